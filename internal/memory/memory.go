@@ -1,0 +1,99 @@
+// Package memory allocates large, aligned arrays on the Go heap. The runtime
+// cannot recover from running out of memory, so it checks for room first.
+package memory
+
+import (
+	"fmt"
+	"math"
+	"runtime/debug"
+	"sync"
+	"unsafe"
+
+	"github.com/dustin/go-humanize"
+)
+
+const (
+	// Alignment is the size of a cache line, on which every array starts.
+	Alignment = 64
+	// HugePage is the size of a transparent huge page.
+	HugePage = 2 << 20
+
+	// uncheckedBytes is the size below which asking the system costs more than it protects.
+	uncheckedBytes = 8 << 20
+	// maxBytes is more than any machine has, and less than the runtime's own limit.
+	maxBytes = 1 << 46
+)
+
+// A ShortageError says that an allocation does not fit.
+type ShortageError struct{ Needed, Available int }
+
+func (e *ShortageError) Error() string {
+	return fmt.Sprintf("not enough memory: %s needed, %s available; use a smaller size or more nodes",
+		humanize.IBytes(uint64(e.Needed)), humanize.IBytes(uint64(e.Available)))
+}
+
+// allocating makes a check and its allocation one step, so that the ranks of a
+// process do not all count on the same free memory.
+var allocating sync.Mutex
+
+// Bytes returns n zeroed, aligned bytes, or a *ShortageError.
+func Bytes(n int) ([]byte, error) { return Make[byte](n) }
+
+// Make returns n zeroed, aligned values, or a *ShortageError. T must hold no pointers.
+func Make[T any](n int) ([]T, error) {
+	if n < 0 {
+		return nil, fmt.Errorf("cannot allocate %d values", n)
+	}
+	var zero T
+	size := Product(n, int(unsafe.Sizeof(zero)))
+	if size >= uncheckedBytes {
+		allocating.Lock()
+		defer allocating.Unlock()
+		if err := Check(size); err != nil {
+			return nil, err
+		}
+	}
+	// The slack also keeps a pointer just past the last value inside the allocation.
+	raw := make([]byte, size+Alignment)
+	raw = raw[-uintptr(unsafe.Pointer(&raw[0]))%Alignment:]
+	if size >= 2*HugePage {
+		adviseHugePages(raw[:size])
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(&raw[0])), n), nil
+}
+
+// Check returns a *ShortageError unless this process has room for that many more bytes.
+func Check(bytes int) error {
+	return check(bytes, func() int { return min(machineRoom(), processRoom()) })
+}
+
+// CheckNode is like Check for memory that several processes of this machine will
+// take between them, so it leaves out the limits on one process.
+func CheckNode(bytes int) error { return check(bytes, machineRoom) }
+
+func check(bytes int, room func() int) error {
+	if bytes < uncheckedBytes || bytes <= room() {
+		return nil
+	}
+	debug.FreeOSMemory() // closed fields may be all that is in the way
+	if available := room(); bytes > available {
+		return &ShortageError{Needed: bytes, Available: max(available, 0)}
+	}
+	return nil
+}
+
+// Product multiplies counts that are not negative, and stops at the largest int.
+func Product(factors ...int) int {
+	product := 1
+	for _, n := range factors {
+		if n != 0 && product > math.MaxInt/n {
+			product = math.MaxInt
+		} else {
+			product *= n
+		}
+	}
+	return product
+}
+
+// RoundUp returns the first multiple of unit that is at least n.
+func RoundUp(n, unit int) int { return (n + unit - 1) / unit * unit }

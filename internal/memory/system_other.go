@@ -1,0 +1,9 @@
+//go:build !linux
+
+package memory
+
+func machineRoom() int { return maxBytes }
+
+func processRoom() int { return maxBytes }
+
+func adviseHugePages([]byte) {}

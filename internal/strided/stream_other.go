@@ -1,0 +1,3 @@
+package strided
+
+func (b *block) stream() { b.copy() }
