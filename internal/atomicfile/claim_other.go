@@ -1,0 +1,22 @@
+//go:build !unix
+
+package atomicfile
+
+import (
+	"io/fs"
+	"os"
+)
+
+// Windows neither removes nor renames an open file, so being open is the claim.
+func claim(*os.File) {}
+
+func removeUnclaimed(path string) { _ = os.Remove(path) }
+
+func closeAndRename(file *os.File, target string) error {
+	if err := file.Close(); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), target)
+}
+
+func inheritOwner(*os.File, fs.FileInfo) {}

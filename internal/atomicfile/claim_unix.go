@@ -1,0 +1,42 @@
+//go:build unix
+
+package atomicfile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// claim marks a draft as alive until it is closed or its process dies. Where
+// the file system has no locks it fails, and so does removeUnclaimed.
+func claim(file *os.File) bool {
+	return unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil
+}
+
+func removeUnclaimed(path string) {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return
+	}
+	if claim(file) {
+		_ = os.Remove(path)
+	}
+	_ = file.Close()
+}
+
+// closeAndRename closes last, so that the draft is claimed while it has its name.
+func closeAndRename(file *os.File, target string) error {
+	return errors.Join(os.Rename(file.Name(), target), file.Close())
+}
+
+// inheritOwner keeps the group, and the owner too where the process may.
+func inheritOwner(file *os.File, old fs.FileInfo) {
+	if stat, ok := old.Sys().(*syscall.Stat_t); ok {
+		_ = file.Chown(-1, int(stat.Gid))
+		_ = file.Chown(int(stat.Uid), -1)
+	}
+}
