@@ -1,0 +1,60 @@
+package comm
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/pencilfft/pencil/internal/group"
+)
+
+// Blocks divides a slice among the ranks: rank r's block has Counts[r] elements
+// and starts at Offsets[r]. With nil Offsets the blocks follow one another. No
+// call keeps the two slices.
+type Blocks struct {
+	Counts, Offsets []int
+}
+
+// cut checks b against buf, and returns a function that gives each rank's bytes.
+func cut[T Elem](c *Comm, name string, buf []T, b Blocks) (func(rank int) []byte, error) {
+	if len(b.Counts) != c.Size() || b.Offsets != nil && len(b.Offsets) != c.Size() {
+		return nil, fmt.Errorf("comm: the blocks of %s have %d counts and %d offsets, but there are %d ranks", name, len(b.Counts), len(b.Offsets), c.Size())
+	}
+	offsets := b.Offsets
+	if offsets == nil {
+		offsets = make([]int, c.Size())
+		for rank := 1; rank < c.Size(); rank++ {
+			offsets[rank] = offsets[rank-1] + b.Counts[rank-1]
+		}
+	}
+	for rank, count := range b.Counts {
+		if offset := offsets[rank]; count < 0 || offset < 0 || count > len(buf)-offset {
+			return nil, fmt.Errorf("comm: rank %d's block of %d elements at offset %d lies outside %s, which has %d", rank, count, offset, name, len(buf))
+		}
+	}
+	return func(rank int) []byte { return group.Bytes(buf[offsets[rank]:][:b.Counts[rank]]) }, nil
+}
+
+// cutEvenly is cut for blocks of n elements that fill buf.
+func cutEvenly[T Elem](c *Comm, name string, buf []T, n int) (func(rank int) []byte, error) {
+	if err := checkLen(c, name, buf, n); err != nil {
+		return nil, err
+	}
+	return func(rank int) []byte { return group.Bytes(buf[rank*n:][:n]) }, nil
+}
+
+func checkLen[T Elem](c *Comm, name string, buf []T, n int) error {
+	if len(buf) != n*c.Size() {
+		return fmt.Errorf("comm: %s has %d elements, but %d for each of %d ranks make %d", name, len(buf), n, c.Size(), n*c.Size())
+	}
+	return nil
+}
+
+func checkApart[T Elem](dst, src []T) error {
+	d, s := uintptr(unsafe.Pointer(unsafe.SliceData(dst))), uintptr(unsafe.Pointer(unsafe.SliceData(src)))
+	size := uintptr(sizeOf[T]())
+	if max(d, s) < min(d+uintptr(len(dst))*size, s+uintptr(len(src))*size) {
+		return errors.New("comm: dst and src overlap; give this call two separate slices")
+	}
+	return nil
+}

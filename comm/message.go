@@ -1,0 +1,134 @@
+package comm
+
+import (
+	"unsafe"
+
+	"github.com/pencilfft/pencil/internal/group"
+)
+
+// Elem is the set of types that ranks can exchange.
+type Elem interface {
+	Integer | ~float32 | ~float64 | ~complex64 | ~complex128
+}
+
+// Integer is the set of integer types that ranks can exchange.
+type Integer interface {
+	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64
+}
+
+func sizeOf[T Elem]() int { return int(unsafe.Sizeof(T(0))) }
+
+// Special ranks and tags.
+const (
+	AnySource = group.AnySource // receive from whichever rank sends
+	NoRank    = group.NoRank    // a send to it or a receive from it does nothing
+	AnyTag    = group.AnyTag    // receive a message with any tag
+	MaxTag    = group.MaxTag    // tags run from 0 to MaxTag
+)
+
+// A Status describes a received message.
+type Status struct {
+	Source, Tag int
+	Count       int // of elements
+}
+
+func statusOf(s group.Status, elemSize int) Status {
+	return Status{Source: s.Source, Tag: s.Tag, Count: s.Bytes / elemSize}
+}
+
+// Send sends src to rank dest, and returns when src may be reused. That may not
+// be before dest starts to receive.
+func Send[T Elem](c *Comm, src []T, dest, tag int) error {
+	return c.group().Send(group.Bytes(src), dest, tag)
+}
+
+// Recv waits for a message and stores it at the start of dst. A message longer
+// than dst is an error. Messages from one rank arrive in the order sent.
+func Recv[T Elem](c *Comm, dst []T, source, tag int) (Status, error) {
+	s, err := c.group().Recv(group.Bytes(dst), source, tag)
+	return statusOf(s, sizeOf[T]()), err
+}
+
+// Sendrecv receives into dst from rank source while it sends src to rank dest,
+// so a ring of such calls cannot deadlock. dst and src must not overlap.
+func Sendrecv[T Elem](c *Comm, dst []T, source, recvTag int, src []T, dest, sendTag int) (Status, error) {
+	if err := checkApart(dst, src); err != nil {
+		return Status{}, err
+	}
+	s, err := c.group().Sendrecv(group.Bytes(dst), source, recvTag, group.Bytes(src), dest, sendTag)
+	return statusOf(s, sizeOf[T]()), err
+}
+
+// Isend starts a [Send].
+func Isend[T Elem](c *Comm, src []T, dest, tag int) (*Request, error) {
+	return start[T](c, func(r *group.Request) { c.group().Isend(r, group.Bytes(src), dest, tag) })
+}
+
+// Irecv starts a [Recv]. The request's Status describes the message.
+func Irecv[T Elem](c *Comm, dst []T, source, tag int) (*Request, error) {
+	return start[T](c, func(r *group.Request) { c.group().Irecv(r, group.Bytes(dst), source, tag) })
+}
+
+// Isendrecv starts a [Sendrecv].
+func Isendrecv[T Elem](c *Comm, dst []T, source, recvTag int, src []T, dest, sendTag int) (*Request, error) {
+	if err := checkApart(dst, src); err != nil {
+		return nil, err
+	}
+	return start[T](c, func(r *group.Request) {
+		c.group().Isendrecv(r, group.Bytes(dst), source, recvTag, group.Bytes(src), dest, sendTag)
+	})
+}
+
+// A Request is an operation that has started. Until Wait returns or Test
+// reports true, leave its destination alone and its source unchanged. One
+// goroutine at a time may use a Request.
+type Request struct {
+	group    *group.Group
+	request  group.Request
+	elemSize int
+	done     bool
+	err      error
+}
+
+func start[T Elem](c *Comm, post func(*group.Request)) (*Request, error) {
+	r := &Request{group: c.group(), elemSize: sizeOf[T]()}
+	post(&r.request)
+	if err := r.request.Err(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Wait waits for the operation to end. Later calls return the same result.
+func (r *Request) Wait() error {
+	if !r.done {
+		r.request.Optional = false
+		r.done, r.err = true, r.request.Wait()
+	}
+	return r.err
+}
+
+// Test advances the operation without waiting, and reports whether it has ended.
+func (r *Request) Test() (bool, error) {
+	if !r.done {
+		r.group.Progress()
+		// A program may look for a message that never comes.
+		r.request.Optional = true
+		r.done, r.err = r.request.Test()
+	}
+	return r.done, r.err
+}
+
+// Status describes the message of a receive that has ended.
+func (r *Request) Status() Status { return statusOf(r.request.Status(), r.elemSize) }
+
+// WaitAll waits for all the requests, and returns the first error.
+func WaitAll(requests ...*Request) error {
+	var first error
+	for _, r := range requests {
+		if err := r.Wait(); first == nil {
+			first = err
+		}
+	}
+	return first
+}

@@ -1,0 +1,236 @@
+package group
+
+import (
+	"fmt"
+	"unsafe"
+)
+
+// Bytes returns the memory of s, whose elements must hold no pointers.
+func Bytes[T any](s []T) []byte {
+	var element T
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(element)))
+}
+
+// A step posts the messages of one collective.
+type step struct {
+	group   *Group
+	request *Request
+	tag     int
+}
+
+// begin opens the next collective, unless g or the arguments are unfit.
+func (g *Group) begin(r *Request, argumentErr error) (step, bool) {
+	if !r.accept(argumentErr) || !r.accept(g.usable()) {
+		return step{}, false
+	}
+	g.sequence = (g.sequence + 1) % (MaxTag + 1)
+	return step{g, r, g.sequence}, true
+}
+
+func (s step) send(buf []byte, dest int) {
+	s.group.link.start(s.request.add(envelope{s.group, collective, true, dest, s.tag, buf}))
+}
+
+func (s step) recv(buf []byte, source int) {
+	s.group.link.start(s.request.add(envelope{s.group, collective, false, source, s.tag, buf}))
+}
+
+// Iexchange starts the collective in which this rank receives dst(r) from, and
+// sends src(r) to, every rank r. Empty blocks make no message, the rank's own
+// block is copied at once, and neither function is kept.
+func (g *Group) Iexchange(r *Request, dst, src func(rank int) []byte) {
+	to, from := dst(g.rank), src(g.rank)
+	var err error
+	if len(to) != len(from) {
+		err = fmt.Errorf("comm: in a collective, rank %d sends itself %d bytes but expects %d", g.rank, len(from), len(to))
+	}
+	s, ok := g.begin(r, err)
+	if !ok {
+		return
+	}
+	// Each rank starts with a different peer, which spreads the load.
+	size := g.Size()
+	for i := 1; i < size; i++ {
+		peer := (g.rank + size - i) % size
+		if buf := dst(peer); len(buf) > 0 {
+			s.recv(buf, peer)
+		}
+	}
+	for i := 1; i < size; i++ {
+		peer := (g.rank + i) % size
+		if buf := src(peer); len(buf) > 0 {
+			s.send(buf, peer)
+		}
+	}
+	copy(to, from)
+}
+
+// Ialltoallv starts an Iexchange of blocks given by counts and offsets in bytes,
+// one for each rank. They must lie inside dst and src, and are not kept.
+func (g *Group) Ialltoallv(r *Request, dst []byte, dstCounts, dstOffsets []int, src []byte, srcCounts, srcOffsets []int) {
+	g.Iexchange(r,
+		func(rank int) []byte { return dst[dstOffsets[rank]:][:dstCounts[rank]] },
+		func(rank int) []byte { return src[srcOffsets[rank]:][:srcCounts[rank]] })
+}
+
+// Ialltoall starts to send the r-th of src's equal blocks to rank r, and to
+// receive the r-th of dst's from it. Under MPI it is MPI_Ialltoall.
+func (g *Group) Ialltoall(r *Request, dst, src []byte) {
+	n := len(src) / g.Size()
+	if len(src) != n*g.Size() || len(dst) != len(src) {
+		r.accept(fmt.Errorf("comm: an all-to-all needs two buffers of %d equal blocks, but they hold %d and %d bytes", g.Size(), len(dst), len(src)))
+		return
+	}
+	g.Iexchange(r,
+		func(rank int) []byte { return dst[rank*n:][:n] },
+		func(rank int) []byte { return src[rank*n:][:n] })
+}
+
+// Iallgather starts to collect every rank's src in dst, in rank order. src may
+// be this rank's block of dst. Under MPI it is MPI_Iallgather.
+func (g *Group) Iallgather(r *Request, dst, src []byte) {
+	n := len(src)
+	if len(dst) != n*g.Size() {
+		r.accept(fmt.Errorf("comm: gathering %d bytes from each of %d ranks needs %d bytes, but the destination holds %d", n, g.Size(), n*g.Size(), len(dst)))
+		return
+	}
+	g.Iexchange(r,
+		func(rank int) []byte { return dst[rank*n:][:n] },
+		func(int) []byte { return src })
+}
+
+// Ibcast starts to copy root's buf into every other rank's. Under MPI it is
+// MPI_Ibcast.
+func (g *Group) Ibcast(r *Request, buf []byte, root int) {
+	s, ok := g.begin(r, g.CheckRank("root", root))
+	if !ok {
+		return
+	}
+	if g.rank != root {
+		s.recv(buf, root)
+		return
+	}
+	for rank := range g.Size() {
+		if rank != root {
+			s.send(buf, rank)
+		}
+	}
+}
+
+// Exchange is Iexchange and its wait.
+func (g *Group) Exchange(dst, src func(rank int) []byte) error {
+	g.Iexchange(&g.collective, dst, src)
+	return g.collective.Wait()
+}
+
+// Alltoall is Ialltoall and its wait.
+func (g *Group) Alltoall(dst, src []byte) error {
+	g.Ialltoall(&g.collective, dst, src)
+	return g.collective.Wait()
+}
+
+// Allgather is Iallgather and its wait.
+func (g *Group) Allgather(dst, src []byte) error {
+	g.Iallgather(&g.collective, dst, src)
+	return g.collective.Wait()
+}
+
+// AllgatherBytes returns every rank's src, whose lengths may differ.
+func (g *Group) AllgatherBytes(src []byte) ([][]byte, error) {
+	lengths := make([]int64, g.Size())
+	if err := g.Allgather(Bytes(lengths), Bytes([]int64{int64(len(src))})); err != nil {
+		return nil, err
+	}
+	total := int64(0)
+	for _, n := range lengths {
+		total += n
+	}
+	all := make([]byte, total)
+	parts := make([][]byte, g.Size())
+	rest := all
+	for rank, n := range lengths {
+		parts[rank], rest = rest[:n:n], rest[n:]
+	}
+	// Going through one rank keeps the number of messages linear.
+	if err := g.Gather(func(rank int) []byte { return parts[rank] }, src, 0); err != nil {
+		return nil, err
+	}
+	return parts, g.Bcast(all, 0)
+}
+
+// Gather copies each rank's src to dst(rank) on root, which alone calls dst.
+func (g *Group) Gather(dst func(rank int) []byte, src []byte, root int) error {
+	if err := g.CheckRank("root", root); err != nil {
+		return err
+	}
+	if g.rank != root {
+		dst = func(int) []byte { return nil }
+	}
+	return g.Exchange(dst, func(rank int) []byte { return only(src, rank == root) })
+}
+
+// Scatter copies src(rank) on root, which alone calls src, to each rank's dst.
+func (g *Group) Scatter(dst []byte, src func(rank int) []byte, root int) error {
+	if err := g.CheckRank("root", root); err != nil {
+		return err
+	}
+	if g.rank != root {
+		src = func(int) []byte { return nil }
+	}
+	return g.Exchange(func(rank int) []byte { return only(dst, rank == root) }, src)
+}
+
+func only(buf []byte, wanted bool) []byte {
+	if wanted {
+		return buf
+	}
+	return nil
+}
+
+// Barrier returns once every rank has called it.
+func (g *Group) Barrier() error {
+	r, size := &g.collective, g.Size()
+	s, ok := g.begin(r, nil)
+	for distance := 1; ok && distance < size; distance *= 2 {
+		s.recv(nil, (g.rank+size-distance)%size)
+		s.send(nil, (g.rank+distance)%size)
+		if err := r.Wait(); err != nil {
+			return err
+		}
+	}
+	return r.Wait()
+}
+
+// Bcast copies root's buf into every other rank's, down a binomial tree.
+func (g *Group) Bcast(buf []byte, root int) error {
+	r, size := &g.collective, g.Size()
+	s, ok := g.begin(r, g.CheckRank("root", root))
+	if !ok {
+		return r.Wait()
+	}
+	place, span := g.treePlace(root)
+	if place != 0 {
+		s.recv(buf, (root+place-span)%size)
+		if err := r.Wait(); err != nil {
+			return err
+		}
+	}
+	for span /= 2; span > 0; span /= 2 {
+		if place+span < size {
+			s.send(buf, (root+place+span)%size)
+		}
+	}
+	return r.Wait()
+}
+
+// treePlace returns the rank's distance from root, and the span of its binomial
+// subtree: its parent is span before it, and its children are span/2, span/4
+// and so on after it.
+func (g *Group) treePlace(root int) (place, span int) {
+	place = (g.rank - root + g.Size()) % g.Size()
+	span = 1
+	for span < g.Size() && place&span == 0 {
+		span *= 2
+	}
+	return place, span
+}

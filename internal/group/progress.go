@@ -1,0 +1,137 @@
+package group
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A Task is work that advances in steps that never wait.
+type Task interface {
+	// Poll does what can be done now. It reports whether anything moved, and
+	// whether the task has ended. It may start and Test requests, but must not
+	// wait. Calls come from any goroutine of the rank, one at a time, and cease
+	// when the job fails.
+	Poll() (moved, done bool)
+}
+
+// backgroundPause is short enough to keep a socket's buffer from draining.
+const backgroundPause = 200 * time.Microsecond
+
+// An engine advances one rank's tasks.
+type engine struct {
+	job     *job
+	tasks   atomic.Int32
+	wanted  atomic.Int32 // tasks that asked for the background goroutine
+	stopped atomic.Bool
+
+	polling sync.Mutex
+	active  []entry
+
+	mu       sync.Mutex
+	incoming []entry // kept apart, so that a Poll may start a task
+	wake     chan struct{}
+}
+
+type entry struct {
+	task       Task
+	background bool
+}
+
+// Start hands a task to the rank's progress engine, which polls the tasks in
+// the order given during every wait of this rank. With background, a goroutine
+// also polls them until this one is done. Start does not poll, and allocates
+// nothing once warm.
+func (g *Group) Start(task Task, background bool) {
+	e := &g.self.engine
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.incoming = append(e.incoming, entry{task, background})
+	e.tasks.Add(1)
+	if !background || e.stopped.Load() {
+		return
+	}
+	e.wanted.Add(1)
+	if e.wake == nil {
+		e.wake = make(chan struct{}, 1)
+		go g.pollInBackground(e.wake)
+	}
+	select {
+	case e.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Progress polls each of the rank's tasks once, unless another goroutine is
+// doing so, and reports whether anything moved.
+func (g *Group) Progress() bool {
+	e := &g.self.engine
+	if e.tasks.Load() == 0 || !e.polling.TryLock() {
+		return false
+	}
+	defer e.polling.Unlock()
+	if e.stopped.Load() || g.Err() != nil {
+		return false
+	}
+	e.mu.Lock()
+	e.active = append(e.active, e.incoming...)
+	clear(e.incoming)
+	e.incoming = e.incoming[:0]
+	e.mu.Unlock()
+
+	progressed := false
+	kept := e.active[:0]
+	for _, en := range e.active {
+		moved, done := en.task.Poll()
+		progressed = progressed || moved || done
+		if !done {
+			kept = append(kept, en)
+			continue
+		}
+		e.tasks.Add(-1)
+		if en.background {
+			e.wanted.Add(-1)
+		}
+	}
+	clear(e.active[len(kept):])
+	e.active = kept
+	return progressed
+}
+
+func (g *Group) pollInBackground(wake <-chan struct{}) {
+	defer func() {
+		if p := recover(); p != nil {
+			g.Fail(fmt.Errorf("comm: rank %d panicked in the background: %v\n\n%s", g.self.rank, p, debug.Stack()))
+		}
+	}()
+	e := &g.self.engine
+	for range wake {
+		for e.wanted.Load() > 0 && !e.stopped.Load() && g.Err() == nil {
+			if !g.Progress() {
+				time.Sleep(backgroundPause)
+			}
+		}
+	}
+}
+
+// stop ends all polling for good.
+func (e *engine) stop() {
+	e.mu.Lock()
+	if !e.stopped.Swap(true) && e.wake != nil {
+		close(e.wake)
+	}
+	e.mu.Unlock()
+	e.settle()
+}
+
+// settle waits for the polls in progress.
+func (e *engine) settle() {
+	e.polling.Lock()
+	defer e.polling.Unlock()
+	for e.job.failure.Load() != nil && e.job.copying.Load() > 0 {
+		runtime.Gosched()
+	}
+}

@@ -1,0 +1,187 @@
+// Package ranktest runs one test body on every rank of goroutines, virtual
+// nodes, each installed MPI and clusters of network namespaces.
+//
+//	func TestSum(t *testing.T) {
+//		ranktest.Run(t, ranktest.Config{Ranks: 4}, func(t *ranktest.T, c *comm.Comm) {
+//			t.Sizes(c, []int{1, 3, 4}, func(t *ranktest.T, c *comm.Comm) {
+//				sum := []int{1}
+//				require.NoError(t, comm.Allreduce(c, sum, sum, comm.Sum))
+//				assert.Equal(t, c.Size(), sum[0])
+//			})
+//		})
+//	}
+//
+// For an MPI, the test binary is launched again with only that subtest selected.
+// So the code round Run runs in every process too, and must not itself call
+// comm.Run, except inside another subtest. A launch takes about a second: put
+// many cases in one body.
+//
+// With -short, only goroutines and virtual nodes run. A missing MPI skips its
+// subtest, or fails it if CI=true. PENCIL_TEST_BACKENDS=goroutines,mpich keeps
+// the named back ends, and PENCIL_TEST_MPIRUN adds the MPI with that launcher as
+// the back end "extra".
+package ranktest
+
+import (
+	"cmp"
+	"os"
+	"runtime/pprof"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pencilfft/pencil/comm"
+)
+
+// A Backend is a set of ways to run ranks.
+type Backend uint
+
+// The back ends.
+const (
+	Goroutines     Backend = 1 << iota
+	VirtualNodes           // goroutines in Config.Nodes nodes
+	OpenMPI                // on one node
+	MPICH                  // on one node
+	ExtraMPI               // the one that PENCIL_TEST_MPIRUN names, if any
+	OpenMPICluster         // on Config.Nodes namespace nodes
+	MPICHCluster           // on Config.Nodes namespace nodes
+
+	InProcess = Goroutines | VirtualNodes
+	MPI       = OpenMPI | MPICH | ExtraMPI
+	Cluster   = OpenMPICluster | MPICHCluster
+	All       = InProcess | MPI | Cluster
+)
+
+var backendNames = []string{"goroutines", "virtual-nodes", "openmpi", "mpich", "extra", "openmpi-cluster", "mpich-cluster"}
+
+func (b Backend) String() string {
+	var names []string
+	for i, name := range backendNames {
+		if b&(1<<i) != 0 {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, ",")
+}
+
+// Config says where and how a test runs.
+type Config struct {
+	Backends Backend // zero means InProcess|MPI
+	Ranks    int     // zero means 4
+	Nodes    int     // for virtual nodes and clusters; zero means 2
+	// Extra is the number of further processes that an MPI launch starts on each
+	// node, after that node's Ranks, for Runner to set aside.
+	Extra int
+	// Runner replaces comm.RunWith. It gets Ranks and the back end's number of
+	// nodes.
+	Runner  func(comm.Config, func(*comm.Comm) error) error
+	Env     []string      // NAME=value, for launched processes
+	Rate    string        // of a cluster's links, such as "1gbit"; empty means unshaped
+	Timeout time.Duration // after which a job counts as hung; zero means 3 minutes
+}
+
+func (cfg Config) on(b Backend) Config {
+	cfg.Backends = b
+	cfg.Ranks = cmp.Or(cfg.Ranks, 4)
+	cfg.Nodes = min(cmp.Or(cfg.Nodes, 2), cfg.Ranks)
+	if b&(VirtualNodes|Cluster) == 0 {
+		cfg.Nodes = 1
+	}
+	cfg.Timeout = cmp.Or(cfg.Timeout, 3*time.Minute)
+	if cfg.Runner == nil {
+		cfg.Runner = comm.RunWith
+	}
+	return cfg
+}
+
+// Each calls f in a subtest for each back end of cfg that can run here, with a
+// Config for that one alone.
+func Each(t *testing.T, cfg Config, f func(t *testing.T, cfg Config)) {
+	t.Helper()
+	kept := os.Getenv("PENCIL_TEST_BACKENDS")
+	for i, name := range backendNames {
+		b := Backend(1) << i
+		if cmp.Or(cfg.Backends, InProcess|MPI)&b == 0 ||
+			kept != "" && !slices.Contains(strings.Split(kept, ","), name) ||
+			b == ExtraMPI && os.Getenv("PENCIL_TEST_MPIRUN") == "" {
+			continue
+		}
+		t.Run(name, func(t *testing.T) {
+			if b&InProcess == 0 && !launched() {
+				requireBackend(t, b)
+			}
+			f(t, cfg.on(b))
+		})
+	}
+}
+
+// Run calls body on every rank, in a subtest for each back end. A failed
+// assertion on any rank fails the test, and a failed requirement ends the job.
+func Run(t *testing.T, cfg Config, body func(t *T, c *comm.Comm)) {
+	t.Helper()
+	Each(t, cfg, func(t *testing.T, cfg Config) {
+		if cfg.Backends&InProcess == 0 && !launched() {
+			if result := relaunch(t, cfg); result.Status != 0 {
+				t.Fatalf("the job ended with status %d:\n%s", result.Status, result.Output())
+			} else if testing.Verbose() {
+				t.Log(result.Output())
+			}
+			return
+		}
+		dir := jobDir(t)
+		err := runHere(cfg, func(c *comm.Comm) error {
+			return (&T{parent: t, rank: c.Rank(), backend: cfg.Backends, dir: dir}).run(c, body)
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	})
+}
+
+// RunFailing runs a job that must fail, in a subtest for each back end, and
+// gives check what it printed: Run's error as comm.Fatal prints it, and all that
+// a launcher added.
+func RunFailing(t *testing.T, cfg Config, body func(c *comm.Comm) error, check func(t *testing.T, output string)) {
+	t.Helper()
+	Each(t, cfg, func(t *testing.T, cfg Config) {
+		if cfg.Backends&InProcess == 0 && !launched() {
+			result := relaunch(t, cfg)
+			if result.Status == 0 {
+				t.Fatalf("the job succeeded:\n%s", result.Output())
+			}
+			check(t, result.Output())
+			return
+		}
+		switch err := runHere(cfg, body); {
+		case launched() && err != nil:
+			flushCoverage()
+			comm.Fatal(err)
+		case launched():
+		case err == nil:
+			t.Fatal("the job succeeded")
+		default:
+			check(t, err.Error())
+		}
+	})
+}
+
+func runHere(cfg Config, body func(*comm.Comm) error) error {
+	if launched() {
+		markStarted()
+	}
+	hang := time.AfterFunc(cfg.Timeout, func() {
+		_ = pprof.Lookup("goroutine").WriteTo(os.Stderr, 1)
+		panic("ranktest: the job hangs")
+	})
+	defer hang.Stop()
+	return cfg.Runner(comm.Config{Ranks: cfg.Ranks, Nodes: cfg.Nodes}, body)
+}
+
+// Large skips a test that needs gigabytes or minutes, unless PENCIL_TEST_LARGE=1.
+func Large(t *testing.T) {
+	t.Helper()
+	if os.Getenv("PENCIL_TEST_LARGE") != "1" {
+		t.Skip("set PENCIL_TEST_LARGE=1 to run this")
+	}
+}
