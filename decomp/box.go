@@ -43,3 +43,11 @@ func (b Box) Intersect(other Box) Box {
 func (b Box) String() string {
 	return fmt.Sprintf("[%d:%d, %d:%d, %d:%d]", b.Lo[0], b.Hi[0], b.Lo[1], b.Hi[1], b.Lo[2], b.Hi[2])
 }
+
+func (b Box) grow(by [3]int) Box {
+	for axis, n := range by {
+		b.Lo[axis] -= n
+		b.Hi[axis] += n
+	}
+	return b
+}

@@ -43,8 +43,9 @@ type Region struct {
 	id      uint64
 	data    []byte
 	file    *mapping // nil for Go memory
-	holders int      // guarded by held, as is onClose
+	holders int      // guarded by held, as are the rest
 	onClose []func()
+	inUse   func() bool
 }
 
 // held is the process's regions by ID. Like the address space, it is one for all ranks.
@@ -181,6 +182,14 @@ func (r *Region) OnClose(f func()) {
 	r.onClose = append(r.onClose, f)
 }
 
+// KeepMappedIf has the last Close leave the memory in place, until the process
+// ends, if inUse reports that code beyond our control may still touch it.
+func (r *Region) KeepMappedIf(inUse func() bool) {
+	held.Lock()
+	defer held.Unlock()
+	r.inUse = inUse
+}
+
 // Close undoes one Create, Open or Hold. Other holders are not affected.
 func (r *Region) Close() {
 	if !r.drop() {
@@ -189,7 +198,7 @@ func (r *Region) Close() {
 	for _, f := range r.onClose {
 		f()
 	}
-	if r.file != nil {
+	if r.file != nil && (r.inUse == nil || !r.inUse()) {
 		r.file.close()
 	}
 }

@@ -1,0 +1,104 @@
+package decomp
+
+import (
+	"fmt"
+
+	"github.com/pencilfft/pencil/internal/backing"
+)
+
+// Real is the real element types.
+type Real interface{ float32 | float64 }
+
+// Elem is the element types of a field.
+type Elem interface {
+	Real | complex64 | complex128
+}
+
+// A Field is one rank's part of a 3D array: the points of its box in one
+// pencil, with any ghost cells round them. It is valid until it or its grid is
+// closed.
+//
+// Goroutines may share a field as they would a slice, but not during Close.
+type Field[T Elem] backing.Field[T]
+
+func (f *Field[T]) state() *backing.Field[T] { return (*backing.Field[T])(f) }
+
+// Grid returns the grid that the field was made on.
+func (f *Field[T]) Grid() *Grid { return (*Grid)(f.state().Grid()) }
+
+// Pencil returns the field's orientation.
+func (f *Field[T]) Pencil() Pencil { return Pencil(f.state().Shape().Pencil) }
+
+// Space returns the kind of memory that holds the field.
+func (f *Field[T]) Space() Space { return Space(f.state().Storage().Space) }
+
+// Box returns the points that this rank owns, without ghosts.
+func (f *Field[T]) Box() Box {
+	shape := f.state().Shape()
+	return Box{shape.Lo, shape.Hi}
+}
+
+// Ghosts returns the number of ghost cells at each end of each axis.
+func (f *Field[T]) Ghosts() [3]int { return f.state().Shape().Ghosts }
+
+// Data returns the field's own array, ghosts included, with x fastest and no
+// other gaps. It is nil after Close, and a slice taken earlier must not be used then.
+func (f *Field[T]) Data() []T {
+	if f.state().Closed() {
+		return nil
+	}
+	return f.state().Data()
+}
+
+// Strides returns the distance in Data between neighbours along each axis. The first is 1.
+func (f *Field[T]) Strides() [3]int { return f.state().Shape().Strides }
+
+// Index returns the position in Data of the global point (i, j, k). It is meant
+// for inner loops, and does not check that this rank holds the point.
+func (f *Field[T]) Index(i, j, k int) int { return f.state().Shape().Index(i, j, k) }
+
+// At returns the value at the global point (i, j, k). It panics unless the point
+// is in this rank's box or among its ghosts, whose indices do not wrap round.
+func (f *Field[T]) At(i, j, k int) T { return *f.point(i, j, k) }
+
+// Set stores a value at the global point (i, j, k). It panics where At would.
+func (f *Field[T]) Set(i, j, k int, value T) { *f.point(i, j, k) = value }
+
+func (f *Field[T]) point(i, j, k int) *T {
+	f.mustBeOpen()
+	if !f.Box().grow(f.Ghosts()).Contains(i, j, k) {
+		panic(fmt.Sprintf("decomp: the global point (%d, %d, %d) is outside this rank's box %v with ghosts %v",
+			i, j, k, f.Box(), f.Ghosts()))
+	}
+	return &f.state().Data()[f.Index(i, j, k)]
+}
+
+// Fill sets each point of this rank's box to value(i, j, k), given global
+// indices, in memory order. It leaves the ghosts alone.
+func (f *Field[T]) Fill(value func(i, j, k int) T) {
+	f.mustBeOpen()
+	box, data := f.Box(), f.Data()
+	for k := box.Lo[2]; k < box.Hi[2]; k++ {
+		for j := box.Lo[1]; j < box.Hi[1]; j++ {
+			row := data[f.Index(box.Lo[0], j, k):f.Index(box.Hi[0], j, k)]
+			for i := range row {
+				row[i] = value(box.Lo[0]+i, j, k)
+			}
+		}
+	}
+}
+
+func (f *Field[T]) mustBeOpen() {
+	if f.state().Closed() {
+		panic("decomp: the field, or its grid, is closed")
+	}
+}
+
+// Close releases the field's storage, once no alias uses it either. It does not
+// wait for other ranks, and may be repeated.
+func (f *Field[T]) Close() error {
+	if f == nil {
+		return nil
+	}
+	return f.state().Close()
+}

@@ -1,0 +1,161 @@
+package decomp
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"unsafe"
+
+	"github.com/pencilfft/pencil/internal/backing"
+	"github.com/pencilfft/pencil/internal/group"
+	"github.com/pencilfft/pencil/internal/memory"
+	"github.com/pencilfft/pencil/internal/segment"
+)
+
+// FieldConfig holds the optional settings of a field.
+type FieldConfig struct {
+	// Ghosts is the number of extra cells at each end of x, y and z.
+	Ghosts [3]int
+	// Space is where the field lives. Zero means the grid's space.
+	Space Space
+	// MinBytes is the least storage to allocate on this rank, which leaves room
+	// for a larger [Alias]. Ranks may differ.
+	MinBytes int
+}
+
+// NewField allocates a zeroed field with no ghosts, in the grid's space.
+// It is collective, and returns the same error on every rank.
+func NewField[T Elem](g *Grid, p Pencil) (*Field[T], error) {
+	return NewFieldWith[T](g, p, FieldConfig{})
+}
+
+// NewFieldWith is [NewField] with more settings.
+func NewFieldWith[T Elem](g *Grid, p Pencil, cfg FieldConfig) (*Field[T], error) {
+	if err := g.checkOpen(); err != nil {
+		return nil, err
+	}
+	space := cmp.Or(cfg.Space, g.Space())
+	shape, err := shapeOf(g, p, cfg.Ghosts)
+	if err = cmp.Or(err, space.check(), space.supported()); err == nil && space == Heap {
+		err = checkNodeRoom[T](g, p, cfg.Ghosts)
+	}
+	if cfg.MinBytes < 0 {
+		err = fmt.Errorf("decomp: MinBytes is %d; it must not be negative", cfg.MinBytes)
+	}
+	ranks := g.ranks().Private
+	if err := ranks.Agree("decomp", err,
+		group.Setting{Name: "the field's size", Value: Size(g.Size())},
+		group.Setting{Name: "the field's pencil", Value: p},
+		group.Setting{Name: "the field's element type", Value: reflect.TypeFor[T]()},
+		group.Setting{Name: "the field's ghosts", Value: cfg.Ghosts},
+		group.Setting{Name: "the field's memory space", Value: space}); err != nil {
+		return nil, err
+	}
+
+	size := max(bytesFor[T](shape.Len), cfg.MinBytes)
+	if space == Shared {
+		s, err := segment.New(ranks, "decomp", size)
+		if err != nil {
+			return nil, err
+		}
+		defer s.Close() // the field has a hold of its own
+		return newField[T](g, shape, backing.Storage{Bytes: s.Local(), Space: int(Shared), Region: s.Region()}), nil
+	}
+	bytes, err := memory.Bytes(size)
+	if err := ranks.Agree("decomp", explainShortage(g, err)); err != nil {
+		return nil, err
+	}
+	return newField[T](g, shape, backing.Storage{Bytes: bytes, Space: int(Heap)}), nil
+}
+
+// Wrap makes a heap field of the caller's own array, with no copy. The array has
+// x fastest, and holds exactly this rank's box and the ghosts at each end of each
+// axis. Wrap does not communicate.
+func Wrap[T Elem](g *Grid, p Pencil, data []T, ghosts [3]int) (*Field[T], error) {
+	shape, err := shapeOf(g, p, ghosts)
+	if err != nil {
+		return nil, err
+	}
+	if len(data) != shape.Len {
+		return nil, fmt.Errorf("decomp: the slice has %d values, but rank %d's %v pencil of %v with ghosts %v needs %d",
+			len(data), g.Comm().Rank(), p, Size(g.Box(p).Size()), ghosts, shape.Len)
+	}
+	return newField[T](g, shape, backing.Storage{Bytes: group.Bytes(data), Space: int(Heap)}), nil
+}
+
+// Alias makes a second field at the start of another's storage, for transforms in
+// place. Its size, pencil, element type and ghosts may all differ, as long as it
+// fits; see [FieldConfig].MinBytes. The storage lasts until both fields are closed.
+// Alias does not communicate.
+func Alias[T, Of Elem](g *Grid, p Pencil, of *Field[Of], ghosts [3]int) (*Field[T], error) {
+	shape, err := shapeOf(g, p, ghosts)
+	if err != nil {
+		return nil, err
+	}
+	if of == nil || of.Grid().checkOpen() != nil || of.state().Closed() {
+		return nil, errors.New("decomp: the field to alias is nil or closed")
+	}
+	if of.Grid().ranks() != g.ranks() {
+		return nil, errors.New("decomp: the field to alias is on another grid; make further sizes with WithSize")
+	}
+	storage := of.state().Storage()
+	if needed := bytesFor[T](shape.Len); needed > len(storage.Bytes) {
+		return nil, fmt.Errorf("decomp: the alias needs %d bytes on rank %d, but the field has %d; "+
+			"allocate that with FieldConfig.MinBytes", needed, g.Comm().Rank(), len(storage.Bytes))
+	}
+	if shape.Len > 0 && uintptr(unsafe.Pointer(&storage.Bytes[0]))%uintptr(reflect.TypeFor[T]().Align()) != 0 {
+		return nil, fmt.Errorf("decomp: the wrapped slice is not aligned for %v; wrap one that starts an allocation", reflect.TypeFor[T]())
+	}
+	return newField[T](g, shape, storage), nil
+}
+
+func newField[T Elem](g *Grid, shape backing.Shape, storage backing.Storage) *Field[T] {
+	return (*Field[T])(backing.NewField[T](g.state(), shape, storage))
+}
+
+func shapeOf(g *Grid, p Pencil, ghosts [3]int) (backing.Shape, error) {
+	if err := cmp.Or(g.checkOpen(), p.check()); err != nil {
+		return backing.Shape{}, err
+	}
+	for _, n := range ghosts {
+		if n < 0 || n > MaxExtent {
+			return backing.Shape{}, fmt.Errorf("decomp: ghosts %v: each must be from 0 to %d", ghosts, MaxExtent)
+		}
+	}
+	box := g.Box(p)
+	n := box.grow(ghosts).Size()
+	return backing.Shape{
+		Pencil: int(p), Lo: box.Lo, Hi: box.Hi, Ghosts: ghosts,
+		Strides: [3]int{1, n[0], memory.Product(n[0], n[1])}, Len: memory.Product(n[:]...),
+	}, nil
+}
+
+func bytesFor[T Elem](values int) int {
+	var zero T
+	return memory.Product(values, int(unsafe.Sizeof(zero)))
+}
+
+// checkNodeRoom has one rank of each node add up that node's boxes, since each
+// rank's own may fit where all together do not.
+func checkNodeRoom[T Elem](g *Grid, p Pencil, ghosts [3]int) error {
+	ranks := g.ranks().Private
+	node := ranks.NodeRanks(ranks.NodeOf(ranks.Rank()))
+	if ranks.Rank() != node[0] {
+		return nil
+	}
+	total := 0
+	for _, rank := range node {
+		n := g.Layout().Box(p, rank).grow(ghosts).Size()
+		total += min(bytesFor[T](memory.Product(n[:]...)), math.MaxInt-total)
+	}
+	return explainShortage(g, memory.CheckNode(total))
+}
+
+func explainShortage(g *Grid, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("decomp: a field of %v: %w", g.Layout(), err)
+}

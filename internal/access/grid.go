@@ -1,0 +1,42 @@
+// Package access shows the library's upper packages the inside of grids and
+// fields, and is the one place that checks whether a field suits a plan.
+package access
+
+import (
+	"errors"
+
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/backing"
+	"github.com/pencilfft/pencil/internal/group"
+	"github.com/pencilfft/pencil/internal/team"
+)
+
+// CheckGrid returns an error if g is nil or closed; the caller adds its package's name.
+// The other functions here need a grid that passes.
+func CheckGrid(g *decomp.Grid) error {
+	switch {
+	case g == nil || ranks(g) == nil:
+		return errors.New("the grid is nil; make one with decomp.New")
+	case (*backing.Grid)(g).Closed():
+		return errors.New("the grid is closed")
+	}
+	return nil
+}
+
+// Group returns the grid's private communicator, which has the user's ranks in
+// the user's order and none of the user's traffic. All sizes on the grid share it.
+func Group(g *decomp.Grid) *group.Group { return ranks(g).Private }
+
+// Team returns the rank's threads.
+func Team(g *decomp.Grid) *team.Team { return ranks(g).Team }
+
+// SameRanks reports whether two grids stem from one call of decomp.New.
+func SameRanks(a, b *decomp.Grid) bool { return ranks(a) == ranks(b) }
+
+// Own has the grid's Close call closePlan, before it closes fields and older plans.
+// The plan's own Close calls disown, which is harmless to repeat.
+func Own(g *decomp.Grid, closePlan func() error) (disown func()) {
+	return (*backing.Grid)(g).OwnPlan(closePlan)
+}
+
+func ranks(g *decomp.Grid) *backing.Ranks { return (*backing.Grid)(g).Ranks() }
