@@ -1,0 +1,53 @@
+// Command pencil transforms files, shows decompositions and runs benchmarks, on
+// goroutines or, under a launcher, on MPI ranks. Run "pencil --help" for the list.
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/pencilfft/pencil/comm"
+)
+
+// commands is the command line. Each subcommand has a file of its own.
+type commands struct {
+	Layout layoutCmd `cmd:"" help:"Show which rank owns which points."`
+
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+// release is set by the linker in a release archive.
+var release string
+
+func main() {
+	parser := kong.Must(&commands{},
+		kong.Name("pencil"),
+		kong.Description("Pencil-decomposed 3D transforms and transposes. "+
+			"Ranks are goroutines, or MPI processes under mpirun or srun."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.Vars{"version": "pencil " + version()})
+	args := os.Args[1:]
+	command, err := parser.Parse(args)
+	if err != nil {
+		comm.Fatal(once(fmt.Errorf("pencil: %w; see pencil --help", err)))
+	}
+	if err := command.Run(); err != nil {
+		comm.Fatal(err)
+	}
+}
+
+// once makes a job of an error that every process of a launch meets before it
+// has started one, so that only one of them reports it.
+func once(err error) error {
+	return comm.Run(1, func(*comm.Comm) error { return err })
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
+		return info.Main.Version
+	}
+	return release
+}
