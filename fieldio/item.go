@@ -1,0 +1,140 @@
+package fieldio
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"unsafe"
+
+	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/access"
+	"github.com/pencilfft/pencil/internal/group"
+)
+
+// An Item is one of the things in a raw file, where items follow one another
+// with no padding. It refers to the caller's variable, so one list of items can
+// both write a file and read it back. Goroutines may share an Item as they would
+// that variable.
+type Item struct {
+	locate func(*decomp.Grid) (entry, error)
+}
+
+// An entry is an item that has been checked and measured.
+type entry struct {
+	name    string // as errors give it
+	length  int64  // in the file
+	isField bool
+	block          // this rank's share of a field; its offset serves scalars too
+	scalars []byte // otherwise
+}
+
+// Field returns the item for all of f, in its own type.
+func Field[T decomp.Elem](f *decomp.Field[T]) Item { return FieldWith(f, Config{}) }
+
+// FieldWith is [Field] with more settings.
+func FieldWith[T decomp.Elem](f *decomp.Field[T], cfg Config) Item {
+	return Item{func(g *decomp.Grid) (entry, error) {
+		memory, err := ownValues(f)
+		if err != nil {
+			return entry{}, err
+		}
+		if !access.SameRanks(f.Grid(), g) {
+			return entry{}, errors.New("a field is on another grid; make all on one grid, and further sizes with its WithSize")
+		}
+		part, err := cfg.Part.resolve(f.Grid().Size())
+		if err = cmp.Or(err, checkPrecision(cfg.Precision)); err != nil {
+			return entry{}, err
+		}
+		b := part.share(f.Box(), memory)
+		b.valueType = valueType{cmp.Or(cfg.Precision, memory.precision), memory.parts}
+		name := fmt.Sprintf("%v %v", decomp.Size(b.size), b.valueType)
+		if cfg.Part != (Part{}) {
+			name += fmt.Sprintf(" from %v in steps of %v", decomp.Box{Lo: part.Lo, Hi: part.Hi}, part.Step)
+		}
+		return entry{
+			name: fmt.Sprintf("%s (%v pencil)", name, f.Pencil()), length: arrayBytes(b.valueType, b.size),
+			isField: true, block: b,
+		}, nil
+	}}
+}
+
+// ownValues returns the points of f's box.
+func ownValues[T decomp.Elem](f *decomp.Field[T]) (values, error) {
+	view, err := access.Usable("the field", f)
+	if err != nil {
+		return values{}, err
+	}
+	if view.Space == decomp.Device {
+		return values{}, errors.New("the field is in device memory; copy it to a host field")
+	}
+	all := values{typeOf[T](), view.Array, f.Strides()}
+	if view.Box.Empty() {
+		return all, nil
+	}
+	return all.from(view.Ghosts), nil
+}
+
+// Scalar returns the item for one number. A write saves rank 0's, and a read
+// sets every rank's. An int takes 8 bytes; Fortran's default integer is an int32.
+func Scalar[T comm.Elem](p *T) Item {
+	if p == nil {
+		return Item{}
+	}
+	return Slice(unsafe.Slice(p, 1))
+}
+
+// Slice is [Scalar] for a list of numbers. Its length is not saved.
+func Slice[T comm.Elem](s []T) Item {
+	return Item{func(*decomp.Grid) (entry, error) {
+		data := group.Bytes(s)
+		return entry{name: fmt.Sprintf("%d %v", len(s), reflect.TypeFor[T]()), length: int64(len(data)), scalars: data}, nil
+	}}
+}
+
+// contents is what a file holds, in order.
+type contents []entry
+
+// layOut checks items, and places them one after another.
+func layOut(g *decomp.Grid, path string, items []Item) (contents, error) {
+	var list contents
+	for n, item := range items {
+		if item.locate == nil {
+			return nil, fmt.Errorf("item %d is empty; make it with Field, Scalar or Slice from a variable that is not nil", n)
+		}
+		e, err := item.locate(g)
+		if err != nil {
+			return nil, err
+		}
+		e.offset = list.end()
+		list = append(list, e)
+	}
+	switch {
+	case len(list) == 0:
+		return nil, errors.New("there are no items")
+	case isNumPy(path) && !list.isOneField():
+		return nil, errors.New("a .npy file holds one field and nothing else; give a file of several items another name")
+	}
+	return list, nil
+}
+
+func (c contents) isOneField() bool { return len(c) == 1 && c[0].isField }
+
+// end returns the offset after the last entry.
+func (c contents) end() int64 {
+	if len(c) == 0 {
+		return 0
+	}
+	last := c[len(c)-1]
+	return last.offset + last.length
+}
+
+func (c contents) String() string {
+	names := make([]string, len(c))
+	for n, e := range c {
+		names[n] = e.name
+	}
+	return strings.Join(names, ", ")
+}

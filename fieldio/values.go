@@ -1,0 +1,120 @@
+package fieldio
+
+import (
+	"fmt"
+	"math/bits"
+	"unsafe"
+
+	"github.com/pencilfft/pencil/decomp"
+)
+
+// A valueType is one of the four element types, as a value.
+type valueType struct {
+	precision int // bits in each real number
+	parts     int // real numbers in each value: 2 if complex
+}
+
+func typeOf[T decomp.Elem]() valueType {
+	var zero T
+	t := valueType{precision: 8 * int(unsafe.Sizeof(zero)), parts: 1}
+	switch any(zero).(type) {
+	case complex64, complex128:
+		t = valueType{precision: t.precision / 2, parts: 2}
+	}
+	return t
+}
+
+var valueTypes = [...]valueType{{32, 1}, {64, 1}, {32, 2}, {64, 2}}
+
+func (t valueType) bytes() int { return t.precision / 8 * t.parts }
+
+// String gives the name that Go and NumPy share.
+func (t valueType) String() string {
+	if t.parts == 2 {
+		return fmt.Sprint("complex", 2*t.precision)
+	}
+	return fmt.Sprint("float", t.precision)
+}
+
+// values is a strided 3D array in a field or in a file's buffer.
+type values struct {
+	valueType
+	data   []byte // from the first value on
+	stride [3]int // in values
+}
+
+// packedValues views data as an array of that size with no gaps.
+func packedValues[T decomp.Elem](data []T, size [3]int) values {
+	return values{typeOf[T](), reinterpret[byte](data), [3]int{1, size[0], size[0] * size[1]}}
+}
+
+// from returns the array that starts at a point of v.
+func (v values) from(point [3]int) values {
+	v.data = v.data[dot(point, v.stride)*v.bytes():]
+	return v
+}
+
+func dot(a, b [3]int) int { return a[0]*b[0] + a[1]*b[1] + a[2]*b[2] }
+
+// convert copies count values along each axis. It may change their precision,
+// and make real ones complex.
+func convert(dst, src values, count [3]int) {
+	convertRow := rowConverter(dst, src)
+	for k := range count[2] {
+		for j := range count[1] {
+			row := [3]int{0, j, k}
+			convertRow(dst.from(row), src.from(row), count[0])
+		}
+	}
+}
+
+func rowConverter(dst, src values) func(dst, src values, n int) {
+	switch {
+	case dst.valueType == src.valueType && dst.stride[0] == 1 && src.stride[0] == 1:
+		return func(dst, src values, n int) { copy(dst.data, src.data[:n*src.bytes()]) }
+	case dst.precision == 32 && src.precision == 32:
+		return convertRow[float32, float32]
+	case dst.precision == 32:
+		return convertRow[float32, float64]
+	case src.precision == 32:
+		return convertRow[float64, float32]
+	default:
+		return convertRow[float64, float64]
+	}
+}
+
+func convertRow[D, S decomp.Real](dst, src values, n int) {
+	to, toStep := reinterpret[D](dst.data), dst.stride[0]*dst.parts
+	from, fromStep := reinterpret[S](src.data), src.stride[0]*src.parts
+	for i := range n {
+		to[i*toStep] = D(from[i*fromStep])
+		if src.parts == 2 {
+			to[i*toStep+1] = D(from[i*fromStep+1])
+		} else if dst.parts == 2 {
+			to[i*toStep+1] = 0
+		}
+	}
+}
+
+// swapBytes reverses the byte order of each real number in data.
+func swapBytes(data []byte, precision int) {
+	if precision == 32 {
+		words := reinterpret[uint32](data)
+		for i, w := range words {
+			words[i] = bits.ReverseBytes32(w)
+		}
+		return
+	}
+	words := reinterpret[uint64](data)
+	for i, w := range words {
+		words[i] = bits.ReverseBytes64(w)
+	}
+}
+
+// reinterpret views the memory of s as elements of another type.
+func reinterpret[To, From any](s []From) []To {
+	var to To
+	var from From
+	n := len(s) * int(unsafe.Sizeof(from)) / int(unsafe.Sizeof(to))
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), n)
+}
