@@ -1,0 +1,43 @@
+package exchange
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// Counters are one rank's totals. They convert to transpose.Counters, which documents them.
+type Counters struct {
+	Exchanges, Messages, Bytes int64
+	Pack, Wire, Unpack         time.Duration
+}
+
+// A tally is Counters that can be read while another goroutine adds to them.
+type tally struct {
+	exchanges, messages, bytes atomic.Int64
+	pack, wire, unpack         stopwatch
+}
+
+// sent counts a message.
+func (t *tally) sent(bytes int) {
+	t.messages.Add(1)
+	t.bytes.Add(int64(bytes))
+}
+
+func (t *tally) read() Counters {
+	return Counters{
+		t.exchanges.Load(), t.messages.Load(), t.bytes.Load(),
+		t.pack.total(), t.wire.total(), t.unpack.total(),
+	}
+}
+
+// A stopwatch sums intervals.
+type stopwatch struct{ nanoseconds atomic.Int64 }
+
+// lap adds the time since mark, and moves mark to now.
+func (s *stopwatch) lap(mark *time.Time) {
+	elapsed := time.Since(*mark)
+	s.nanoseconds.Add(int64(elapsed))
+	*mark = mark.Add(elapsed)
+}
+
+func (s *stopwatch) total() time.Duration { return time.Duration(s.nanoseconds.Load()) }

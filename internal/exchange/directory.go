@@ -1,0 +1,90 @@
+package exchange
+
+import (
+	"unsafe"
+
+	"github.com/pencilfft/pencil/internal/group"
+	"github.com/pencilfft/pencil/internal/region"
+)
+
+// A directory tells a node's ranks where each other's fields lie in a round.
+type directory interface {
+	// post publishes this rank's fields.
+	post(round uint64, fields *operands)
+	// way says how blocks pass between this rank and a peer that has posted, in either direction.
+	way(round uint64, peer *mate) way
+	// fields returns the peer's sources if they are pulled, and its destinations if
+	// they are pushed. The result is valid until the next call.
+	fields(round uint64, peer *mate, w way) []Array
+}
+
+// A goroutineDirectory, indexed by rank, needs no posting: any field can be read in place.
+type goroutineDirectory []*neighbours
+
+func (goroutineDirectory) post(uint64, *operands) {}
+
+func (goroutineDirectory) way(uint64, *mate) way { return pulled }
+
+func (d goroutineDirectory) fields(_ uint64, peer *mate, _ way) []Array {
+	return d[peer.rank].fields.src
+}
+
+// A boardDirectory posts at the start of each process's part of a board. Rounds
+// alternate between two postings: a rank may finish one before a peer has read
+// its posting, but not the next as well.
+type boardDirectory struct {
+	board    *board
+	resolved []Array
+}
+
+// A posting locates one field of the source, for pulling, and one of the destination, for pushing.
+type posting [2]struct {
+	ref        region.Ref // zero unless the field is shared
+	lo, stride [3]int
+}
+
+func postingBytes(batch int) int { return aligned(2 * batch * int(unsafe.Sizeof(posting{}))) }
+
+func newBoardDirectory(b *board, batch int) *boardDirectory {
+	return &boardDirectory{b, make([]Array, batch)}
+}
+
+func (d *boardDirectory) postings(round uint64, m *mate) []posting {
+	batch := len(d.resolved)
+	return group.Elements[posting](m.memory[:postingBytes(batch)])[int(round%2)*batch:][:batch]
+}
+
+func (d *boardDirectory) post(round uint64, fields *operands) {
+	postings := d.postings(round, d.board.self)
+	clear(postings)
+	for w, arrays := range [...][]Array{pulled: fields.src, pushed: fields.dst} {
+		for i, a := range arrays {
+			if p := &postings[i][w]; a.Region != nil {
+				p.ref, p.lo, p.stride = a.Region.Ref(a.Data), a.Box.Lo, a.Stride
+			}
+		}
+	}
+}
+
+// way trusts only fields that lie in the same regions on both ranks, for then each holds the other's mapping.
+func (d *boardDirectory) way(round uint64, peer *mate) way {
+	mine, theirs := d.postings(round, d.board.self), d.postings(round, peer)
+	for _, w := range [...]way{pulled, pushed} {
+		common := true
+		for i := range mine {
+			common = common && mine[i][w].ref.ID != 0 && mine[i][w].ref.ID == theirs[i][w].ref.ID
+		}
+		if common {
+			return w
+		}
+	}
+	return staged
+}
+
+func (d *boardDirectory) fields(round uint64, peer *mate, w way) []Array {
+	for i, p := range d.postings(round, peer) {
+		a := &d.resolved[i]
+		a.Data, a.Box.Lo, a.Stride = region.Resolve(p[w].ref, 0), p[w].lo, p[w].stride
+	}
+	return d.resolved
+}

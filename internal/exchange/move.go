@@ -1,0 +1,127 @@
+package exchange
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/access"
+	"github.com/pencilfft/pencil/internal/region"
+)
+
+// An Array is one field as a Move sees it. Blocks may reach outside its Box, into ghosts.
+type Array struct {
+	Piece
+	Region *region.Region // holds the field on all the node's ranks; nil unless it is shared
+}
+
+// ArrayOf returns the Array of a field.
+func ArrayOf(v *access.View) Array {
+	return Array{Piece{Box: v.Box, Data: v.Ptr, Stride: [3]int{v.Elem, v.Row, v.Plane}}, v.Region}
+}
+
+// MoveConfig describes a Move. All ranks must give the same.
+type MoveConfig struct {
+	Package  string // starts every error
+	ElemSize int
+	Batch    int // fields in each exchange; zero means 1
+	InFlight int // exchanges that move at once, each with its own scratch; zero means 1
+	Options  Options
+}
+
+// A Move copies a pattern's blocks from source fields to destination fields, any
+// number of times. All ranks start its exchanges in the same order, and may wait
+// for them in any. One goroutine at a time may call Do, Start and Close.
+type Move struct {
+	*plan
+	lanes   []*lane
+	started int
+}
+
+// NewMove is collective.
+func NewMove(g *decomp.Grid, pattern Pattern, cfg MoveConfig) (*Move, error) {
+	f, lanes := format{cfg.ElemSize, cmp.Or(cfg.Batch, 1)}, cmp.Or(cfg.InFlight, 1)
+	var m *Move
+	err := build(g, request{
+		pkg: cfg.Package, options: cfg.Options,
+		mistake: cmp.Or(checkCount("Batch", f.batch, MaxBatch), checkCount("InFlight", lanes, MaxInFlight)),
+		summary: fmt.Sprintf("{%d-byte elements, Batch %d, InFlight %d}", f.elemSize, f.batch, lanes),
+	}, func(p *plan) error {
+		m = &Move{plan: p}
+		for range lanes {
+			l, err := newLane(p, pattern, f)
+			if err != nil {
+				return err
+			}
+			m.lanes = append(m.lanes, l)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// Batch returns the number of fields in each exchange.
+func (m *Move) Batch() int { return m.lanes[0].batch }
+
+// Do makes one exchange and waits for it.
+//
+// dst and src each hold Batch arrays, or none if this rank has no block there.
+// The slices are not kept. What is read must not overlap what is written.
+func (m *Move) Do(dst, src []Array) error {
+	ticket, err := m.start(dst, src, true)
+	if err != nil {
+		return err
+	}
+	return ticket.Wait()
+}
+
+// Start is like Do, but returns without waiting for any rank. If InFlight
+// exchanges are moving already, this one follows the oldest. Until it ends, the
+// blocks of src must not change, and those of dst are undefined.
+func (m *Move) Start(dst, src []Array) (Ticket, error) { return m.start(dst, src, false) }
+
+func (m *Move) start(dst, src []Array, blocking bool) (Ticket, error) {
+	if err := m.usable(); err != nil {
+		return Ticket{}, err
+	}
+	// Ranks may wait in different orders, so only the order of starting can pick the lane.
+	l := m.lanes[m.started%len(m.lanes)]
+	m.started++
+	return Ticket{l, l.start(dst, src, blocking)}, nil
+}
+
+// A Ticket stands for an exchange that has started. The zero Ticket has ended.
+// Goroutines may share it.
+type Ticket struct {
+	lane   *lane
+	number uint64
+}
+
+func (t Ticket) ended() bool { return t.lane == nil || t.lane.finished.Load() >= t.number }
+
+// Wait returns once the exchange has ended on this rank, or the job has failed.
+func (t Ticket) Wait() error {
+	if t.ended() {
+		return nil
+	}
+	t.lane.waiters.Add(1)
+	defer t.lane.waiters.Add(-1)
+	return t.lane.group.Wait(t.ended)
+}
+
+// Test advances the rank's exchanges a little, and reports whether this one has ended.
+func (t Ticket) Test() (bool, error) {
+	if !t.ended() {
+		t.lane.group.Progress()
+	}
+	if t.ended() {
+		return true, nil
+	}
+	if t.lane.group.Err() != nil {
+		return true, t.Wait() // which outlasts any copy in progress
+	}
+	return false, nil
+}

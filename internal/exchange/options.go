@@ -1,0 +1,112 @@
+package exchange
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A Method is a way to move the blocks. Package transpose documents each.
+type Method int
+
+// The methods.
+const (
+	Auto Method = iota
+	Alltoallv
+	Pipelined
+	Shm
+	RMA
+	Offload
+)
+
+var methodNames = [...]string{"auto", "alltoallv", "pipelined", "shm", "rma", "offload"}
+
+func (m Method) known() bool { return m >= 0 && int(m) < len(methodNames) }
+
+// String returns the method's name in lower case.
+func (m Method) String() string {
+	if !m.known() {
+		return fmt.Sprintf("Method(%d)", int(m))
+	}
+	return methodNames[m]
+}
+
+// MarshalText returns the same text as String.
+func (m Method) MarshalText() ([]byte, error) {
+	if !m.known() {
+		return nil, fmt.Errorf("transpose: %w", unknownMethod(m.String()))
+	}
+	return []byte(m.String()), nil
+}
+
+// UnmarshalText accepts a method's name, in either case.
+func (m *Method) UnmarshalText(text []byte) error {
+	for method, name := range methodNames {
+		if strings.EqualFold(strings.TrimSpace(string(text)), name) {
+			*m = Method(method)
+			return nil
+		}
+	}
+	return fmt.Errorf("transpose: %w", unknownMethod(string(text)))
+}
+
+func unknownMethod(name string) error {
+	return fmt.Errorf("%.40q is not a method; use one of %s", name, strings.Join(methodNames[:], ", "))
+}
+
+// Limits on a configuration.
+const (
+	MaxChunks   = 1 << 10
+	MaxBatch    = 1 << 10
+	MaxInFlight = 1 << 6
+)
+
+// Options says how data moves. It converts to and from transpose.Options, which documents it.
+type Options struct {
+	Method       Method
+	Chunks       int
+	EqualBlocks  bool
+	NoBackground bool
+}
+
+// Check returns an error if the options are out of range or contradict each other.
+func (o Options) Check() error {
+	switch method := o.implied(); {
+	case !method.known():
+		return unknownMethod(method.String())
+	case o.Chunks < 0 || o.Chunks > MaxChunks:
+		return fmt.Errorf("%d chunks: the count must be from 1 to %d, or 0 to have it chosen", o.Chunks, MaxChunks)
+	case o.EqualBlocks && method != Alltoallv:
+		return fmt.Errorf("method %v cannot send equal blocks; use alltoallv, or turn that option off", method)
+	case o.Chunks > 1 && method != Pipelined:
+		return fmt.Errorf("method %v does not cut blocks into chunks; use pipelined, or leave the chunks unset", method)
+	}
+	return nil
+}
+
+// implied returns the method that the options name, or that alone can honour them, or else Auto.
+func (o Options) implied() Method {
+	switch {
+	case o.Method != Auto:
+		return o.Method
+	case o.EqualBlocks:
+		return Alltoallv
+	case o.Chunks > 1:
+		return Pipelined
+	}
+	return Auto
+}
+
+// String formats the options as "method=pipelined chunks=8", leaving out those that are unset.
+func (o Options) String() string {
+	text := "method=" + o.Method.String()
+	if o.Chunks != 0 {
+		text += fmt.Sprintf(" chunks=%d", o.Chunks)
+	}
+	if o.EqualBlocks {
+		text += " equal-blocks"
+	}
+	if o.NoBackground {
+		text += " no-background"
+	}
+	return text
+}

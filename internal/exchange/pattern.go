@@ -1,0 +1,85 @@
+package exchange
+
+import "github.com/pencilfft/pencil/decomp"
+
+// A Block is a box of values that one rank gives to another, or to itself.
+type Block struct {
+	Src, Dst int        // ranks
+	Box      decomp.Box // in the source's indices; never empty
+	Shift    [3]int     // added to those indices to give the destination's
+}
+
+// Target returns the box in the destination's indices.
+func (b Block) Target() decomp.Box { return shifted(b.Box, b.Shift) }
+
+// A Pattern lists the blocks of an exchange. It must answer for any rank, with
+// no communication, in a time that grows with the length of the answer.
+//
+// A pair of ranks may have several blocks. The sender's list and the receiver's
+// must then hold them in the same order. No two blocks may land on the same point.
+type Pattern interface {
+	// Sends returns the blocks whose source is rank.
+	Sends(rank int) []Block
+	// Recvs returns the blocks whose destination is rank.
+	Recvs(rank int) []Block
+	// Circle numbers sets of ranks that exchange only among themselves. It may be 0 for all.
+	Circle(rank int) int
+}
+
+// A Transposition is the Pattern that takes an array from one pencil to another.
+type Transposition struct {
+	Layout   decomp.Layout
+	From, To decomp.Pencil
+}
+
+// Sends cuts rank's source box with the destination boxes.
+func (t Transposition) Sends(rank int) []Block {
+	var blocks []Block
+	for peer, box := range t.Layout.Owners(t.To, t.Layout.Box(t.From, rank)) {
+		blocks = append(blocks, Block{Src: rank, Dst: peer, Box: box})
+	}
+	return blocks
+}
+
+// Recvs cuts rank's destination box with the source boxes.
+func (t Transposition) Recvs(rank int) []Block {
+	var blocks []Block
+	for peer, box := range t.Layout.Owners(t.From, t.Layout.Box(t.To, rank)) {
+		blocks = append(blocks, Block{Src: peer, Dst: rank, Box: box})
+	}
+	return blocks
+}
+
+// Circle returns rank's column between X and Y, and its row between Y and Z.
+func (t Transposition) Circle(rank int) int {
+	row, col := t.Layout.Coords(rank)
+	switch {
+	case t.From != decomp.Z && t.To != decomp.Z:
+		return col
+	case t.From != decomp.X && t.To != decomp.X:
+		return row
+	}
+	return 0
+}
+
+func shifted(box decomp.Box, by [3]int) decomp.Box {
+	for axis, n := range by {
+		box.Lo[axis] += n
+		box.Hi[axis] += n
+	}
+	return box
+}
+
+// hull returns the smallest box that holds both.
+func hull(a, b decomp.Box) decomp.Box {
+	if a.Empty() {
+		return b
+	}
+	if b.Empty() {
+		return a
+	}
+	for axis := range a.Lo {
+		a.Lo[axis], a.Hi[axis] = min(a.Lo[axis], b.Lo[axis]), max(a.Hi[axis], b.Hi[axis])
+	}
+	return a
+}

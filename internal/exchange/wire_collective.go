@@ -1,0 +1,143 @@
+package exchange
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/pencilfft/pencil/internal/group"
+)
+
+// A collectiveWire sends all blocks in one Ialltoallv among the rank's circle,
+// or pads them to one size for an Ialltoall.
+type collectiveWire struct {
+	*traffic
+	circle  *group.Group
+	members []int64      // the circle's ranks in the grid, in rising order
+	halves  [2]arguments // for out and for in
+
+	send, recv *arguments
+	request    group.Request
+	posted     bool
+}
+
+// arguments describe one side to the collective.
+type arguments struct {
+	*side
+	memory          []byte
+	counts, offsets []int // by rank in the circle
+}
+
+func newCollectiveWire(t *traffic) (wire, error) {
+	me := t.group.Rank()
+	circle, err := t.newLink(t.pattern.Circle(me))
+	if err != nil {
+		return nil, err
+	}
+	w := &collectiveWire{traffic: t, circle: circle, members: make([]int64, circle.Size())}
+	if err := circle.Allgather(group.Bytes(w.members), group.Bytes([]int64{int64(me)})); err != nil {
+		return nil, err
+	}
+	for i, s := range []*side{t.out, t.in} {
+		w.halves[i] = arguments{side: s, counts: make([]int, circle.Size()), offsets: make([]int, circle.Size())}
+	}
+	if t.chosen.EqualBlocks {
+		return w, w.placeInSlots()
+	}
+	_, err = t.placeOnHeap()
+	return w, err
+}
+
+// placeInSlots gives every member, this rank included, room for the job's largest block.
+func (w *collectiveWire) placeInSlots() error {
+	size := w.largest * len(w.members)
+	buffer, err := w.allocate(2 * aligned(size))
+	if err != nil {
+		return err
+	}
+	for i := range w.halves {
+		a := &w.halves[i]
+		a.memory = buffer[i*aligned(size):][:size]
+		for legs := range a.byPeer() {
+			a.lay(legs, a.memory[w.member(legs[0].peer)*w.largest:])
+		}
+	}
+	return nil
+}
+
+func (w *collectiveWire) member(rank int) int {
+	i, _ := slices.BinarySearch(w.members, int64(rank))
+	return i
+}
+
+func (w *collectiveWire) begin(r round) (duties, error) {
+	w.send, w.recv, w.posted = &w.halves[0], &w.halves[1], false
+	if r.reverse {
+		w.send, w.recv = w.recv, w.send
+	}
+	if w.chosen.EqualBlocks {
+		return duties{}, nil
+	}
+	taken := duties{pack: w.send.borrow(r.src), unpack: w.recv.borrow(r.dst)}
+	w.describe(w.send)
+	w.describe(w.recv)
+	return taken, nil
+}
+
+// describe fills in the arguments from where the legs lie now.
+func (w *collectiveWire) describe(a *arguments) {
+	if len(a.legs) == 0 {
+		return
+	}
+	first, last := a.legs[0].data, a.legs[0].data
+	for _, l := range a.legs {
+		if offsetIn(first, l.data) < 0 {
+			first = l.data
+		}
+		if offsetIn(last, l.data) > 0 {
+			last = l.data
+		}
+	}
+	a.memory = unsafe.Slice(&first[0], offsetIn(first, last)+len(last))
+	clear(a.counts)
+	for _, l := range slices.Backward(a.legs) {
+		i := w.member(l.peer)
+		a.counts[i] += len(l.data)
+		a.offsets[i] = offsetIn(first, l.data)
+	}
+}
+
+func (w *collectiveWire) poll(packed int) (arrived int, done bool, err error) {
+	if packed < len(w.send.parcels) {
+		return 0, false, nil
+	}
+	if !w.posted {
+		w.post()
+		w.posted = true
+	}
+	if done, err := w.request.Test(); !done || err != nil {
+		return 0, false, err
+	}
+	if !w.chosen.EqualBlocks {
+		w.send.giveBack()
+		w.recv.giveBack()
+		w.send.memory, w.recv.memory = nil, nil
+	}
+	return len(w.recv.parcels), true, nil
+}
+
+func (w *collectiveWire) post() {
+	send, recv := w.send, w.recv
+	if w.chosen.EqualBlocks {
+		w.circle.Ialltoall(&w.request, recv.memory, send.memory)
+		for range len(w.members) - 1 {
+			w.tally.sent(w.largest)
+		}
+		return
+	}
+	w.circle.Ialltoallv(&w.request, recv.memory, recv.counts, recv.offsets, send.memory, send.counts, send.offsets)
+	for _, count := range send.counts {
+		if count > 0 {
+			w.tally.sent(count)
+		}
+	}
+}
