@@ -1,0 +1,58 @@
+package kernel
+
+import "unsafe"
+
+// A call holds a routine's arguments. A row lies at src or dst plus its entry
+// in the matching table; each iteration consumes some entries and coefficients.
+type call struct {
+	src, dst         unsafe.Pointer
+	srcRows, dstRows *int
+	coefficients     unsafe.Pointer
+	count            int    // iterations, at least one
+	maskBits         uint64 // of a partial row: a bit for each 32-bit word that exists
+	maskWords        *int32 // the same, with a word for each bit
+	ahead            [2]prefetcher
+}
+
+// A prefetcher walks through a table of rows while routines compute. It counts
+// in 65536ths of a row.
+type prefetcher struct {
+	base     uintptr // never dereferenced, so it may lie past the end of an array
+	rows     *int
+	len      int
+	position int
+	rate     int // for each vector that a routine stores
+}
+
+// maskWindow is 16 set words and then 16 clear ones, to be cut where a mask needs.
+var maskWindow = [32]int32{-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1}
+
+// mask makes the routines for partial rows touch only the first bytes of each.
+func (c *call) mask(bytes int) {
+	words := bytes / 4
+	c.maskBits = 1<<words - 1
+	c.maskWords = &maskWindow[max(16-words, 0)]
+}
+
+type routine func(*call)
+
+// variants are one operation's routines. All but tile may be nil.
+type variants struct {
+	tile   routine
+	load   routine // reads a field's interleaved numbers
+	store  routine // writes them
+	stream routine // writes them past the cache; rows must be aligned
+}
+
+// A mover copies between a tile and one layout of a field.
+type mover struct {
+	load, loadPart, store, storePart, stream routine
+}
+
+// routines is everything that one Machine runs.
+type routines struct {
+	operations  map[string]variants
+	interleaved mover // rows of complex numbers, or of real ones taken two at a time
+	reals       mover // rows of two real vectors
+	lines       mover // square blocks, transposed
+}

@@ -1,0 +1,151 @@
+package main
+
+import "math"
+
+type opcode int
+
+const (
+	opConstant    opcode = iota // a number known now
+	opCoefficient               // a number from the step's table
+	opMask                      // the lanes that a partial vector keeps
+	opLoad
+	opStore
+	opAdd
+	opSub
+	opMul
+	opDiv
+	opPositive // args[0] if it is above args[1], which is zero; else zero, for NaN too
+	opFMA      // ±args[0]·args[1] ± args[2]
+	opShuffle  // rearranges the lanes of its arguments
+)
+
+// A node is one vector operation. Nodes run in the order of their creation.
+type node struct {
+	op   opcode
+	id   int
+	args []*node
+
+	number                      float64 // opConstant
+	index                       int     // the coefficient, or the row that is loaded or stored
+	part                        int     // which of a row's two vectors
+	negateProduct, negateAddend bool
+	shuffle                     shuffle
+}
+
+// reloadable reports whether the node can be fetched again, so never needs to
+// be spilled and takes no place in the program.
+func (n *node) reloadable() bool { return n.op <= opMask }
+
+// A value is factor·node. Carrying the factor lets signs and constant products
+// fold into the addition that consumes them.
+type value struct {
+	node   *node
+	factor float64
+}
+
+func (v value) times(factor float64) value { return value{v.node, v.factor * factor} }
+
+// A graph records one iteration of a routine's loop.
+type graph struct {
+	access
+	nodes                          []*node
+	sources, results, coefficients int
+	fetched                        map[fetchKey]*node
+	settled                        map[value]*node
+}
+
+type fetchKey struct {
+	op     opcode
+	number float64
+	index  int
+}
+
+func newGraph(a access) *graph {
+	return &graph{access: a, fetched: map[fetchKey]*node{}, settled: map[value]*node{}}
+}
+
+func (g *graph) emit(n node) *node {
+	n.id = len(g.nodes)
+	g.nodes = append(g.nodes, &n)
+	return &n
+}
+
+func (g *graph) fetch(key fetchKey) *node {
+	if g.fetched[key] == nil {
+		g.fetched[key] = &node{op: key.op, number: key.number, index: key.index}
+	}
+	return g.fetched[key]
+}
+
+func (g *graph) constant(x float64) *node { return g.fetch(fetchKey{op: opConstant, number: x}) }
+
+// coefficient is the i-th of the numbers that the step supplies for each iteration.
+func (g *graph) coefficient(i int) value {
+	g.coefficients = max(g.coefficients, i+1)
+	return value{g.fetch(fetchKey{op: opCoefficient, index: i}), 1}
+}
+
+func (g *graph) binary(op opcode, a, b *node) *node {
+	return g.emit(node{op: op, args: []*node{a, b}})
+}
+
+// settle applies v's factor.
+func (g *graph) settle(v value) *node {
+	if v.factor == 1 {
+		return v.node
+	}
+	if g.settled[v] == nil {
+		g.settled[v] = g.binary(opMul, v.node, g.constant(v.factor))
+	}
+	return g.settled[v]
+}
+
+// signed applies v's factor unless it is a sign, which a fused multiply-add takes free.
+func (g *graph) signed(v value) (n *node, negative bool) {
+	if v.factor == -1 {
+		return v.node, true
+	}
+	return g.settle(v), false
+}
+
+func (g *graph) add(x, y value) value {
+	switch {
+	case x.factor == y.factor:
+		return value{g.binary(opAdd, x.node, y.node), x.factor}
+	case x.factor == -y.factor && x.factor > 0:
+		return value{g.binary(opSub, x.node, y.node), x.factor}
+	case x.factor == -y.factor:
+		return value{g.binary(opSub, y.node, x.node), y.factor}
+	case math.Abs(y.factor) == 1:
+		x, y = y, x
+	}
+	return g.mulAdd(value{y.node, 1}, value{g.constant(y.factor), 1}, x)
+}
+
+func (g *graph) sub(x, y value) value { return g.add(x, y.times(-1)) }
+
+func (g *graph) mul(x, y value) value {
+	return value{g.binary(opMul, x.node, y.node), x.factor * y.factor}
+}
+
+func (g *graph) div(x, y value) value {
+	return value{g.binary(opDiv, x.node, y.node), x.factor / y.factor}
+}
+
+// reciprocal returns 1/x for a positive x and 0 for a zero, with no branch:
+// infinity less itself is NaN, which opPositive takes to zero.
+func (g *graph) reciprocal(x value) value {
+	r := g.div(value{g.constant(1), 1}, x)
+	return value{g.binary(opPositive, g.settle(g.add(r, g.sub(r, r))), g.constant(0)), 1}
+}
+
+// mulAdd returns x·y + z.
+func (g *graph) mulAdd(x, y, z value) value {
+	a, negativeA := g.signed(x)
+	b, negativeB := g.signed(y)
+	c, negativeC := g.signed(z)
+	return value{g.emit(node{
+		op: opFMA, args: []*node{a, b, c},
+		negateProduct: negativeA != negativeB, negateAddend: negativeC,
+	}), 1}
+}

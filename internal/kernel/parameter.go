@@ -1,0 +1,43 @@
+package kernel
+
+// Parameter returns a row that holds a number of each line's own, for lines
+// that lie in the tile as like does. Whoever runs the program supplies the
+// numbers, in the order of these calls.
+func (b *Builder) Parameter(like Lines) Lines {
+	p := like.each(func(int, []row) []row { return b.fresh(1) })
+	b.parameters = append(b.parameters, p)
+	return p
+}
+
+// Divide divides element k of each line by s·p[k] + t·q[k], where s and t are
+// the program's next two parameters. The divisor must not be negative. Where it
+// is exactly zero, so is the result.
+func (b *Builder) Divide(x Lines, p, q []float64) Lines {
+	s, t := b.Parameter(x), b.Parameter(x)
+	operation := "divideComplex"
+	if x.real {
+		operation = "divideReals"
+	}
+	d := b.begin(operation)
+	return x.each(func(g int, rows []row) []row {
+		out := make([]row, len(rows))
+		for k, r := range rows {
+			out[k] = d.add(b.writable(r), []row{r, s.groups[g][0], t.groups[g][0]}, p[k], q[k])[0]
+		}
+		return out
+	})
+}
+
+// A place is where a line lies in a tile. half tells the two lines of a pair
+// apart: it is the part of a row for real lines, and the group for their spectra.
+type place struct{ lane, half int }
+
+// SetParameter gives a line of the tile its value of the program's i-th parameter.
+func (t *tile) SetParameter(i, line int, value float64) {
+	p, at := &t.parameters[i], t.places[line]
+	if p.real {
+		t.setPart(p.offsets[0][0]+at.half*t.machine.width(), at.lane, value)
+	} else {
+		t.set(p.offsets[at.half][0], at.lane, complex(value, value))
+	}
+}

@@ -1,0 +1,177 @@
+package kernel
+
+import (
+	"slices"
+	"unsafe"
+)
+
+// A Program is a computation on the lines of one tile. It never changes, so
+// goroutines may share it.
+type Program struct {
+	machine    Machine
+	routines   *routines
+	bytes      int // of a tile
+	steps      []step
+	in, out    port
+	parameters []port
+}
+
+type step struct {
+	variants
+	count        int
+	src, dst     []int // offsets in the tile
+	coefficients unsafe.Pointer
+	inGo         func(src, dst []int) func(*tile)
+}
+
+// A port is where a program takes its lines in, or gives them out.
+type port struct {
+	real    bool
+	offsets [][]int // in the tile, by group and element
+	// fused, if the neighbouring step can use a field's rows in place of the
+	// tile's, holds the element behind each entry of that step's table.
+	fused []int
+}
+
+// offsetOf places a row. The gaps keep rows that are a power of two apart, as a
+// butterfly's are, from sharing a cache set.
+func (m Machine) offsetOf(r row) int { return int(r+r/16+r/256) * m.RowBytes() }
+
+func (m Machine) offsetsOf(rows []row) []int {
+	offsets := make([]int, len(rows))
+	for i, r := range rows {
+		offsets[i] = m.offsetOf(r)
+	}
+	return offsets
+}
+
+func (m Machine) portOf(l Lines) port {
+	p := port{real: l.real}
+	for _, rows := range l.groups {
+		p.offsets = append(p.offsets, m.offsetsOf(rows))
+	}
+	return p
+}
+
+// numbers returns values in the machine's precision.
+func (m Machine) numbers(values []float64) unsafe.Pointer {
+	if m.RealBytes == 8 {
+		return unsafe.Pointer(unsafe.SliceData(slices.Clone(values)))
+	}
+	narrow := make([]float32, len(values))
+	for i, x := range values {
+		narrow[i] = float32(x)
+	}
+	return unsafe.Pointer(unsafe.SliceData(narrow))
+}
+
+// Program finishes the program that loads in and stores out.
+func (b *Builder) Program(in, out Lines) *Program {
+	m := b.machine
+	p := &Program{machine: m, routines: allRoutines()[m], bytes: m.offsetOf(b.rows), in: m.portOf(in), out: m.portOf(out)}
+	drafts := slices.DeleteFunc(b.steps, func(d *draft) bool { return d.count == 0 })
+	for _, d := range drafts {
+		p.steps = append(p.steps, step{
+			variants: p.routines.operations[d.operation], count: d.count, inGo: d.inGo,
+			src: m.offsetsOf(d.src), dst: m.offsetsOf(d.dst), coefficients: m.numbers(d.coefficients),
+		})
+	}
+	for _, parameter := range b.parameters {
+		p.parameters = append(p.parameters, m.portOf(parameter))
+	}
+	if len(drafts) == 0 {
+		return p
+	}
+	if p.steps[0].load != nil && p.moverOf(&p.in) == &p.routines.interleaved && firstReadsAll(drafts, in, out) {
+		p.in.fused = elementsOf(drafts[0].src, in)
+	}
+	// No routine does both, so a lone step only loads.
+	if last := len(drafts) - 1; last > 0 && p.steps[last].store != nil && p.moverOf(&p.out) == &p.routines.interleaved {
+		if elements := elementsOf(drafts[last].dst, out); len(setOf(elements)) == out.Len() {
+			p.out.fused = elements
+		}
+	}
+	return p
+}
+
+// elementsOf returns the element of l that each row holds, or nil unless all hold one.
+func elementsOf(rows []row, l Lines) []int {
+	if len(l.groups) > 1 {
+		return nil
+	}
+	elementIn := map[row]int{}
+	for j, r := range l.groups[0] {
+		elementIn[r] = j
+	}
+	elements := make([]int, len(rows))
+	for i, r := range rows {
+		j, ok := elementIn[r]
+		if !ok {
+			return nil
+		}
+		elements[i] = j
+	}
+	return elements
+}
+
+// firstReadsAll reports whether nothing after the first step needs a row as it was loaded.
+func firstReadsAll(drafts []*draft, in, out Lines) bool {
+	loaded := setOf(slices.Concat(in.groups...))
+	for _, r := range drafts[0].dst {
+		delete(loaded, r)
+	}
+	later := slices.Concat(out.groups...)
+	for _, d := range drafts[1:] {
+		later = append(later, d.src...)
+	}
+	return !slices.ContainsFunc(later, func(r row) bool { return loaded[r] })
+}
+
+func setOf[E comparable](list []E) map[E]bool {
+	set := make(map[E]bool, len(list))
+	for _, e := range list {
+		set[e] = true
+	}
+	return set
+}
+
+// paired reports whether each lane carries two lines.
+func (p *Program) paired() bool { return p.in.real || p.out.real }
+
+// halved reports whether the program has real lines on one side and complex on the other.
+func (p *Program) halved() bool { return p.in.real != p.out.real }
+
+// moverOf returns the routines that copy a port's rows when lines lie side by side.
+func (p *Program) moverOf(side *port) *mover {
+	if side.real && p.halved() {
+		return &p.routines.reals
+	}
+	return &p.routines.interleaved
+}
+
+// Lines returns how many lines a tile holds.
+func (p *Program) Lines() int {
+	if p.paired() {
+		return 2 * p.machine.lanes()
+	}
+	return p.machine.lanes()
+}
+
+// Grain returns the number of neighbouring lines, side by side in memory or
+// not, that rounding ties together. Callers that cut their lines only at its
+// multiples get the same bits however they cut.
+func (p *Program) Grain(sideBySide bool) int {
+	switch {
+	case p.halved() && sideBySide:
+		return p.Lines()
+	case p.paired():
+		return 2
+	}
+	return 1
+}
+
+// RowBytes returns the size of the rows that prefetch tables list.
+func (p *Program) RowBytes() int { return p.machine.RowBytes() }
+
+// TileBytes returns the scratch that each Across or Along holds.
+func (p *Program) TileBytes() int { return p.bytes }

@@ -1,0 +1,174 @@
+package kernel
+
+import "slices"
+
+// A Kind is a one-dimensional transform, as FFTW defines and scales it.
+type Kind int
+
+// The kinds. Fourier takes real lines to the half of their spectrum that does
+// not repeat.
+const (
+	Fourier Kind = iota
+	DCT1
+	DCT2
+	DCT3
+	DCT4
+	DST1
+	DST2
+	DST3
+	DST4
+	None
+)
+
+// Inverse returns the kind that undoes a cosine or sine transform.
+func (k Kind) Inverse() Kind {
+	switch k {
+	case DCT2, DST2:
+		return k + 1
+	case DCT3, DST3:
+		return k - 1
+	}
+	return k
+}
+
+// RoundTrip returns what a transform of n points and its inverse multiply by.
+func (k Kind) RoundTrip(n int) int {
+	switch k {
+	case Fourier:
+		return n
+	case DCT1:
+		return 2 * (n - 1)
+	case DST1:
+		return 2 * (n + 1)
+	case None:
+		return 1
+	}
+	return 2 * n
+}
+
+// An Axis is a transform along one axis.
+type Axis struct {
+	Kind   Kind
+	Points int
+	// Modes is Points, or fewer for a Fourier axis that keeps only the
+	// spectrum of a coarser mesh. That mesh's Nyquist mode is then zero: it has
+	// no partner of the opposite sign, and products alias onto it.
+	Modes int
+	// Real says that the points are real numbers.
+	Real bool
+}
+
+// Halved reports whether the axis takes real points to half a complex spectrum.
+func (a Axis) Halved() bool { return a.Real && a.Kind == Fourier }
+
+// Len returns the length of the transformed line.
+func (a Axis) Len() int {
+	if a.Halved() {
+		return a.Modes/2 + 1
+	}
+	return a.Modes
+}
+
+// source returns the mode of the full spectrum that element i stands for, if any.
+func (a Axis) source(i int) (k int, kept bool) {
+	if 2*i > a.Modes {
+		return i + a.Points - a.Modes, true
+	}
+	return i, a.Modes == a.Points || 2*i != a.Modes
+}
+
+// Points returns rows for a program to load with a's points.
+func (b *Builder) Points(a Axis) Lines {
+	if a.Real {
+		return b.Real(a.Points)
+	}
+	return b.Complex(a.Points)
+}
+
+// Modes returns rows for a program to load with a's transformed lines.
+func (b *Builder) Modes(a Axis) Lines {
+	switch {
+	case a.Halved():
+		return b.Spectra(a.Len())
+	case a.Real:
+		return b.Real(a.Len())
+	}
+	return b.Complex(a.Len())
+}
+
+// Forward appends a's transform, times scale.
+func (b *Builder) Forward(a Axis, points Lines, scale float64) Lines {
+	if a.Halved() {
+		return b.separate(a, b.fft(points.groups[0]), scale)
+	}
+	return points.each(func(_ int, rows []row) []row {
+		if a.Kind != Fourier {
+			return b.trigonometric(a.Kind, rows, scale)
+		}
+		all, kept := b.fft(rows), padded(nil, a.Len())
+		for i := range kept {
+			if k, ok := a.source(i); ok {
+				kept[i] = all[k]
+			}
+		}
+		return b.scale(kept, scale)
+	})
+}
+
+// Backward appends the unnormalised inverse of a's transform, times scale.
+func (b *Builder) Backward(a Axis, modes Lines, scale float64) Lines {
+	if a.Halved() {
+		return Lines{real: true, groups: [][]row{negated(b.fft(b.combine(a, modes, scale)))}}
+	}
+	return modes.each(func(_ int, rows []row) []row {
+		if a.Kind != Fourier {
+			return b.trigonometric(a.Kind.Inverse(), rows, scale)
+		}
+		all := padded(nil, a.Points)
+		for i, r := range rows {
+			if k, ok := a.source(i); ok {
+				all[k] = r
+			}
+		}
+		return b.scale(negated(b.fft(all)), scale)
+	})
+}
+
+// separate takes the spectrum of x+iy to the half spectra of x and y.
+func (b *Builder) separate(a Axis, spectrum []row, scale float64) Lines {
+	x, y := padded(nil, a.Len()), padded(nil, a.Len())
+	d := b.begin("separate")
+	for k := range x {
+		if _, kept := a.source(k); !kept {
+			continue
+		}
+		src := []row{spectrum[k], spectrum[(a.Points-k)%a.Points]}
+		dst := slices.Clone(src)
+		if src[0] == src[1] {
+			dst[1] = b.fresh(1)[0]
+		}
+		d.add(dst, src, scale/2)
+		x[k], y[k] = dst[0], dst[1]
+	}
+	return Lines{groups: [][]row{x, y}}
+}
+
+// combine undoes separate. Like FFTW it ignores the imaginary parts that a real
+// line's spectrum cannot have.
+func (b *Builder) combine(a Axis, modes Lines, scale float64) []row {
+	spectrum := padded(nil, a.Points)
+	d := b.begin("combine")
+	for k := range modes.Len() {
+		if _, kept := a.source(k); !kept {
+			continue
+		}
+		mirror, imaginary := (a.Points-k)%a.Points, scale
+		if mirror == k {
+			imaginary = 0
+		}
+		src := []row{modes.groups[0][k], modes.groups[1][k]}
+		dst := d.add(b.writable(src...), src, scale, imaginary)
+		spectrum[mirror], spectrum[k] = dst[1], dst[0]
+	}
+	return spectrum
+}
