@@ -38,6 +38,15 @@ func RunWith(cfg Config, body func(*Comm) error) error {
 	return group.Run(cfg.Ranks, cfg.Nodes, func(g *group.Group) error { return body((*Comm)(g)) })
 }
 
+// RunOn is [Run] for a program that has started MPI itself, through cgo for
+// example. It is collective over the given MPI_Comm, whose C value handle holds,
+// and calls body on a duplicate of it. MPI must have been started with
+// MPI_THREAD_MULTIPLE, or with MPI_THREAD_SERIALIZED if the program makes no MPI
+// call of its own meanwhile. RunOn does not finalise MPI, and may be called again.
+func RunOn(handle uintptr, body func(*Comm) error) error {
+	return group.RunOn(handle, func(g *group.Group) error { return body((*Comm)(g)) })
+}
+
 // Fatal prints an error from [Run] to standard error, once for the whole job,
 // and exits with status 1.
 func Fatal(err error) {

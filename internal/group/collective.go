@@ -3,6 +3,8 @@ package group
 import (
 	"fmt"
 	"unsafe"
+
+	"github.com/pencilfft/pencil/internal/mpi"
 )
 
 // Bytes returns the memory of s, whose elements must hold no pointers.
@@ -81,9 +83,13 @@ func (g *Group) Ialltoall(r *Request, dst, src []byte) {
 		r.accept(fmt.Errorf("comm: an all-to-all needs two buffers of %d equal blocks, but they hold %d and %d bytes", g.Size(), len(dst), len(src)))
 		return
 	}
-	g.Iexchange(r,
-		func(rank int) []byte { return dst[rank*n:][:n] },
-		func(rank int) []byte { return src[rank*n:][:n] })
+	if g.InProcess() {
+		g.Iexchange(r,
+			func(rank int) []byte { return dst[rank*n:][:n] },
+			func(rank int) []byte { return src[rank*n:][:n] })
+	} else if s, ok := g.begin(r, nil); ok && n > 0 {
+		s.native(func(c mpi.Comm, r *mpi.Request) error { return c.Ialltoall(r, dst, src, n) })
+	}
 }
 
 // Iallgather starts to collect every rank's src in dst, in rank order. src may
@@ -94,9 +100,14 @@ func (g *Group) Iallgather(r *Request, dst, src []byte) {
 		r.accept(fmt.Errorf("comm: gathering %d bytes from each of %d ranks needs %d bytes, but the destination holds %d", n, g.Size(), n*g.Size(), len(dst)))
 		return
 	}
-	g.Iexchange(r,
-		func(rank int) []byte { return dst[rank*n:][:n] },
-		func(int) []byte { return src })
+	if g.InProcess() {
+		g.Iexchange(r,
+			func(rank int) []byte { return dst[rank*n:][:n] },
+			func(int) []byte { return src })
+	} else if s, ok := g.begin(r, nil); ok && n > 0 {
+		copy(dst[g.rank*n:], src)
+		s.native(func(c mpi.Comm, r *mpi.Request) error { return c.Iallgather(r, dst, n) })
+	}
 }
 
 // Ibcast starts to copy root's buf into every other rank's. Under MPI it is
@@ -104,6 +115,10 @@ func (g *Group) Iallgather(r *Request, dst, src []byte) {
 func (g *Group) Ibcast(r *Request, buf []byte, root int) {
 	s, ok := g.begin(r, g.CheckRank("root", root))
 	if !ok {
+		return
+	}
+	if !g.InProcess() {
+		s.native(func(c mpi.Comm, r *mpi.Request) error { return c.Ibcast(r, buf, root) })
 		return
 	}
 	if g.rank != root {

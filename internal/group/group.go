@@ -98,8 +98,8 @@ func (g *Group) CUDAAware() bool { return g.self.job.cudaAware }
 // Cores returns this rank's share of its machine's cores, at least 1.
 func (g *Group) Cores() int { return g.self.job.cores }
 
-// Closed reports whether Close has been called.
-func (g *Group) Closed() bool { return g.closed.Load() }
+// Closed reports whether Close has been called, or MPI has ended.
+func (g *Group) Closed() bool { return g.closed.Load() || g.self.job.over.Load() }
 
 // Split is collective. Ranks that give the same color form a new group, ordered
 // by key and then by rank. A negative color joins none and gets nil.
@@ -137,7 +137,7 @@ func (g *Group) Dup() (*Group, error) { return g.Split(0, 0) }
 // Close releases the group without waiting for another rank. Operations that
 // have started still complete, and groups split from it stay open.
 func (g *Group) Close() {
-	if !g.closed.Swap(true) {
+	if !g.closed.Swap(true) && !g.self.job.over.Load() {
 		g.link.close()
 	}
 }

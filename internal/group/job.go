@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // A job is what one process knows about all the ranks of a run.
@@ -14,21 +15,27 @@ type job struct {
 	inProcess bool
 	cudaAware bool
 	node      []int // each rank's node, under any numbering
-	cores     int   // for each rank of this process
-	crowded   bool  // ranks outnumber cores
+	roles     []Role
+	cores     int  // for each rank of this process
+	crowded   bool // ranks outnumber cores
 
 	failure atomic.Pointer[failure]
 	failed  chan struct{}
 	copying atomic.Int32 // messages that goroutine ranks are copying now
 
-	departed   []atomic.Bool // ranks from which nothing more will come
+	departed   []atomic.Bool // ranks whose bodies have returned
 	departures atomic.Int32
+	lag        time.Duration // for which a departed rank's data may still arrive
 
-	poke func() // lets the back end serve other ranks; may be nil
+	// Under MPI.
+	poke    func()        // lets MPI serve other ranks
+	work    atomic.Uint32 // changes when MPI seems to move data
+	pending atomic.Int32  // requests in flight
+	over    atomic.Bool   // MPI may have been finalised
 }
 
 func newJob(size int) *job {
-	return &job{node: make([]int, size), cores: 1, failed: make(chan struct{}), departed: make([]atomic.Bool, size)}
+	return &job{node: make([]int, size), roles: make([]Role, size), cores: 1, failed: make(chan struct{}), departed: make([]atomic.Bool, size)}
 }
 
 // A failure is the first error of a job, as the other ranks see it.
@@ -93,6 +100,7 @@ func (m *member) run(g *Group, body func(*Group) error) {
 	if err := body(g); err != nil {
 		m.job.fail(m.rank, err)
 	}
+	g.drain()
 	returned = true
 }
 
@@ -123,8 +131,8 @@ func (g *Group) Failed() <-chan struct{} { return g.self.job.failed }
 // Fail fails the job with err, unless it has failed already.
 func (g *Group) Fail(err error) { g.self.job.fail(g.self.rank, err) }
 
-// Departed reports whether a rank's body has returned and all that it sent has
-// arrived. Under MPI the news takes some seconds.
+// Departed reports whether a rank's body has returned. Under MPI the news takes
+// some seconds.
 func (g *Group) Departed(rank int) bool { return g.self.job.departed[g.world[rank]].Load() }
 
 // deserted fails the job because the caller needs a rank that has departed.

@@ -58,6 +58,11 @@ func (g *Group) Start(task Task, background bool) {
 	if e.wake == nil {
 		e.wake = make(chan struct{}, 1)
 		go g.pollInBackground(e.wake)
+		// A launcher that binds a rank to one core leaves it one thread, which a
+		// computation gives up only a hundred times a second.
+		if !g.InProcess() && runtime.GOMAXPROCS(0) == 1 {
+			runtime.GOMAXPROCS(2)
+		}
 	}
 	select {
 	case e.wake <- struct{}{}:
@@ -110,11 +115,26 @@ func (g *Group) pollInBackground(wake <-chan struct{}) {
 	e := &g.self.engine
 	for range wake {
 		for e.wanted.Load() > 0 && !e.stopped.Load() && g.Err() == nil {
-			if !g.Progress() {
+			switch {
+			case g.Progress():
+			case g.InProcess():
 				time.Sleep(backgroundPause)
+			default:
+				sleepThread(backgroundPause)
 			}
 		}
 	}
+}
+
+// Busy reports whether the rank has a task or an MPI request in flight, and so
+// should not sleep for long.
+func (g *Group) Busy() bool { return g.self.engine.tasks.Load() > 0 || g.self.job.pending.Load() > 0 }
+
+// drain gives the tasks that a body left behind some time to end, for other
+// ranks may depend on them.
+func (g *Group) drain() {
+	deadline := time.Now().Add(grace)
+	_ = g.Wait(func() bool { return g.self.engine.tasks.Load() == 0 || time.Now().After(deadline) })
 }
 
 // stop ends all polling for good.

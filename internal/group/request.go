@@ -4,13 +4,16 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"github.com/pencilfft/pencil/internal/mpi"
 )
 
 // Wildcards and limits for messages.
 const (
-	AnySource = -1
+	AnySource = mpi.Any
 	NoRank    = -2 // messages to and from it complete at once
-	AnyTag    = -1
+	AnyTag    = mpi.Any
 	MaxTag    = 32767 // the most that every MPI accepts
 )
 
@@ -32,9 +35,11 @@ type transfer struct {
 	truncated bool
 	status    Status
 	err       error
+	alone     time.Time // when its peer was first seen to have departed
 
 	state   atomic.Int32 // between goroutines
 	partner *transfer
+	native  mpi.Request
 }
 
 type envelope struct {
@@ -69,6 +74,7 @@ func (r *Request) add(e envelope) *transfer {
 	t := r.transfers[r.used]
 	r.used++
 	t.envelope, t.ended, t.truncated, t.status, t.err = e, false, false, Status{}, nil
+	t.alone = time.Time{}
 	return t
 }
 
@@ -181,8 +187,18 @@ func (r *Request) finish(t *transfer) {
 	t.ended, t.buf = true, nil
 }
 
-// orphaned reports whether no rank is left that could match t.
+// orphaned reports whether t has waited in vain for ranks that have departed.
 func (t *transfer) orphaned() bool {
+	if !t.peersDeparted() {
+		return false
+	}
+	if t.alone.IsZero() {
+		t.alone = time.Now()
+	}
+	return time.Since(t.alone) >= t.group.self.job.lag
+}
+
+func (t *transfer) peersDeparted() bool {
 	g := t.group
 	if g.self.job.departures.Load() == 0 || t.peer == NoRank {
 		return false

@@ -3,9 +3,12 @@ package group
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"sync"
 	"time"
+
+	"github.com/pencilfft/pencil/internal/mpi"
 )
 
 // MaxGoroutineRanks bounds a job of goroutines, whose tables grow with the
@@ -21,10 +24,25 @@ var ErrElsewhere = errors.New("comm: another process reports the failure")
 // Run calls body on every rank of a new job: on this process's MPI rank under a
 // launcher, and otherwise on goroutines grouped into virtual nodes.
 func Run(ranks, nodes int, body func(*Group) error) error {
-	return runGoroutines(ranks, nodes, body)
+	return RunAs(Plain, ranks, nodes, body)
 }
 
-func runGoroutines(ranks, nodes int, body func(*Group) error) error {
+// Launched reports whether an MPI launcher started this process.
+func Launched() bool {
+	_, ok := mpi.Detect(os.Getenv)
+	return ok
+}
+
+// RunAs is Run for a process with a role. A job with both plain ranks and
+// proxies fails.
+func RunAs(role Role, ranks, nodes int, body func(*Group) error) error {
+	if launcher, ok := mpi.Detect(os.Getenv); ok {
+		return runLaunched(launcher, role, body)
+	}
+	return runGoroutines(role, ranks, nodes, body)
+}
+
+func runGoroutines(role Role, ranks, nodes int, body func(*Group) error) error {
 	cores := runtime.GOMAXPROCS(0)
 	if ranks == 0 {
 		ranks = max(cores, nodes)
@@ -39,7 +57,7 @@ func runGoroutines(ranks, nodes int, body func(*Group) error) error {
 	j.backend, j.inProcess = "goroutines", true
 	j.cores, j.crowded = max(1, cores/ranks), ranks > cores
 	for r := range j.node {
-		j.node[r] = r * nodes / ranks
+		j.node[r], j.roles[r] = r*nodes/ranks, role
 	}
 
 	var running sync.WaitGroup

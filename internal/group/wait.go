@@ -18,6 +18,7 @@ const (
 type Backoff struct {
 	job   *job
 	polls int
+	work  uint32
 	since time.Time
 }
 
@@ -33,8 +34,8 @@ func (b *Backoff) Pause() {
 	if b.polls++; b.polls < spins && !j.crowded {
 		return
 	}
-	if b.since.IsZero() {
-		b.since = time.Now()
+	if work := j.work.Load(); b.since.IsZero() || work != b.work {
+		b.since, b.work = time.Now(), work
 	}
 	patience := yieldAlone
 	if j.crowded {

@@ -49,7 +49,6 @@ func Launcher(t *testing.T, b Backend) string {
 
 func requireBackend(t *testing.T, b Backend) {
 	t.Helper()
-	t.Skip("MPI is not available")
 	Launcher(t, b)
 	if b&Cluster != 0 {
 		ClusterCommand(t, Config{})

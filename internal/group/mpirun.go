@@ -1,0 +1,163 @@
+package group
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/pencilfft/pencil/internal/mpi"
+)
+
+// A Role is what a process has come to do in an MPI job.
+type Role int64
+
+// The roles.
+const (
+	Plain Role = iota // computes, and expects all others to
+	Host              // computes, and accepts proxies
+	Proxy             // serves hosts
+)
+
+// Role returns the role that a rank gave to RunAs.
+func (g *Group) Role(rank int) Role { return g.self.job.roles[g.world[rank]] }
+
+// headStart is how long the other processes of a failed job hold back, so that
+// the launcher does not kill the one that reports before it has.
+const headStart = time.Second
+
+// elsewhere marks err as reported by another process.
+type elsewhere struct{ error }
+
+func (e elsewhere) Unwrap() []error { return []error{e.error, ErrElsewhere} }
+
+func leaveToAnother(err error) error {
+	time.Sleep(headStart)
+	return elsewhere{err}
+}
+
+func runLaunched(l mpi.Launcher, role Role, body func(*Group) error) error {
+	world, err := mpi.Init(l)
+	if err != nil {
+		err = fmt.Errorf("comm: %w", err)
+		// Without MPI the processes cannot confer, and nodes may differ.
+		if !l.FirstOnNode {
+			return leaveToAnother(err)
+		}
+		return err
+	}
+	return runMPI(world, role, true, body)
+}
+
+// RunOn calls body as this process's rank of a communicator, given by its C
+// handle, of an MPI that the program has started and will finalise.
+func RunOn(handle uintptr, body func(*Group) error) error {
+	c, err := mpi.Adopt(handle)
+	if err != nil {
+		return fmt.Errorf("comm: %w", err)
+	}
+	return runMPI(c, Plain, false, body)
+}
+
+func runMPI(c mpi.Comm, role Role, finalize bool, body func(*Group) error) error {
+	g, control, err := join(c, role)
+	if err != nil {
+		return err
+	}
+	j := g.self.job
+	if slices.Contains(j.roles, Proxy) && slices.Contains(j.roles, Plain) {
+		body = func(*Group) error {
+			return errors.New("comm: this job has `pencil proxy` processes, but the program calls comm.Run; call offload.Run instead, or start it without --proxies and --dpufile")
+		}
+	}
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		defer g.self.exit()
+		g.self.run(g, body)
+	}()
+	end := supervise(g.self, control, ended)
+
+	if end.tidy {
+		err = g.self.freeResources(func(*Resource) bool { return true })
+		g.Close()
+		err = errors.Join(err, control.Barrier())
+		control.Close()
+		j.over.Store(true)
+		if finalize {
+			err = errors.Join(err, mpi.Finalize(g.Nodes() > 1))
+		}
+	}
+	switch f := j.failure.Load(); {
+	case f == nil:
+		return err
+	case end.reports:
+		return f.cause
+	default:
+		return leaveToAnother(f.cause)
+	}
+}
+
+// join makes the groups of a new job: one for its body, and one for its
+// supervisors, which belongs to a job of its own and so outlives a failure.
+func join(c mpi.Comm, role Role) (g, control *Group, err error) {
+	rank, size := c.Place()
+	calm := newJob(size)
+	calm.crowded = true // a guess that only makes waits less eager
+	control = newMember(calm, rank).everyone(&mpiLink{})
+	l, err := newMPILink(control, c, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	control.link = l
+	comm := l.(*mpiLink).comms[direct]
+
+	j := newJob(size)
+	j.backend, j.cudaAware = mpi.Current().Version, mpi.CUDAAware()
+	j.lag = departureLag
+	j.poke = func() {
+		began := time.Now()
+		comm.Poke()
+		j.noteWork(began)
+	}
+	leader, err := j.surveyNode(comm, rank)
+	if err != nil {
+		return nil, nil, err
+	}
+	records := make([][2]int64, size)
+	if err := control.Allgather(Bytes(records), Bytes([]int64{leader, int64(role)})); err != nil {
+		return nil, nil, err
+	}
+	for r, record := range records {
+		j.node[r], j.roles[r] = int(record[0]), Role(record[1])
+	}
+	if l, err = newMPILink(control, comm, false); err != nil {
+		return nil, nil, err
+	}
+	return newMember(j, rank).everyone(l), control, nil
+}
+
+// surveyNode works out this process's share of its node's cores, and returns
+// the job rank of the node's first process.
+func (j *job) surveyNode(c mpi.Comm, jobRank int) (int64, error) {
+	local, err := c.SplitByNode()
+	if err != nil {
+		return 0, err
+	}
+	defer local.Free() //nolint:errcheck // at worst it lasts until MPI ends
+	rank, size := local.Place()
+	calm := newJob(size)
+	calm.crowded = true
+	node := newMember(calm, rank).everyone(&mpiLink{[2]mpi.Comm{local, local}})
+
+	own, all := affinity(), make([]coreSet, size)
+	if err := node.Allgather(Bytes(all), Bytes(own[:])); err != nil {
+		return 0, err
+	}
+	rivals := max(1, own.rivals(all))
+	j.cores, j.crowded = max(1, min(own.count()/rivals, runtime.GOMAXPROCS(0))), rivals > own.count()
+	leader := []int64{int64(jobRank)}
+	err = node.Bcast(Bytes(leader), 0)
+	return leader[0], err
+}

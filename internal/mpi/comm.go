@@ -1,0 +1,111 @@
+package mpi
+
+import "unsafe"
+
+var (
+	commRank          = declare("Comm_rank")
+	commSize          = declare("Comm_size")
+	commSplit         = declare("Comm_split")
+	commSplitType     = declare("Comm_split_type")
+	commIdup          = declare("Comm_idup")
+	commFree          = declare("Comm_free")
+	commSetErrhandler = declare("Comm_set_errhandler")
+	isend             = declare("Isend")
+	irecv             = declare("Irecv")
+	iprobe            = declare("Iprobe")
+	ialltoall         = declare("Ialltoall")
+	iallgather        = declare("Iallgather")
+	ibcast            = declare("Ibcast")
+)
+
+// A Comm is an MPI_Comm.
+type Comm uintptr
+
+// Any stands for any source or any tag.
+const Any = -1
+
+// Place returns the caller's rank and the number of ranks.
+func (c Comm) Place() (rank, size int) {
+	// Neither call can fail on a valid communicator.
+	r, _ := create(commRank, uintptr(c))
+	s, _ := create(commSize, uintptr(c))
+	return int(r), int(s)
+}
+
+// ReturnErrors makes errors on c, and on what is made from it, come back to the
+// caller instead of ending the job.
+func (c Comm) ReturnErrors() error { return call(commSetErrhandler, uintptr(c), lib.errorsReturn) }
+
+// Split is MPI_Comm_split. With a negative color the result is not to be used.
+func (c Comm) Split(color, key int) (Comm, error) {
+	if color < 0 {
+		color = undefined
+	}
+	part, err := create(commSplit, uintptr(c), uintptr(color), uintptr(key))
+	return Comm(part), err
+}
+
+// SplitByNode returns the ranks that can share memory with the caller.
+func (c Comm) SplitByNode() (Comm, error) {
+	part, err := create(commSplitType, uintptr(c), uintptr(lib.typeShared), 0, lib.infoNull)
+	return Comm(part), err
+}
+
+// Idup starts to duplicate c. Once r has ended, r.Comm returns the copy.
+func (c Comm) Idup(r *Request) error {
+	r.comm = 0
+	return r.start(commIdup, uintptr(c), uintptr(unsafe.Pointer(&r.comm)))
+}
+
+// Free releases c. No library waits for other ranks in it.
+func (c Comm) Free() error { return destroy(commFree, uintptr(c)) }
+
+// Poke lets the library move whatever is in flight.
+func (c Comm) Poke() {
+	f := newFrame()
+	defer f.free()
+	const unusedTag = 32767
+	_ = f.call(iprobe, 0, unusedTag, uintptr(c), f.result(0), uintptr(unsafe.Pointer(&f.status)))
+}
+
+// Isend is MPI_Isend.
+func (c Comm) Isend(r *Request, buf []byte, dest, tag int) error {
+	s := spanOf(len(buf))
+	defer s.free()
+	return r.startSpan(s, isend, r.pins.pin(buf), s.count, s.datatype, uintptr(dest), uintptr(tag), uintptr(c))
+}
+
+// Irecv is MPI_Irecv.
+func (c Comm) Irecv(r *Request, buf []byte, source, tag int) error {
+	if source == Any {
+		source = lib.anySource
+	}
+	if tag == Any {
+		tag = lib.anyTag
+	}
+	s := spanOf(len(buf))
+	defer s.free()
+	r.receives = true
+	return r.startSpan(s, irecv, r.pins.pin(buf), s.count, s.datatype, uintptr(source), uintptr(tag), uintptr(c))
+}
+
+// Ialltoall is MPI_Ialltoall with blocks of n bytes.
+func (c Comm) Ialltoall(r *Request, dst, src []byte, n int) error {
+	s := spanOf(n)
+	r.span = s
+	return r.startSpan(s, ialltoall, r.pins.pin(src), s.count, s.datatype, r.pins.pin(dst), s.count, s.datatype, uintptr(c))
+}
+
+// Iallgather is MPI_Iallgather of the blocks of n bytes that are in place in buf.
+func (c Comm) Iallgather(r *Request, buf []byte, n int) error {
+	s := spanOf(n)
+	r.span = s
+	return r.startSpan(s, iallgather, uintptr(lib.inPlace), s.count, s.datatype, r.pins.pin(buf), s.count, s.datatype, uintptr(c))
+}
+
+// Ibcast is MPI_Ibcast.
+func (c Comm) Ibcast(r *Request, buf []byte, root int) error {
+	s := spanOf(len(buf))
+	r.span = s
+	return r.startSpan(s, ibcast, r.pins.pin(buf), s.count, s.datatype, uintptr(root), uintptr(c))
+}
