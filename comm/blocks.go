@@ -3,7 +3,6 @@ package comm
 import (
 	"errors"
 	"fmt"
-	"unsafe"
 
 	"github.com/pencilfft/pencil/internal/group"
 )
@@ -51,9 +50,7 @@ func checkLen[T Elem](c *Comm, name string, buf []T, n int) error {
 }
 
 func checkApart[T Elem](dst, src []T) error {
-	d, s := uintptr(unsafe.Pointer(unsafe.SliceData(dst))), uintptr(unsafe.Pointer(unsafe.SliceData(src)))
-	size := uintptr(sizeOf[T]())
-	if max(d, s) < min(d+uintptr(len(dst))*size, s+uintptr(len(src))*size) {
+	if group.Overlap(group.Bytes(dst), group.Bytes(src)) {
 		return errors.New("comm: dst and src overlap; give this call two separate slices")
 	}
 	return nil

@@ -2,16 +2,9 @@ package group
 
 import (
 	"fmt"
-	"unsafe"
 
 	"github.com/pencilfft/pencil/internal/mpi"
 )
-
-// Bytes returns the memory of s, whose elements must hold no pointers.
-func Bytes[T any](s []T) []byte {
-	var element T
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(element)))
-}
 
 // A step posts the messages of one collective.
 type step struct {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"unsafe"
 )
 
 // An Op combines two numbers.
@@ -64,15 +63,6 @@ func arithmeticOf[T any](last Op, combine func(op Op, dst, src []T)) arithmetic 
 	return arithmetic{int(reflect.TypeFor[T]().Size()), last, func(op Op, dst, src []byte) {
 		combine(op, Elements[T](dst), Elements[T](src))
 	}}
-}
-
-// Elements is the inverse of Bytes.
-func Elements[T any](b []byte) []T {
-	var element T
-	if len(b) == 0 {
-		return nil
-	}
-	return unsafe.Slice((*T)(unsafe.Pointer(&b[0])), len(b)/int(unsafe.Sizeof(element)))
 }
 
 func combineNumbers[T ordered | complex64 | complex128](op Op, dst, src []T) {

@@ -1,0 +1,166 @@
+package group
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/pencilfft/pencil/internal/mpi"
+)
+
+// mpiMemory is a window among processes. Holding a buffer here keeps it on the
+// heap and alive while MPI knows its address.
+type mpiMemory struct {
+	group   *Group
+	win     mpi.Win
+	exposed [1 + MaxRegions][]byte
+	lent    [][]byte // by operations that have not been completed
+	locks   int
+
+	// A dynamic window publishes each slot's address and length in a second one,
+	// so that an origin can refuse what would crash the target.
+	table   mpi.Win
+	entries [][2]int64
+	entry   [2]int64
+}
+
+const entryBytes = 16
+
+func newMPIMemory(g *Group, f flavor, buf []byte, n int) (windowMemory, []byte, error) {
+	c := g.link.(*mpiLink).comms[direct]
+	m := &mpiMemory{group: g}
+	var err error
+	switch f {
+	case created:
+		m.exposed[0] = buf
+		m.win, err = c.CreateWin(buf)
+	case dynamic:
+		if m.win, err = c.CreateDynamicWin(); err == nil {
+			err = m.openTable(c)
+		}
+	default:
+		m.win, buf, err = c.AllocateWin(n, f == shared)
+		clear(buf)
+	}
+	if err != nil && mpi.Current().ABI == mpi.OpenMPI {
+		err = fmt.Errorf("%w; this Open MPI has no one-sided component for ranks on %d node(s) of this network: start it with `--mca osc sm,ucx`, or set OMPI_MCA_osc=sm,ucx", err, g.Nodes())
+	}
+	return m, buf, err
+}
+
+func (m *mpiMemory) openTable(c mpi.Comm) error {
+	table, buf, err := c.AllocateWin(MaxRegions*entryBytes, false)
+	if err != nil {
+		return err
+	}
+	m.table, m.entries = table, Elements[[2]int64](buf)
+	clear(m.entries)
+	return table.LockAll(true)
+}
+
+func (m *mpiMemory) lock(rank int, exclusive bool) error {
+	m.locks++
+	return m.win.Lock(rank, exclusive)
+}
+
+func (m *mpiMemory) unlock(rank int) error {
+	m.locks--
+	return m.completed(m.locks == 0, m.win.Unlock(rank))
+}
+
+func (m *mpiMemory) lockAll(uncontended bool) error { return m.win.LockAll(uncontended) }
+func (m *mpiMemory) unlockAll() error               { return m.completed(true, m.win.UnlockAll()) }
+func (m *mpiMemory) sync() error                    { return m.win.Sync() }
+
+// maxLent bounds the buffers that are kept for ranks that were not flushed.
+const maxLent = 1 << 10
+
+func (m *mpiMemory) flush(rank int) error {
+	if rank == everyRank || len(m.lent) > maxLent {
+		return m.completed(true, m.win.FlushAll())
+	}
+	return m.win.Flush(rank)
+}
+
+func (m *mpiMemory) completed(all bool, err error) error {
+	if all && err == nil {
+		clear(m.lent)
+		m.lent = m.lent[:0]
+	}
+	return err
+}
+
+func (m *mpiMemory) move(r *Request, write bool, buf []byte, rank, offset int) error {
+	if r == nil {
+		m.lent = append(m.lent, buf)
+	}
+	for at, limit := 0, mpi.ChunkLimit(); at < len(buf); at += limit {
+		chunk := buf[at:min(at+limit, len(buf))]
+		if r != nil {
+			t := r.addNative(m.group)
+			t.launched(m.win.Move(&t.native, write, chunk, rank, offset+at))
+		} else if err := m.win.Move(nil, write, chunk, rank, offset+at); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *mpiMemory) accumulate(old, src []byte, kind reflect.Kind, op Op, rank, offset int) error {
+	m.lent = append(m.lent, old, src)
+	size := arithmetics[kind].size
+	for at, limit := 0, max(1, mpi.ChunkLimit()/size)*size; at < len(src); at += limit {
+		end := min(at+limit, len(src))
+		var oldChunk []byte
+		if old != nil {
+			oldChunk = old[at:end]
+		}
+		if err := m.win.Accumulate(oldChunk, src[at:end], (end-at)/size, kind, mpi.Op(op), rank, offset+at); err != nil {
+			return err
+		}
+	}
+	if old == nil {
+		return nil
+	}
+	return m.flush(rank)
+}
+
+func (m *mpiMemory) compareAndSwap(old, expected, next []byte, kind reflect.Kind, rank, offset int) error {
+	m.lent = append(m.lent, old, expected, next)
+	if err := m.win.CompareAndSwap(old, expected, next, kind, rank, offset); err != nil {
+		return err
+	}
+	return m.flush(rank)
+}
+
+func (m *mpiMemory) part(rank, n int) ([]byte, error) { return m.win.Shared(rank, n) }
+
+func (m *mpiMemory) publish(slot int, previous, buf []byte) error {
+	m.exposed[1+slot] = buf
+	var err error
+	if buf != nil {
+		err = m.win.Attach(buf)
+	} else {
+		err = m.win.Detach(previous)
+	}
+	if err != nil {
+		return err
+	}
+	m.entries[slot] = [2]int64{int64(mpi.Address(buf)), int64(len(buf))}
+	return m.table.Sync()
+}
+
+func (m *mpiMemory) locate(rank, slot int) (offset, n int, err error) {
+	if err = m.table.Move(nil, false, Bytes(m.entry[:]), rank, slot*entryBytes); err == nil {
+		err = m.table.Flush(rank)
+	}
+	return int(m.entry[0]), int(m.entry[1]), err
+}
+
+func (m *mpiMemory) free() error {
+	var err error
+	if m.entries != nil {
+		err = errors.Join(m.table.UnlockAll(), m.table.Free())
+	}
+	return errors.Join(err, m.win.Free())
+}
