@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/pencilfft/pencil/comm"
@@ -101,4 +103,14 @@ func (t *T) must(err error) {
 		t.Errorf("%v", err)
 		t.FailNow()
 	}
+}
+
+// SentBytes returns how much the rank's node has sent over its link so far. It
+// is for the cluster back ends.
+func (t *T) SentBytes() int {
+	text, err := os.ReadFile("/sys/class/net/eth0/statistics/tx_bytes")
+	t.must(err)
+	n, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	t.must(err)
+	return n
 }
