@@ -1,0 +1,194 @@
+package halo
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/access"
+	"github.com/pencilfft/pencil/internal/exchange"
+	"github.com/pencilfft/pencil/internal/group"
+)
+
+// Options say how data moves. Any [github.com/pencilfft/pencil/transpose.Options]
+// can be assigned to them, and is documented there with the methods.
+type Options = struct {
+	Method       exchange.Method
+	Chunks       int
+	EqualBlocks  bool
+	NoBackground bool
+}
+
+// Config describes a plan. The zero value is ready to use. All ranks must give
+// the same. It is a plain value, which goroutines may share.
+type Config struct {
+	// Depth is how many ghosts to fill at each end of x, y and z. If all three
+	// are zero, it is the ghosts of the field that New is given.
+	Depth [3]int
+	// Periodic says which axes wrap round.
+	Periodic [3]bool
+	// Options choose how the data travels.
+	Options Options
+	// Batch is the number of fields, at most 1024, that each update carries in
+	// one exchange. Zero means 1.
+	Batch int
+	// InFlight is how many of the plan's updates, at most 64, move at once. Each
+	// takes its own scratch. Any more that are started queue behind them. Zero means 1.
+	InFlight int
+}
+
+// A Plan updates the ghosts of fields of one size, pencil and type. Every rank
+// must start its updates, in the same order; ranks may wait for them in any order.
+//
+// One goroutine at a time may use a Plan. Different plans may run on different goroutines.
+type Plan[T decomp.Elem] struct {
+	grid    *decomp.Grid
+	pattern pattern
+	move    *exchange.Move
+	disown  func()
+
+	views  []access.View
+	arrays []exchange.Array
+}
+
+// New plans updates for any fields of the same grid and pencil as like. It is
+// collective, and returns the same error on every rank. The plan does not keep
+// like, and is closed with its grid.
+func New[T decomp.Elem](like *decomp.Field[T], cfg Config) (*Plan[T], error) {
+	view, err := access.Usable("the field", like)
+	if like == nil || access.CheckGrid(like.Grid()) != nil {
+		return nil, fail(err) // there is no way to tell the other ranks
+	}
+	g := like.Grid()
+	blocks := pattern{layout: g.Layout(), pencil: like.Pencil(), depth: cfg.Depth, periodic: cfg.Periodic}
+	if cfg.Depth == [3]int{} {
+		blocks.depth = like.Ghosts()
+	}
+	p := &Plan[T]{grid: g, pattern: blocks}
+	if err == nil {
+		err = blocks.check(like.Ghosts())
+	}
+	if err := access.Group(g).Agree("halo", fail(err), group.Setting{Name: "the halo", Value: p.task()}); err != nil {
+		return nil, err
+	}
+
+	p.move, err = exchange.NewMove(g, blocks, exchange.MoveConfig{
+		Package: "halo", ElemSize: view.Elem, Batch: cfg.Batch, InFlight: cfg.InFlight, Options: cfg.Options,
+	})
+	if err != nil {
+		return nil, err
+	}
+	p.views, p.arrays = make([]access.View, p.move.Batch()), make([]exchange.Array, p.move.Batch())
+	p.disown = access.Own(g, p.Close)
+	return p, nil
+}
+
+// Do fills f's ghosts to the plan's depth, and returns when they are complete and
+// f may be written again. A field that does not fit is an error on this rank
+// alone, before anything is sent.
+func (p *Plan[T]) Do(f *decomp.Field[T]) error { return p.DoBatch([]*decomp.Field[T]{f}) }
+
+// Start is like Do, but returns at once, even if other ranks have not called it.
+// Until the request ends, the ghosts being filled must not be used, and the points
+// within the plan's depth of the box's faces may be read but not written. The
+// rest of f is free.
+func (p *Plan[T]) Start(f *decomp.Field[T]) (Request, error) {
+	return p.StartBatch([]*decomp.Field[T]{f})
+}
+
+// DoBatch is Do for Config.Batch fields, which share their messages.
+func (p *Plan[T]) DoBatch(fields []*decomp.Field[T]) error {
+	defer p.forget()
+	if err := p.locate(fields); err != nil {
+		return fail(err)
+	}
+	return p.move.Do(p.arrays, p.arrays)
+}
+
+// StartBatch is Start for Config.Batch fields. It does not keep the slice.
+func (p *Plan[T]) StartBatch(fields []*decomp.Field[T]) (Request, error) {
+	defer p.forget()
+	if err := p.locate(fields); err != nil {
+		return Request{}, fail(err)
+	}
+	ticket, err := p.move.Start(p.arrays, p.arrays)
+	return Request{ticket}, err
+}
+
+// locate checks the fields, and fills in arrays.
+func (p *Plan[T]) locate(fields []*decomp.Field[T]) error {
+	if len(fields) != len(p.views) {
+		return fmt.Errorf("the plan updates %d fields at a time, but got %d; set Config.Batch to match", len(p.views), len(fields))
+	}
+	for i, f := range fields {
+		if err := p.admit(i, f); err != nil && len(fields) > 1 {
+			return fmt.Errorf("field %d of the batch: %w", i, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// admit makes f the batch's field number i.
+func (p *Plan[T]) admit(i int, f *decomp.Field[T]) (err error) {
+	view := &p.views[i]
+	if *view, err = access.Fit("the field", f, p.grid, p.pattern.pencil); err != nil {
+		return err
+	}
+	for earlier := range i {
+		if view.Overlaps(&p.views[earlier]) {
+			return errors.New("it shares storage with an earlier one; list each field once")
+		}
+	}
+	p.arrays[i] = exchange.ArrayOf(view)
+	return p.pattern.checkRoom(view.Ghosts)
+}
+
+// forget lets the collector have the fields.
+func (p *Plan[T]) forget() {
+	clear(p.views)
+	clear(p.arrays)
+}
+
+// ScratchBytes returns the size of this rank's buffers.
+func (p *Plan[T]) ScratchBytes() int { return p.move.ScratchBytes() }
+
+// String describes the plan, as in
+// "depth [0 2 2], periodic [true false true], X pencil, float64, 17x13x11 on 2x3, method=shm".
+func (p *Plan[T]) String() string { return fmt.Sprintf("%s, %v", p.task(), p.move.Options()) }
+
+func (p *Plan[T]) task() string {
+	var element T
+	return fmt.Sprintf("depth %v, periodic %v, %v pencil, %T, %v", p.pattern.depth, p.pattern.periodic, p.pattern.pencil, element, p.pattern.layout)
+}
+
+// Close frees the plan. It does not wait for other ranks, and may be repeated.
+// Updates that have started go on, and can still be waited for.
+func (p *Plan[T]) Close() error {
+	if p != nil {
+		p.disown()
+		p.move.Close()
+	}
+	return nil
+}
+
+// A Request is an update that has started. Every rank must wait for it, or test it
+// until it has ended. It is a small value that goroutines may copy and share, and
+// the zero Request has ended.
+type Request struct{ ticket exchange.Ticket }
+
+// Wait returns when the ghosts are complete and the field is free, or with the
+// job's failure. It may be repeated.
+func (r Request) Wait() error { return r.ticket.Wait() }
+
+// Test moves some data, and reports whether Wait would return at once.
+func (r Request) Test() (bool, error) { return r.ticket.Test() }
+
+// fail adds the package's name to an error, if there is one.
+func fail(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("halo: %w", err)
+}
