@@ -21,6 +21,7 @@ var everyMethod = []Options{
 	{Method: Alltoallv},
 	{Method: Alltoallv, EqualBlocks: true, NoBackground: true},
 	{Method: Pipelined, Chunks: 3},
+	{Method: RMA},
 	{Method: Pipelined, Chunks: 2, NoBackground: true},
 }
 
@@ -197,7 +198,8 @@ func throughY(size [3]int) []Hop {
 }
 
 func TestRelaysCarryEveryPoint(t *testing.T) {
-	ranktest.Run(t, ranktest.Config{Backends: ranktest.All, Ranks: 4}, func(t *ranktest.T, c *comm.Comm) {
+	cfg := ranktest.Config{Backends: ranktest.All, Env: []string{"OMPI_MCA_osc=sm,ucx"}}
+	ranktest.Run(t, cfg, func(t *ranktest.T, c *comm.Comm) {
 		draws, sizes := 1, []int{4}
 		if t.Backend()&ranktest.InProcess != 0 {
 			draws, sizes = 12, []int{1, 3, 4}

@@ -1,10 +1,6 @@
 package exchange
 
-import (
-	"time"
-
-	"github.com/pencilfft/pencil/internal/group"
-)
+import "github.com/pencilfft/pencil/internal/group"
 
 // A wire carries a traffic's far blocks, one round at a time and in either
 // direction. Its constructor is collective: it allocates the buffers, places
@@ -54,10 +50,6 @@ func (t *traffic) placeOnHeap() ([]byte, error) {
 	return buffer, nil
 }
 
-// busyPoll is far longer than a poll that finds nothing. An MPI does not say when
-// it has moved part of a message, and a waiter that slept then would throttle it.
-const busyPoll = 30 * time.Microsecond
-
 // A carriage follows a wire through a round.
 type carriage struct {
 	wire           wire // may be nil
@@ -77,10 +69,10 @@ func (c *carriage) poll(packed int) (moved bool, err error) {
 	if c.done {
 		return false, nil
 	}
-	before, start := c.arrived, time.Now()
+	before := c.arrived
 	c.given = packed
 	c.arrived, c.done, err = c.wire.poll(packed)
-	return c.done || c.arrived > before || time.Since(start) > busyPoll, err
+	return c.done || c.arrived > before, err
 }
 
 // A sequence is operations that are started, and awaited, in order.
