@@ -20,6 +20,8 @@ func dlopen(name string, mode loadMode) (uintptr, error) {
 	return purego.Dlopen(name, purego.RTLD_LAZY|flags[mode])
 }
 
+func dlclose(library uintptr) error { return purego.Dlclose(library) }
+
 func symbol(library uintptr, name string) uintptr {
 	address, _ := purego.Dlsym(library, name)
 	return address

@@ -8,6 +8,8 @@ func dlopen(string, loadMode) (uintptr, error) {
 	return 0, errors.New("MPI works only on linux/amd64 and linux/arm64")
 }
 
+func dlclose(uintptr) error { return nil }
+
 func symbol(uintptr, string) uintptr { return 0 }
 
 func invoke(uintptr, []uintptr) uintptr { return 0 }

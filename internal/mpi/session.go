@@ -127,7 +127,13 @@ func Finalize(severalNodes bool) error {
 	done := make(chan error, 1)
 	session.thread <- func() {
 		defer saveSignals()()
-		done <- call(finalize)
+		err := call(finalize)
+		// From 4.1 on, MPICH takes leave of the launcher in a C exit handler. Go
+		// runs none, but unloading the library does.
+		if err == nil && (lib.ABI == Standard || symbol(lib.handle, "MPIX_Stream_create") != 0) {
+			err = dlclose(lib.handle)
+		}
+		done <- err
 	}
 	select {
 	case err := <-done:
