@@ -42,7 +42,7 @@ func newRMAWire(t *traffic) (wire, error) {
 		*s = t.newSequence()
 	}
 	w.sent, w.got = make([]int64, len(w.gets.requests)), make([]int64, len(w.gets.requests))
-	return w, t.agree(w.window.LockAll())
+	return w, t.agree(w.window.LockAllForGood())
 }
 
 func (w *rmaWire) sequences() [5]*sequence {

@@ -21,6 +21,10 @@ type Task interface {
 // backgroundPause is short enough to keep a socket's buffer from draining.
 const backgroundPause = 200 * time.Microsecond
 
+// eagerPolls bounds the polls in a row that follow a mere guess that MPI is
+// moving data, for a wrong guess takes a core from the computation.
+const eagerPolls = 32
+
 // An engine advances one rank's tasks.
 type engine struct {
 	job     *job
@@ -113,22 +117,33 @@ func (g *Group) pollInBackground(wake <-chan struct{}) {
 		}
 	}()
 	e := &g.self.engine
+	eager := 0
 	for range wake {
 		for e.wanted.Load() > 0 && !e.stopped.Load() && g.Err() == nil {
-			switch {
+			switch work := e.job.work.Load(); {
 			case g.Progress():
+			case e.job.work.Load() != work && eager < eagerPolls:
+				eager++
+				continue
 			case g.InProcess():
 				time.Sleep(backgroundPause)
 			default:
 				sleepThread(backgroundPause)
 			}
+			eager = 0
 		}
 	}
 }
 
 // Busy reports whether the rank has a task or an MPI request in flight, and so
 // should not sleep for long.
-func (g *Group) Busy() bool { return g.self.engine.tasks.Load() > 0 || g.self.job.pending.Load() > 0 }
+func (g *Group) Busy() bool { return g.BusyBeyond(0) }
+
+// BusyBeyond is Busy for a caller that knows that so many of the tasks need no
+// polling.
+func (g *Group) BusyBeyond(tasks int) bool {
+	return int(g.self.engine.tasks.Load()) > tasks || g.self.job.pending.Load() > 0
+}
 
 // drain gives the tasks that a body left behind some time to end, for other
 // ranks may depend on them.

@@ -129,6 +129,13 @@ func (w *Window) open(f flavor, buf []byte, n int) (err error) {
 	w.resource, err = g.Hold(func() error {
 		defer g.Close()
 		w.closed = true
+		if err := w.releaseLocks(); err != nil {
+			return err
+		}
+		// MPI's own wait for the other ranks would spin.
+		if err := g.Barrier(); err != nil {
+			return err
+		}
 		return w.memory.free()
 	})
 	return err
@@ -227,8 +234,10 @@ func (w *Window) Close() {
 	if w.closed {
 		return
 	}
-	if w.usable() == nil {
-		w.releaseLocks()
+	if w.usable() == nil && !w.forGood {
+		if err := w.releaseLocks(); err != nil {
+			w.group.Fail(err) // other ranks may wait for the lock
+		}
 	}
 	w.closed = true
 	w.resource.Release()

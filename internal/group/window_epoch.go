@@ -17,6 +17,7 @@ type epochs struct {
 	origins   []int
 	locked    map[int]bool
 	lockedAll bool
+	forGood   bool
 	holding   bool // the lock behind a fence or a Start has been taken
 	signals   Request
 }
@@ -199,14 +200,20 @@ func (w *Window) Unlock(rank int) error {
 }
 
 // LockAll takes a shared lock on every rank.
-func (w *Window) LockAll() error {
+func (w *Window) LockAll() error { return w.lockAll(false) }
+
+// LockAllForGood is LockAll for a window that no rank will lock exclusively. The
+// epoch lasts until the window is freed, so Close makes no call into MPI.
+func (w *Window) LockAllForGood() error { return w.lockAll(true) }
+
+func (w *Window) lockAll(forGood bool) error {
 	if err := w.checkIdle("LockAll", false); err != nil {
 		return err
 	}
-	if err := w.memory.lockAll(false); err != nil {
+	if err := w.memory.lockAll(forGood); err != nil {
 		return err
 	}
-	w.fenced, w.lockedAll = false, true
+	w.fenced, w.lockedAll, w.forGood = false, true, forGood
 	return nil
 }
 
@@ -246,15 +253,14 @@ func (w *Window) Sync() error {
 	return w.memory.sync()
 }
 
-func (w *Window) releaseLocks() {
+func (w *Window) releaseLocks() error {
 	err := w.leave()
 	if w.lockedAll {
-		err = w.UnlockAll()
+		err = w.memory.unlockAll()
 	}
 	for rank := range w.locked {
-		err = errors.Join(err, w.Unlock(rank))
+		err = errors.Join(err, w.memory.unlock(rank))
 	}
-	if err != nil {
-		w.group.Fail(err) // other ranks may wait for the lock
-	}
+	w.lockedAll, w.locked = false, nil
+	return err
 }
