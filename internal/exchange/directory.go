@@ -7,6 +7,15 @@ import (
 	"github.com/pencilfft/pencil/internal/region"
 )
 
+// A way is how a block passes from its producer to its consumer.
+type way int
+
+const (
+	pulled way = iota // the consumer reads the producer's source
+	pushed            // the producer writes the consumer's destination
+	staged            // the producer packs it into the board, and the consumer unpacks it
+)
+
 // A directory tells a node's ranks where each other's fields lie in a round.
 type directory interface {
 	// post publishes this rank's fields.
@@ -18,15 +27,29 @@ type directory interface {
 	fields(round uint64, peer *mate, w way) []Array
 }
 
-// A goroutineDirectory, indexed by rank, needs no posting: any field can be read in place.
-type goroutineDirectory []*neighbours
+// newDirectory is collective. Between processes it uses the first postingBytes of each part of the board.
+func newDirectory(b *board, batch int) (directory, error) {
+	if !b.group.InProcess() {
+		return &boardDirectory{b, make([]Array, batch)}, nil
+	}
+	d := &goroutineDirectory{}
+	var err error
+	d.peers, err = group.Share(b.group, d)
+	return d, err
+}
 
-func (goroutineDirectory) post(uint64, *operands) {}
+// A goroutineDirectory shows the fields themselves, all of which can be read in place.
+type goroutineDirectory struct {
+	posted *operands
+	peers  []*goroutineDirectory // by rank
+}
 
-func (goroutineDirectory) way(uint64, *mate) way { return pulled }
+func (d *goroutineDirectory) post(_ uint64, fields *operands) { d.posted = fields }
 
-func (d goroutineDirectory) fields(_ uint64, peer *mate, _ way) []Array {
-	return d[peer.rank].fields.src
+func (d *goroutineDirectory) way(uint64, *mate) way { return pulled }
+
+func (d *goroutineDirectory) fields(_ uint64, peer *mate, _ way) []Array {
+	return d.peers[peer.rank].posted.src
 }
 
 // A boardDirectory posts at the start of each process's part of a board. Rounds
@@ -44,10 +67,6 @@ type posting [2]struct {
 }
 
 func postingBytes(batch int) int { return aligned(2 * batch * int(unsafe.Sizeof(posting{}))) }
-
-func newBoardDirectory(b *board, batch int) *boardDirectory {
-	return &boardDirectory{b, make([]Array, batch)}
-}
 
 func (d *boardDirectory) postings(round uint64, m *mate) []posting {
 	batch := len(d.resolved)

@@ -1,10 +1,6 @@
 package exchange
 
-import (
-	"slices"
-
-	"github.com/pencilfft/pencil/internal/group"
-)
+import "slices"
 
 // neighbours moves a lane's blocks between the ranks of one node. Where the fields
 // lie is known only when an exchange starts, so each rank then posts that, and both
@@ -24,15 +20,6 @@ type neighbours struct {
 	acknowledged       int // leading sends whose source no peer still reads
 }
 
-// A way is how a block passes from its producer to its consumer.
-type way int
-
-const (
-	pulled way = iota // the consumer reads the producer's source
-	pushed            // the producer writes the consumer's destination
-	staged            // the producer packs it into the board, and the consumer unpacks it
-)
-
 // The signals of neighbours, which count rounds.
 const (
 	postedSignal signal = iota
@@ -48,26 +35,20 @@ type nearBlock struct {
 
 // newNeighbours is collective.
 func newNeighbours(t *traffic, c *copier) (*neighbours, error) {
-	n := &neighbours{traffic: t, copier: c}
-	var err error
-	if t.group.InProcess() {
-		if n.board, err = t.newBoard(0); err != nil {
-			return nil, err
-		}
-		var peers []*neighbours
-		peers, err = group.Share(t.group, n)
-		n.directory = goroutineDirectory(peers)
-	} else {
-		bytes := postingBytes(t.batch)
+	bytes := 0
+	if !t.group.InProcess() {
+		bytes = postingBytes(t.batch)
 		for _, b := range t.nearSends {
 			bytes += aligned(t.bytes(b.Box))
 		}
-		if n.board, err = t.newBoard(bytes); err != nil {
-			return nil, err
-		}
-		n.directory = newBoardDirectory(n.board, t.batch)
 	}
+	board, err := t.newBoard(bytes)
+	if err != nil {
+		return nil, err
+	}
+	n := &neighbours{traffic: t, board: board, copier: c}
 	n.list()
+	n.directory, err = newDirectory(board, t.batch)
 	return n, err
 }
 

@@ -27,6 +27,7 @@ type Relay struct {
 	send, recv    *side
 	stores, loads []Piece
 	producers     []*mate // the node's other ranks that store what this one loads
+	loan          *loan   // nil unless the near blocks lie in lent fields
 	chunks        int
 
 	state  relayState
@@ -70,7 +71,8 @@ func (r *Route) newRelay(t *traffic, w wire, reverse bool, stores, loads []Piece
 }
 
 // Stores returns the pieces that tile this rank's source box. Those that share
-// lines along the source pencil's axis are adjacent and in order. They never change.
+// lines along the source pencil's axis are adjacent and in order. Their boxes never change, nor
+// does the rest unless the route Borrows.
 func (r *Relay) Stores() []Piece { return r.stores }
 
 // Loads is like Stores for the destination box.
@@ -92,10 +94,31 @@ func (r *Relay) Open() error {
 	// After the mirror, this rank stores where it alone has just loaded.
 	turning := route.latest == r.mirror
 	r.state, route.latest = opened, r
-	if turning || route.board == nil {
+	if !turning && route.board != nil {
+		if err := r.awaitRelease(route.board.mates); err != nil {
+			return err
+		}
+	}
+	if r.reverse {
 		return nil
 	}
-	return r.wait(func() bool { return route.board.reached(releasedSignal, route.released, route.board.mates...) })
+	return r.awaitLoan()
+}
+
+// awaitRelease waits until some mates have released as many relays as this rank.
+func (r *Relay) awaitRelease(mates []*mate) error {
+	return r.wait(func() bool { return r.route.board.reached(releasedSignal, r.route.released, mates...) })
+}
+
+// awaitLoan points the pieces that lie in peers' lent fields at this run's.
+func (r *Relay) awaitLoan() error {
+	if r.loan == nil {
+		return nil
+	}
+	if err := r.wait(r.loan.posted); err != nil {
+		return err
+	}
+	return r.loan.resolve()
 }
 
 // Stored says that all stores with a global z below zEnd are done, and sends what
@@ -142,9 +165,13 @@ func (r *Relay) Await(zEnd int) error {
 	for needed > 0 && r.recv.parcels[needed-1].slab.Lo[2] >= zEnd {
 		needed--
 	}
-	return r.wait(func() bool {
+	err := r.wait(func() bool {
 		return int(r.arrived.Load()) >= needed && r.route.board.reached(storedSignal, r.number, r.producers...)
 	})
+	if err != nil {
+		return err
+	}
+	return r.awaitLoan()
 }
 
 // Release says that this rank has finished loading. It waits for what the rank
@@ -158,6 +185,11 @@ func (r *Relay) Release() error {
 	route.board.raise(releasedSignal, route.released)
 	if err := r.wait(func() bool { return !r.busy.Load() }); err != nil {
 		return err
+	}
+	if r.loan != nil && r.reverse {
+		if err := r.awaitRelease(r.mirror.producers); err != nil { // they read this rank's field
+			return err
+		}
 	}
 	r.state = idle
 	route.tally.exchanges.Add(1)

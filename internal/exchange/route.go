@@ -13,6 +13,9 @@ type Hop struct {
 	Size     [3]int
 	From, To decomp.Pencil
 	ElemSize int
+	// Lend, on the last hop, offers the caller's field in the To pencil in place of
+	// a work array. Backward then destroys that field. See [Route.Lend].
+	Lend bool
 }
 
 // A Route is the exchanges between the passes of a transform. Forward[i] carries
@@ -30,6 +33,7 @@ type Route struct {
 	board            *board // nil if no block is near another rank
 	stored, released uint64 // relays so far
 	latest           *Relay // opened
+	loan             *loan  // nil unless the route borrows
 }
 
 // The signals of a route, which count relays.
@@ -48,7 +52,7 @@ func NewRoute(g *decomp.Grid, hops []Hop, batch int, opts Options) (*Route, erro
 	var r *Route
 	err := build(g, request{"transpose", opts, mistake, fmt.Sprint("batches of ", batch, " through ", hops)}, func(p *plan) error {
 		r = &Route{plan: p}
-		return r.lay(g.Procs(), hops, batch)
+		return r.lay(g, hops, batch)
 	})
 	if err != nil {
 		return nil, err
@@ -56,65 +60,81 @@ func NewRoute(g *decomp.Grid, hops []Hop, batch int, opts Options) (*Route, erro
 	return r, nil
 }
 
-func (r *Route) lay(procs [2]int, hops []Hop, batch int) error {
+func (r *Route) lay(g *decomp.Grid, hops []Hop, batch int) error {
 	var traffics []*traffic
 	for _, h := range hops {
-		pattern := Transposition{decomp.Layout{Size: h.Size, Procs: procs}, h.From, h.To}
+		pattern := Transposition{decomp.Layout{Size: h.Size, Procs: g.Procs()}, h.From, h.To}
 		t, err := newTraffic(r.plan, pattern, format{h.ElemSize, batch})
 		if err != nil {
 			return err
 		}
 		traffics = append(traffics, t)
 	}
-	locate, err := r.allocateWorkArrays(hops, traffics)
-	if err != nil {
-		return err
-	}
-	for i, t := range traffics {
-		w, err := t.connect()
-		if err != nil {
+	housed := traffics // those that need work arrays
+	if last := len(hops) - 1; last >= 0 && worthLending(hops, traffics[last], g.Space()) {
+		var err error
+		if r.loan, err = newLoan(traffics[last]); err != nil {
 			return err
 		}
-		stores := places(t.out, slices.Concat(t.own, t.nearSends), i, locate)
-		loads := places(t.in, slices.Concat(t.own, t.nearRecvs), i, locate)
-		stores, loads = alongLines(stores, hops[i].From), alongLines(loads, hops[i].To)
-
-		forward, backward := r.newRelay(t, w, false, stores, loads), r.newRelay(t, w, true, loads, stores)
-		forward.mirror, backward.mirror = backward, forward
-		r.Forward, r.Backward = append(r.Forward, forward), append(r.Backward, backward)
+		housed = traffics[:last]
 	}
-	return nil
+	var err error
+	if slices.ContainsFunc(traffics, func(t *traffic) bool { return t.anyNear }) {
+		_, bytes := workArrays(hops, housed, r.group.Rank())
+		if r.board, err = r.newBoard(bytes); err != nil {
+			return err
+		}
+	}
+	locate, err := r.locator(hops, housed)
+	for i := 0; err == nil && i < len(hops); i++ {
+		if i < len(housed) {
+			err = r.addRelays(traffics[i], hops[i], nil, func(b Block) Piece { return locate(keeper(i, b), i).part(b.Box) })
+		} else {
+			err = r.addRelays(traffics[i], hops[i], r.loan, promise)
+		}
+	}
+	return err
 }
 
-// A locator returns a rank's work array for a hop.
-type locator func(rank, hop int) Piece
-
-func (r *Route) allocateWorkArrays(hops []Hop, traffics []*traffic) (locator, error) {
-	me := r.group.Rank()
-	mine, bytes := workArrays(hops, traffics, me)
-	if !slices.ContainsFunc(traffics, func(t *traffic) bool { return t.anyNear }) {
+// locator is collective. It returns the function that finds a rank's work array for
+// a hop: on the board, or with none on the heap.
+func (r *Route) locator(hops []Hop, housed []*traffic) (func(rank, hop int) Piece, error) {
+	if r.board == nil {
+		mine, bytes := workArrays(hops, housed, r.group.Rank())
 		memory, err := r.allocate(bytes)
 		return func(_, hop int) Piece { return mine[hop].piece(memory) }, err
 	}
-	var err error
-	r.board, err = r.newBoard(bytes)
-	known := map[int][]workArray{me: mine}
+	known := map[int][]workArray{}
 	return func(rank, hop int) Piece {
 		if known[rank] == nil {
-			known[rank], _ = workArrays(hops, traffics, rank)
+			known[rank], _ = workArrays(hops, housed, rank)
 		}
 		return known[rank][hop].piece(r.board.mate(rank).memory)
-	}, err
+	}, nil
 }
 
-// places returns where a hop's far and near blocks lie.
-func places(far *side, near []Block, hop int, locate locator) []Piece {
-	var pieces []Piece
-	for i := range far.legs {
-		pieces = append(pieces, far.piece(&far.legs[i]))
+// addRelays is collective. It adds both directions of a hop, given where its near blocks lie.
+func (r *Route) addRelays(t *traffic, h Hop, l *loan, locate func(Block) Piece) error {
+	w, err := t.connect()
+	if err != nil {
+		return err
 	}
-	for _, b := range near {
-		pieces = append(pieces, locate(keeper(hop, b), hop).part(b.Box))
+	pieces := func(far *side, near []Block, axis decomp.Pencil) (all []Piece) {
+		for i := range far.legs {
+			all = append(all, far.piece(&far.legs[i]))
+		}
+		for _, b := range slices.Concat(t.own, near) {
+			all = append(all, locate(b))
+		}
+		if all = alongLines(all, axis); l != nil {
+			l.adopt(all, h.ElemSize)
+		}
+		return all
 	}
-	return pieces
+	stores, loads := pieces(t.out, t.nearSends, h.From), pieces(t.in, t.nearRecvs, h.To)
+	forward, backward := r.newRelay(t, w, false, stores, loads), r.newRelay(t, w, true, loads, stores)
+	forward.mirror, backward.mirror = backward, forward
+	forward.loan, backward.loan = l, l
+	r.Forward, r.Backward = append(r.Forward, forward), append(r.Backward, backward)
+	return nil
 }

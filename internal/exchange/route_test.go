@@ -12,6 +12,7 @@ import (
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/internal/ranktest"
 )
 
@@ -62,7 +63,27 @@ func (c *chain) stages(backward bool) []stage {
 	return stages
 }
 
+// lend gives the route a new field, and returns a function that spoils and closes it.
+func (c *chain) lend() (reclaim func()) {
+	last := c.hops[len(c.hops)-1]
+	g, err := c.grid.WithSize(last.Size)
+	require.NoError(c.t, err)
+	f, err := decomp.NewFieldWith[complex128](g, last.To, decomp.FieldConfig{Ghosts: [3]int{int(c.stamp % 2), 0, 1}})
+	require.NoError(c.t, err)
+	view := access.Of(f)
+	array := ArrayOf(&view)
+	array.Stride[0] = last.ElemSize
+	require.NoError(c.t, c.route.Lend(array))
+	return func() {
+		clear(f.Data())
+		require.NoError(c.t, f.Close())
+	}
+}
+
 func (c *chain) run(stages []stage) {
+	if c.route.Borrows() {
+		defer c.lend()()
+	}
 	var prev *stage
 	for i := range stages {
 		c.pass(prev, &stages[i])
@@ -184,6 +205,7 @@ func randomHops(random *rand.Rand) []Hop {
 		h.From, h.To = h.To, (h.To+decomp.Pencil(1+random.IntN(2)))%3
 		hops[i] = h
 	}
+	hops[len(hops)-1].Lend = random.IntN(2) == 0
 	return hops
 }
 
@@ -194,7 +216,7 @@ func newGrid(t *ranktest.T, c *comm.Comm, size [3]int, procs [2]int) *decomp.Gri
 }
 
 func throughY(size [3]int) []Hop {
-	return []Hop{{size, decomp.X, decomp.Y, 16}, {size, decomp.Y, decomp.Z, 16}}
+	return []Hop{{size, decomp.X, decomp.Y, 16, false}, {size, decomp.Y, decomp.Z, 16, false}}
 }
 
 func TestRelaysCarryEveryPoint(t *testing.T) {
@@ -254,10 +276,34 @@ func TestShmRouteKeepsOneArray(t *testing.T) {
 	})
 }
 
+func TestLentFieldReplacesTheWorkArray(t *testing.T) {
+	ranktest.Run(t, ranktest.Config{Backends: ranktest.Goroutines | ranktest.MPI}, func(t *ranktest.T, c *comm.Comm) {
+		hops := []Hop{{Size: [3]int{32, 21, 19}, From: decomp.Y, To: decomp.Z, ElemSize: 16, Lend: true}}
+		inProcess := t.Backend() == ranktest.Goroutines
+		for _, space := range []decomp.Space{decomp.Heap, decomp.Shared} {
+			g, err := decomp.New(c, decomp.Config{Size: hops[0].Size, Procs: [2]int{1, 4}, Space: space})
+			require.NoError(t, err)
+			chain := newChain(t, g, hops, 1, Options{})
+			require.Equal(t, inProcess || space == decomp.Shared, chain.route.Borrows())
+			assert.Equal(t, chain.route.Borrows(), chain.route.ScratchBytes() < 1024)
+			assert.Len(t, chain.route.Forward[0].Loads(), 1)
+			if chain.route.Borrows() && !inProcess {
+				assert.ErrorIs(t, chain.route.Lend(Array{}), errPrivateLoan)
+			}
+			chain.exercise()
+
+			chain = newChain(t, g, hops, 1, Options{Method: Pipelined, Chunks: 2})
+			assert.True(t, chain.route.Borrows())
+			chain.exercise()
+			require.NoError(t, g.Close())
+		}
+	})
+}
+
 func TestRelayRefusesMisuse(t *testing.T) {
 	ranktest.Run(t, ranktest.Config{Backends: ranktest.Goroutines, Ranks: 2}, func(t *ranktest.T, c *comm.Comm) {
 		g := newGrid(t, c, [3]int{4, 5, 6}, [2]int{})
-		_, err := NewRoute(g, []Hop{{g.Size(), decomp.X, decomp.Pencil(3 * c.Rank()), 8}}, 1, Options{})
+		_, err := NewRoute(g, []Hop{{g.Size(), decomp.X, decomp.Pencil(3 * c.Rank()), 8, false}}, 1, Options{})
 		assert.ErrorContains(t, err, "3 is not a pencil")
 		_, err = NewRoute(g, throughY(g.Size()), 1+c.Rank(), Options{})
 		assert.ErrorContains(t, err, "disagree")

@@ -26,8 +26,8 @@ type nodeWire struct {
 type nodePhase int
 
 const (
-	packing nodePhase = iota
-	gathering         // a leader waits for the node's ranks to pack
+	packing   nodePhase = iota
+	gathering           // a leader waits for the node's ranks to pack
 	leading
 	following // waits for the node's leaders
 )
