@@ -27,8 +27,6 @@ func avx2f64() *routines {
 			"mix":           {tile: avx2f64Mix, load: avx2f64MixLoad, store: avx2f64MixStore, stream: avx2f64MixStream},
 			"separate":      {tile: avx2f64Separate},
 			"combine":       {tile: avx2f64Combine},
-			"divideComplex": {tile: avx2f64DivideComplex},
-			"divideReals":   {tile: avx2f64DivideReals},
 			"radix2":        {tile: avx2f64Radix2},
 			"twiddle2":      {tile: avx2f64Twiddle2},
 			"radix3":        {tile: avx2f64Radix3},
@@ -59,6 +57,8 @@ func avx2f64() *routines {
 			"twiddle16":     {tile: avx2f64Twiddle16, store: avx2f64Twiddle16Store, stream: avx2f64Twiddle16Stream},
 			"radix20":       {tile: avx2f64Radix20, load: avx2f64Radix20Load},
 			"twiddle20":     {tile: avx2f64Twiddle20, store: avx2f64Twiddle20Store, stream: avx2f64Twiddle20Stream},
+			"divideComplex": {tile: avx2f64DivideComplex},
+			"divideReals":   {tile: avx2f64DivideReals},
 		},
 		interleaved: mover{
 			load:      avx2f64InterleavedLoad,
@@ -113,12 +113,6 @@ func avx2f64Separate(c *call)
 
 //go:noescape
 func avx2f64Combine(c *call)
-
-//go:noescape
-func avx2f64DivideComplex(c *call)
-
-//go:noescape
-func avx2f64DivideReals(c *call)
 
 //go:noescape
 func avx2f64Radix2(c *call)
@@ -256,6 +250,12 @@ func avx2f64Twiddle20Store(c *call)
 func avx2f64Twiddle20Stream(c *call)
 
 //go:noescape
+func avx2f64DivideComplex(c *call)
+
+//go:noescape
+func avx2f64DivideReals(c *call)
+
+//go:noescape
 func avx2f64InterleavedLoad(c *call)
 
 //go:noescape
@@ -307,8 +307,6 @@ func avx2f32() *routines {
 			"mix":           {tile: avx2f32Mix, load: avx2f32MixLoad, store: avx2f32MixStore, stream: avx2f32MixStream},
 			"separate":      {tile: avx2f32Separate},
 			"combine":       {tile: avx2f32Combine},
-			"divideComplex": {tile: avx2f32DivideComplex},
-			"divideReals":   {tile: avx2f32DivideReals},
 			"radix2":        {tile: avx2f32Radix2},
 			"twiddle2":      {tile: avx2f32Twiddle2},
 			"radix3":        {tile: avx2f32Radix3},
@@ -339,6 +337,8 @@ func avx2f32() *routines {
 			"twiddle16":     {tile: avx2f32Twiddle16, store: avx2f32Twiddle16Store, stream: avx2f32Twiddle16Stream},
 			"radix20":       {tile: avx2f32Radix20, load: avx2f32Radix20Load},
 			"twiddle20":     {tile: avx2f32Twiddle20, store: avx2f32Twiddle20Store, stream: avx2f32Twiddle20Stream},
+			"divideComplex": {tile: avx2f32DivideComplex},
+			"divideReals":   {tile: avx2f32DivideReals},
 		},
 		interleaved: mover{
 			load:      avx2f32InterleavedLoad,
@@ -393,12 +393,6 @@ func avx2f32Separate(c *call)
 
 //go:noescape
 func avx2f32Combine(c *call)
-
-//go:noescape
-func avx2f32DivideComplex(c *call)
-
-//go:noescape
-func avx2f32DivideReals(c *call)
 
 //go:noescape
 func avx2f32Radix2(c *call)
@@ -536,6 +530,12 @@ func avx2f32Twiddle20Store(c *call)
 func avx2f32Twiddle20Stream(c *call)
 
 //go:noescape
+func avx2f32DivideComplex(c *call)
+
+//go:noescape
+func avx2f32DivideReals(c *call)
+
+//go:noescape
 func avx2f32InterleavedLoad(c *call)
 
 //go:noescape
@@ -587,8 +587,6 @@ func avx512f64() *routines {
 			"mix":           {tile: avx512f64Mix, load: avx512f64MixLoad, store: avx512f64MixStore, stream: avx512f64MixStream},
 			"separate":      {tile: avx512f64Separate},
 			"combine":       {tile: avx512f64Combine},
-			"divideComplex": {tile: avx512f64DivideComplex},
-			"divideReals":   {tile: avx512f64DivideReals},
 			"radix2":        {tile: avx512f64Radix2},
 			"twiddle2":      {tile: avx512f64Twiddle2},
 			"radix3":        {tile: avx512f64Radix3},
@@ -619,6 +617,8 @@ func avx512f64() *routines {
 			"twiddle16":     {tile: avx512f64Twiddle16, store: avx512f64Twiddle16Store, stream: avx512f64Twiddle16Stream},
 			"radix20":       {tile: avx512f64Radix20, load: avx512f64Radix20Load},
 			"twiddle20":     {tile: avx512f64Twiddle20, store: avx512f64Twiddle20Store, stream: avx512f64Twiddle20Stream},
+			"divideComplex": {tile: avx512f64DivideComplex},
+			"divideReals":   {tile: avx512f64DivideReals},
 		},
 		interleaved: mover{
 			load:      avx512f64InterleavedLoad,
@@ -673,12 +673,6 @@ func avx512f64Separate(c *call)
 
 //go:noescape
 func avx512f64Combine(c *call)
-
-//go:noescape
-func avx512f64DivideComplex(c *call)
-
-//go:noescape
-func avx512f64DivideReals(c *call)
 
 //go:noescape
 func avx512f64Radix2(c *call)
@@ -816,6 +810,12 @@ func avx512f64Twiddle20Store(c *call)
 func avx512f64Twiddle20Stream(c *call)
 
 //go:noescape
+func avx512f64DivideComplex(c *call)
+
+//go:noescape
+func avx512f64DivideReals(c *call)
+
+//go:noescape
 func avx512f64InterleavedLoad(c *call)
 
 //go:noescape
@@ -867,8 +867,6 @@ func avx512f32() *routines {
 			"mix":           {tile: avx512f32Mix, load: avx512f32MixLoad, store: avx512f32MixStore, stream: avx512f32MixStream},
 			"separate":      {tile: avx512f32Separate},
 			"combine":       {tile: avx512f32Combine},
-			"divideComplex": {tile: avx512f32DivideComplex},
-			"divideReals":   {tile: avx512f32DivideReals},
 			"radix2":        {tile: avx512f32Radix2},
 			"twiddle2":      {tile: avx512f32Twiddle2},
 			"radix3":        {tile: avx512f32Radix3},
@@ -899,6 +897,8 @@ func avx512f32() *routines {
 			"twiddle16":     {tile: avx512f32Twiddle16, store: avx512f32Twiddle16Store, stream: avx512f32Twiddle16Stream},
 			"radix20":       {tile: avx512f32Radix20, load: avx512f32Radix20Load},
 			"twiddle20":     {tile: avx512f32Twiddle20, store: avx512f32Twiddle20Store, stream: avx512f32Twiddle20Stream},
+			"divideComplex": {tile: avx512f32DivideComplex},
+			"divideReals":   {tile: avx512f32DivideReals},
 		},
 		interleaved: mover{
 			load:      avx512f32InterleavedLoad,
@@ -953,12 +953,6 @@ func avx512f32Separate(c *call)
 
 //go:noescape
 func avx512f32Combine(c *call)
-
-//go:noescape
-func avx512f32DivideComplex(c *call)
-
-//go:noescape
-func avx512f32DivideReals(c *call)
 
 //go:noescape
 func avx512f32Radix2(c *call)
@@ -1094,6 +1088,12 @@ func avx512f32Twiddle20Store(c *call)
 
 //go:noescape
 func avx512f32Twiddle20Stream(c *call)
+
+//go:noescape
+func avx512f32DivideComplex(c *call)
+
+//go:noescape
+func avx512f32DivideReals(c *call)
 
 //go:noescape
 func avx512f32InterleavedLoad(c *call)

@@ -897,194 +897,6 @@ fetched1:
 	VZEROUPPER
 	RET
 
-// func avx2f32DivideComplex(c *struct{})
-// Requires: AVX, CMOV, FMA3, MMX+
-TEXT ·avx2f32DivideComplex(SB), $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
-
-iteration:
-	TESTQ   $0x00000007, R8
-	JNZ     fetched1
-	MOVQ    88(AX), R10
-	IMUL3Q  $0x00000010, 96(AX), R11
-	ADDQ    R10, R11
-	CMPQ    R11, 80(AX)
-	CMOVQGT 80(AX), R11
-	MOVQ    R11, 88(AX)
-	SHRQ    $0x10, R10
-	SHRQ    $0x10, R11
-	SUBQ    R11, R10
-	JZ      fetched0
-	SHLQ    $0x03, R11
-	ADDQ    72(AX), R11
-
-fetch0:
-	MOVQ       (R11)(R10*8), CX
-	ADDQ       64(AX), CX
-	PREFETCHT1 63(CX)
-	INCQ       R10
-	JNZ        fetch0
-
-fetched0:
-	MOVQ    128(AX), R10
-	IMUL3Q  $0x00000010, 136(AX), R11
-	ADDQ    R10, R11
-	CMPQ    R11, 120(AX)
-	CMOVQGT 120(AX), R11
-	MOVQ    R11, 128(AX)
-	SHRQ    $0x10, R10
-	SHRQ    $0x10, R11
-	SUBQ    R11, R10
-	JZ      fetched1
-	SHLQ    $0x03, R11
-	ADDQ    112(AX), R11
-
-fetch1:
-	MOVQ       (R11)(R10*8), CX
-	ADDQ       104(AX), CX
-	PREFETCHT1 63(CX)
-	INCQ       R10
-	JNZ        fetch1
-
-fetched1:
-	MOVQ         8(BX), CX
-	VMOVUPS      (DX)(CX*1), Y0
-	MOVQ         16(BX), CX
-	VMOVUPS      (DX)(CX*1), Y1
-	VBROADCASTSS 4(R9), Y2
-	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS (R9), Y2
-	VFMADD231PS  Y2, Y0, Y1
-	VBROADCASTSS k3f800000<>+0(SB), Y0
-	VDIVPS       Y1, Y0, Y0
-	VSUBPS       Y0, Y0, Y1
-	VADDPS       Y1, Y0, Y0
-	VBROADCASTSS k0<>+0(SB), Y1
-	VMAXPS       Y1, Y0, Y0
-	MOVQ         (BX), CX
-	VMOVUPS      (DX)(CX*1), Y1
-	VMOVUPS      32(DX)(CX*1), Y2
-	VMULPS       Y0, Y1, Y1
-	VMULPS       Y0, Y2, Y0
-	MOVQ         (DI), CX
-	VMOVUPS      Y1, (SI)(CX*1)
-	VMOVUPS      Y0, 32(SI)(CX*1)
-	ADDQ         $0x00000018, BX
-	ADDQ         $0x00000008, DI
-	ADDQ         $0x00000008, R9
-	DECQ         R8
-	JNZ          iteration
-	VZEROUPPER
-	RET
-
-DATA k3f800000<>+0(SB)/8, $0x000000003f800000
-GLOBL k3f800000<>(SB), RODATA|NOPTR, $8
-
-DATA k0<>+0(SB)/8, $0x0000000000000000
-GLOBL k0<>(SB), RODATA|NOPTR, $8
-
-// func avx2f32DivideReals(c *struct{})
-// Requires: AVX, CMOV, FMA3, MMX+
-TEXT ·avx2f32DivideReals(SB), $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
-
-iteration:
-	TESTQ   $0x00000007, R8
-	JNZ     fetched1
-	MOVQ    88(AX), R10
-	IMUL3Q  $0x00000010, 96(AX), R11
-	ADDQ    R10, R11
-	CMPQ    R11, 80(AX)
-	CMOVQGT 80(AX), R11
-	MOVQ    R11, 88(AX)
-	SHRQ    $0x10, R10
-	SHRQ    $0x10, R11
-	SUBQ    R11, R10
-	JZ      fetched0
-	SHLQ    $0x03, R11
-	ADDQ    72(AX), R11
-
-fetch0:
-	MOVQ       (R11)(R10*8), CX
-	ADDQ       64(AX), CX
-	PREFETCHT1 63(CX)
-	INCQ       R10
-	JNZ        fetch0
-
-fetched0:
-	MOVQ    128(AX), R10
-	IMUL3Q  $0x00000010, 136(AX), R11
-	ADDQ    R10, R11
-	CMPQ    R11, 120(AX)
-	CMOVQGT 120(AX), R11
-	MOVQ    R11, 128(AX)
-	SHRQ    $0x10, R10
-	SHRQ    $0x10, R11
-	SUBQ    R11, R10
-	JZ      fetched1
-	SHLQ    $0x03, R11
-	ADDQ    112(AX), R11
-
-fetch1:
-	MOVQ       (R11)(R10*8), CX
-	ADDQ       104(AX), CX
-	PREFETCHT1 63(CX)
-	INCQ       R10
-	JNZ        fetch1
-
-fetched1:
-	MOVQ         8(BX), CX
-	VMOVUPS      (DX)(CX*1), Y0
-	MOVQ         16(BX), CX
-	VMOVUPS      (DX)(CX*1), Y1
-	VBROADCASTSS 4(R9), Y2
-	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS (R9), Y3
-	VFMADD231PS  Y3, Y0, Y1
-	VBROADCASTSS k3f800000<>+0(SB), Y0
-	VDIVPS       Y1, Y0, Y1
-	VSUBPS       Y1, Y1, Y4
-	VADDPS       Y4, Y1, Y1
-	VBROADCASTSS k0<>+0(SB), Y4
-	VMAXPS       Y4, Y1, Y1
-	MOVQ         8(BX), CX
-	VMOVUPS      32(DX)(CX*1), Y5
-	MOVQ         16(BX), CX
-	VMOVUPS      32(DX)(CX*1), Y6
-	VMULPS       Y2, Y6, Y2
-	VFMADD231PS  Y3, Y5, Y2
-	VDIVPS       Y2, Y0, Y0
-	VSUBPS       Y0, Y0, Y2
-	VADDPS       Y2, Y0, Y0
-	VMAXPS       Y4, Y0, Y0
-	MOVQ         (BX), CX
-	VMOVUPS      (DX)(CX*1), Y2
-	VMOVUPS      32(DX)(CX*1), Y3
-	VMULPS       Y1, Y2, Y1
-	VMULPS       Y0, Y3, Y0
-	MOVQ         (DI), CX
-	VMOVUPS      Y1, (SI)(CX*1)
-	VMOVUPS      Y0, 32(SI)(CX*1)
-	ADDQ         $0x00000018, BX
-	ADDQ         $0x00000008, DI
-	ADDQ         $0x00000008, R9
-	DECQ         R8
-	JNZ          iteration
-	VZEROUPPER
-	RET
-
 // func avx2f32Radix2(c *struct{})
 // Requires: AVX, CMOV, MMX+
 TEXT ·avx2f32Radix2(SB), $0-8
@@ -15787,6 +15599,194 @@ fetched1:
 	ADDQ         $0x000000a0, BX
 	ADDQ         $0x000000a0, DI
 	ADDQ         $0x00000098, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx2f32DivideComplex(c *struct{})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·avx2f32DivideComplex(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VBROADCASTSS 4(R9), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS (R9), Y2
+	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS k3f800000<>+0(SB), Y0
+	VDIVPS       Y1, Y0, Y0
+	VSUBPS       Y0, Y0, Y1
+	VADDPS       Y1, Y0, Y0
+	VBROADCASTSS k0<>+0(SB), Y1
+	VMAXPS       Y1, Y0, Y0
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VMOVUPS      32(DX)(CX*1), Y2
+	VMULPS       Y0, Y1, Y1
+	VMULPS       Y0, Y2, Y0
+	MOVQ         (DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000008, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+DATA k3f800000<>+0(SB)/8, $0x000000003f800000
+GLOBL k3f800000<>(SB), RODATA|NOPTR, $8
+
+DATA k0<>+0(SB)/8, $0x0000000000000000
+GLOBL k0<>(SB), RODATA|NOPTR, $8
+
+// func avx2f32DivideReals(c *struct{})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·avx2f32DivideReals(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VBROADCASTSS 4(R9), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS (R9), Y3
+	VFMADD231PS  Y3, Y0, Y1
+	VBROADCASTSS k3f800000<>+0(SB), Y0
+	VDIVPS       Y1, Y0, Y1
+	VSUBPS       Y1, Y1, Y4
+	VADDPS       Y4, Y1, Y1
+	VBROADCASTSS k0<>+0(SB), Y4
+	VMAXPS       Y4, Y1, Y1
+	MOVQ         8(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y5
+	MOVQ         16(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y6
+	VMULPS       Y2, Y6, Y2
+	VFMADD231PS  Y3, Y5, Y2
+	VDIVPS       Y2, Y0, Y0
+	VSUBPS       Y0, Y0, Y2
+	VADDPS       Y2, Y0, Y0
+	VMAXPS       Y4, Y0, Y0
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VMULPS       Y1, Y2, Y1
+	VMULPS       Y0, Y3, Y0
+	MOVQ         (DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000008, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER

@@ -897,194 +897,6 @@ fetched1:
 	VZEROUPPER
 	RET
 
-// func avx2f64DivideComplex(c *struct{})
-// Requires: AVX, CMOV, FMA3, MMX+
-TEXT ·avx2f64DivideComplex(SB), $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
-
-iteration:
-	TESTQ   $0x00000007, R8
-	JNZ     fetched1
-	MOVQ    88(AX), R10
-	IMUL3Q  $0x00000010, 96(AX), R11
-	ADDQ    R10, R11
-	CMPQ    R11, 80(AX)
-	CMOVQGT 80(AX), R11
-	MOVQ    R11, 88(AX)
-	SHRQ    $0x10, R10
-	SHRQ    $0x10, R11
-	SUBQ    R11, R10
-	JZ      fetched0
-	SHLQ    $0x03, R11
-	ADDQ    72(AX), R11
-
-fetch0:
-	MOVQ       (R11)(R10*8), CX
-	ADDQ       64(AX), CX
-	PREFETCHT1 63(CX)
-	INCQ       R10
-	JNZ        fetch0
-
-fetched0:
-	MOVQ    128(AX), R10
-	IMUL3Q  $0x00000010, 136(AX), R11
-	ADDQ    R10, R11
-	CMPQ    R11, 120(AX)
-	CMOVQGT 120(AX), R11
-	MOVQ    R11, 128(AX)
-	SHRQ    $0x10, R10
-	SHRQ    $0x10, R11
-	SUBQ    R11, R10
-	JZ      fetched1
-	SHLQ    $0x03, R11
-	ADDQ    112(AX), R11
-
-fetch1:
-	MOVQ       (R11)(R10*8), CX
-	ADDQ       104(AX), CX
-	PREFETCHT1 63(CX)
-	INCQ       R10
-	JNZ        fetch1
-
-fetched1:
-	MOVQ         8(BX), CX
-	VMOVUPS      (DX)(CX*1), Y0
-	MOVQ         16(BX), CX
-	VMOVUPS      (DX)(CX*1), Y1
-	VBROADCASTSD 8(R9), Y2
-	VMULPD       Y2, Y1, Y1
-	VBROADCASTSD (R9), Y2
-	VFMADD231PD  Y2, Y0, Y1
-	VBROADCASTSD k3ff0000000000000<>+0(SB), Y0
-	VDIVPD       Y1, Y0, Y0
-	VSUBPD       Y0, Y0, Y1
-	VADDPD       Y1, Y0, Y0
-	VBROADCASTSD k0<>+0(SB), Y1
-	VMAXPD       Y1, Y0, Y0
-	MOVQ         (BX), CX
-	VMOVUPS      (DX)(CX*1), Y1
-	VMOVUPS      32(DX)(CX*1), Y2
-	VMULPD       Y0, Y1, Y1
-	VMULPD       Y0, Y2, Y0
-	MOVQ         (DI), CX
-	VMOVUPS      Y1, (SI)(CX*1)
-	VMOVUPS      Y0, 32(SI)(CX*1)
-	ADDQ         $0x00000018, BX
-	ADDQ         $0x00000008, DI
-	ADDQ         $0x00000010, R9
-	DECQ         R8
-	JNZ          iteration
-	VZEROUPPER
-	RET
-
-DATA k3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
-GLOBL k3ff0000000000000<>(SB), RODATA|NOPTR, $8
-
-DATA k0<>+0(SB)/8, $0x0000000000000000
-GLOBL k0<>(SB), RODATA|NOPTR, $8
-
-// func avx2f64DivideReals(c *struct{})
-// Requires: AVX, CMOV, FMA3, MMX+
-TEXT ·avx2f64DivideReals(SB), $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
-
-iteration:
-	TESTQ   $0x00000007, R8
-	JNZ     fetched1
-	MOVQ    88(AX), R10
-	IMUL3Q  $0x00000010, 96(AX), R11
-	ADDQ    R10, R11
-	CMPQ    R11, 80(AX)
-	CMOVQGT 80(AX), R11
-	MOVQ    R11, 88(AX)
-	SHRQ    $0x10, R10
-	SHRQ    $0x10, R11
-	SUBQ    R11, R10
-	JZ      fetched0
-	SHLQ    $0x03, R11
-	ADDQ    72(AX), R11
-
-fetch0:
-	MOVQ       (R11)(R10*8), CX
-	ADDQ       64(AX), CX
-	PREFETCHT1 63(CX)
-	INCQ       R10
-	JNZ        fetch0
-
-fetched0:
-	MOVQ    128(AX), R10
-	IMUL3Q  $0x00000010, 136(AX), R11
-	ADDQ    R10, R11
-	CMPQ    R11, 120(AX)
-	CMOVQGT 120(AX), R11
-	MOVQ    R11, 128(AX)
-	SHRQ    $0x10, R10
-	SHRQ    $0x10, R11
-	SUBQ    R11, R10
-	JZ      fetched1
-	SHLQ    $0x03, R11
-	ADDQ    112(AX), R11
-
-fetch1:
-	MOVQ       (R11)(R10*8), CX
-	ADDQ       104(AX), CX
-	PREFETCHT1 63(CX)
-	INCQ       R10
-	JNZ        fetch1
-
-fetched1:
-	MOVQ         8(BX), CX
-	VMOVUPS      (DX)(CX*1), Y0
-	MOVQ         16(BX), CX
-	VMOVUPS      (DX)(CX*1), Y1
-	VBROADCASTSD 8(R9), Y2
-	VMULPD       Y2, Y1, Y1
-	VBROADCASTSD (R9), Y3
-	VFMADD231PD  Y3, Y0, Y1
-	VBROADCASTSD k3ff0000000000000<>+0(SB), Y0
-	VDIVPD       Y1, Y0, Y1
-	VSUBPD       Y1, Y1, Y4
-	VADDPD       Y4, Y1, Y1
-	VBROADCASTSD k0<>+0(SB), Y4
-	VMAXPD       Y4, Y1, Y1
-	MOVQ         8(BX), CX
-	VMOVUPS      32(DX)(CX*1), Y5
-	MOVQ         16(BX), CX
-	VMOVUPS      32(DX)(CX*1), Y6
-	VMULPD       Y2, Y6, Y2
-	VFMADD231PD  Y3, Y5, Y2
-	VDIVPD       Y2, Y0, Y0
-	VSUBPD       Y0, Y0, Y2
-	VADDPD       Y2, Y0, Y0
-	VMAXPD       Y4, Y0, Y0
-	MOVQ         (BX), CX
-	VMOVUPS      (DX)(CX*1), Y2
-	VMOVUPS      32(DX)(CX*1), Y3
-	VMULPD       Y1, Y2, Y1
-	VMULPD       Y0, Y3, Y0
-	MOVQ         (DI), CX
-	VMOVUPS      Y1, (SI)(CX*1)
-	VMOVUPS      Y0, 32(SI)(CX*1)
-	ADDQ         $0x00000018, BX
-	ADDQ         $0x00000008, DI
-	ADDQ         $0x00000010, R9
-	DECQ         R8
-	JNZ          iteration
-	VZEROUPPER
-	RET
-
 // func avx2f64Radix2(c *struct{})
 // Requires: AVX, CMOV, MMX+
 TEXT ·avx2f64Radix2(SB), $0-8
@@ -15787,6 +15599,194 @@ fetched1:
 	ADDQ         $0x000000a0, BX
 	ADDQ         $0x000000a0, DI
 	ADDQ         $0x00000130, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx2f64DivideComplex(c *struct{})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·avx2f64DivideComplex(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VBROADCASTSD 8(R9), Y2
+	VMULPD       Y2, Y1, Y1
+	VBROADCASTSD (R9), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VBROADCASTSD k3ff0000000000000<>+0(SB), Y0
+	VDIVPD       Y1, Y0, Y0
+	VSUBPD       Y0, Y0, Y1
+	VADDPD       Y1, Y0, Y0
+	VBROADCASTSD k0<>+0(SB), Y1
+	VMAXPD       Y1, Y0, Y0
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VMOVUPS      32(DX)(CX*1), Y2
+	VMULPD       Y0, Y1, Y1
+	VMULPD       Y0, Y2, Y0
+	MOVQ         (DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000010, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+DATA k3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+GLOBL k3ff0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA k0<>+0(SB)/8, $0x0000000000000000
+GLOBL k0<>(SB), RODATA|NOPTR, $8
+
+// func avx2f64DivideReals(c *struct{})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·avx2f64DivideReals(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VBROADCASTSD 8(R9), Y2
+	VMULPD       Y2, Y1, Y1
+	VBROADCASTSD (R9), Y3
+	VFMADD231PD  Y3, Y0, Y1
+	VBROADCASTSD k3ff0000000000000<>+0(SB), Y0
+	VDIVPD       Y1, Y0, Y1
+	VSUBPD       Y1, Y1, Y4
+	VADDPD       Y4, Y1, Y1
+	VBROADCASTSD k0<>+0(SB), Y4
+	VMAXPD       Y4, Y1, Y1
+	MOVQ         8(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y5
+	MOVQ         16(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y6
+	VMULPD       Y2, Y6, Y2
+	VFMADD231PD  Y3, Y5, Y2
+	VDIVPD       Y2, Y0, Y0
+	VSUBPD       Y0, Y0, Y2
+	VADDPD       Y2, Y0, Y0
+	VMAXPD       Y4, Y0, Y0
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VMULPD       Y1, Y2, Y1
+	VMULPD       Y0, Y3, Y0
+	MOVQ         (DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000010, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER

@@ -917,198 +917,6 @@ fetched1:
 	VZEROUPPER
 	RET
 
-// func avx512f32DivideComplex(c *struct{})
-// Requires: AVX, AVX512F, CMOV, MMX+
-TEXT ·avx512f32DivideComplex(SB), $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
-
-iteration:
-	TESTQ   $0x00000007, R8
-	JNZ     fetched1
-	MOVQ    88(AX), R10
-	IMUL3Q  $0x00000010, 96(AX), R11
-	ADDQ    R10, R11
-	CMPQ    R11, 80(AX)
-	CMOVQGT 80(AX), R11
-	MOVQ    R11, 88(AX)
-	SHRQ    $0x10, R10
-	SHRQ    $0x10, R11
-	SUBQ    R11, R10
-	JZ      fetched0
-	SHLQ    $0x03, R11
-	ADDQ    72(AX), R11
-
-fetch0:
-	MOVQ       (R11)(R10*8), CX
-	ADDQ       64(AX), CX
-	PREFETCHT1 63(CX)
-	PREFETCHT1 127(CX)
-	INCQ       R10
-	JNZ        fetch0
-
-fetched0:
-	MOVQ    128(AX), R10
-	IMUL3Q  $0x00000010, 136(AX), R11
-	ADDQ    R10, R11
-	CMPQ    R11, 120(AX)
-	CMOVQGT 120(AX), R11
-	MOVQ    R11, 128(AX)
-	SHRQ    $0x10, R10
-	SHRQ    $0x10, R11
-	SUBQ    R11, R10
-	JZ      fetched1
-	SHLQ    $0x03, R11
-	ADDQ    112(AX), R11
-
-fetch1:
-	MOVQ       (R11)(R10*8), CX
-	ADDQ       104(AX), CX
-	PREFETCHT1 63(CX)
-	PREFETCHT1 127(CX)
-	INCQ       R10
-	JNZ        fetch1
-
-fetched1:
-	MOVQ         8(BX), CX
-	VMOVUPS      (DX)(CX*1), Z0
-	MOVQ         16(BX), CX
-	VMOVUPS      (DX)(CX*1), Z1
-	VBROADCASTSS 4(R9), Z2
-	VMULPS       Z2, Z1, Z1
-	VBROADCASTSS (R9), Z2
-	VFMADD231PS  Z2, Z0, Z1
-	VBROADCASTSS k3f800000<>+0(SB), Z0
-	VDIVPS       Z1, Z0, Z0
-	VSUBPS       Z0, Z0, Z1
-	VADDPS       Z1, Z0, Z0
-	VBROADCASTSS k0<>+0(SB), Z1
-	VMAXPS       Z1, Z0, Z0
-	MOVQ         (BX), CX
-	VMOVUPS      (DX)(CX*1), Z1
-	VMOVUPS      64(DX)(CX*1), Z2
-	VMULPS       Z0, Z1, Z1
-	VMULPS       Z0, Z2, Z0
-	MOVQ         (DI), CX
-	VMOVUPS      Z1, (SI)(CX*1)
-	VMOVUPS      Z0, 64(SI)(CX*1)
-	ADDQ         $0x00000018, BX
-	ADDQ         $0x00000008, DI
-	ADDQ         $0x00000008, R9
-	DECQ         R8
-	JNZ          iteration
-	VZEROUPPER
-	RET
-
-DATA k3f800000<>+0(SB)/8, $0x000000003f800000
-GLOBL k3f800000<>(SB), RODATA|NOPTR, $8
-
-DATA k0<>+0(SB)/8, $0x0000000000000000
-GLOBL k0<>(SB), RODATA|NOPTR, $8
-
-// func avx512f32DivideReals(c *struct{})
-// Requires: AVX, AVX512F, CMOV, MMX+
-TEXT ·avx512f32DivideReals(SB), $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
-
-iteration:
-	TESTQ   $0x00000007, R8
-	JNZ     fetched1
-	MOVQ    88(AX), R10
-	IMUL3Q  $0x00000010, 96(AX), R11
-	ADDQ    R10, R11
-	CMPQ    R11, 80(AX)
-	CMOVQGT 80(AX), R11
-	MOVQ    R11, 88(AX)
-	SHRQ    $0x10, R10
-	SHRQ    $0x10, R11
-	SUBQ    R11, R10
-	JZ      fetched0
-	SHLQ    $0x03, R11
-	ADDQ    72(AX), R11
-
-fetch0:
-	MOVQ       (R11)(R10*8), CX
-	ADDQ       64(AX), CX
-	PREFETCHT1 63(CX)
-	PREFETCHT1 127(CX)
-	INCQ       R10
-	JNZ        fetch0
-
-fetched0:
-	MOVQ    128(AX), R10
-	IMUL3Q  $0x00000010, 136(AX), R11
-	ADDQ    R10, R11
-	CMPQ    R11, 120(AX)
-	CMOVQGT 120(AX), R11
-	MOVQ    R11, 128(AX)
-	SHRQ    $0x10, R10
-	SHRQ    $0x10, R11
-	SUBQ    R11, R10
-	JZ      fetched1
-	SHLQ    $0x03, R11
-	ADDQ    112(AX), R11
-
-fetch1:
-	MOVQ       (R11)(R10*8), CX
-	ADDQ       104(AX), CX
-	PREFETCHT1 63(CX)
-	PREFETCHT1 127(CX)
-	INCQ       R10
-	JNZ        fetch1
-
-fetched1:
-	MOVQ         8(BX), CX
-	VMOVUPS      (DX)(CX*1), Z0
-	MOVQ         16(BX), CX
-	VMOVUPS      (DX)(CX*1), Z1
-	VBROADCASTSS 4(R9), Z2
-	VMULPS       Z2, Z1, Z1
-	VBROADCASTSS (R9), Z3
-	VFMADD231PS  Z3, Z0, Z1
-	VBROADCASTSS k3f800000<>+0(SB), Z0
-	VDIVPS       Z1, Z0, Z1
-	VSUBPS       Z1, Z1, Z4
-	VADDPS       Z4, Z1, Z1
-	VBROADCASTSS k0<>+0(SB), Z4
-	VMAXPS       Z4, Z1, Z1
-	MOVQ         8(BX), CX
-	VMOVUPS      64(DX)(CX*1), Z5
-	MOVQ         16(BX), CX
-	VMOVUPS      64(DX)(CX*1), Z6
-	VMULPS       Z2, Z6, Z2
-	VFMADD231PS  Z3, Z5, Z2
-	VDIVPS       Z2, Z0, Z0
-	VSUBPS       Z0, Z0, Z2
-	VADDPS       Z2, Z0, Z0
-	VMAXPS       Z4, Z0, Z0
-	MOVQ         (BX), CX
-	VMOVUPS      (DX)(CX*1), Z2
-	VMOVUPS      64(DX)(CX*1), Z3
-	VMULPS       Z1, Z2, Z1
-	VMULPS       Z0, Z3, Z0
-	MOVQ         (DI), CX
-	VMOVUPS      Z1, (SI)(CX*1)
-	VMOVUPS      Z0, 64(SI)(CX*1)
-	ADDQ         $0x00000018, BX
-	ADDQ         $0x00000008, DI
-	ADDQ         $0x00000008, R9
-	DECQ         R8
-	JNZ          iteration
-	VZEROUPPER
-	RET
-
 // func avx512f32Radix2(c *struct{})
 // Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512f32Radix2(SB), $0-8
@@ -14514,6 +14322,198 @@ fetched1:
 	ADDQ         $0x000000a0, BX
 	ADDQ         $0x000000a0, DI
 	ADDQ         $0x00000098, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f32DivideComplex(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f32DivideComplex(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z1
+	VBROADCASTSS 4(R9), Z2
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS (R9), Z2
+	VFMADD231PS  Z2, Z0, Z1
+	VBROADCASTSS k3f800000<>+0(SB), Z0
+	VDIVPS       Z1, Z0, Z0
+	VSUBPS       Z0, Z0, Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS k0<>+0(SB), Z1
+	VMAXPS       Z1, Z0, Z0
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z1
+	VMOVUPS      64(DX)(CX*1), Z2
+	VMULPS       Z0, Z1, Z1
+	VMULPS       Z0, Z2, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z1, (SI)(CX*1)
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000008, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+DATA k3f800000<>+0(SB)/8, $0x000000003f800000
+GLOBL k3f800000<>(SB), RODATA|NOPTR, $8
+
+DATA k0<>+0(SB)/8, $0x0000000000000000
+GLOBL k0<>(SB), RODATA|NOPTR, $8
+
+// func avx512f32DivideReals(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f32DivideReals(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z1
+	VBROADCASTSS 4(R9), Z2
+	VMULPS       Z2, Z1, Z1
+	VBROADCASTSS (R9), Z3
+	VFMADD231PS  Z3, Z0, Z1
+	VBROADCASTSS k3f800000<>+0(SB), Z0
+	VDIVPS       Z1, Z0, Z1
+	VSUBPS       Z1, Z1, Z4
+	VADDPS       Z4, Z1, Z1
+	VBROADCASTSS k0<>+0(SB), Z4
+	VMAXPS       Z4, Z1, Z1
+	MOVQ         8(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z5
+	MOVQ         16(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z6
+	VMULPS       Z2, Z6, Z2
+	VFMADD231PS  Z3, Z5, Z2
+	VDIVPS       Z2, Z0, Z0
+	VSUBPS       Z0, Z0, Z2
+	VADDPS       Z2, Z0, Z0
+	VMAXPS       Z4, Z0, Z0
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VMULPS       Z1, Z2, Z1
+	VMULPS       Z0, Z3, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z1, (SI)(CX*1)
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000008, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER

@@ -917,198 +917,6 @@ fetched1:
 	VZEROUPPER
 	RET
 
-// func avx512f64DivideComplex(c *struct{})
-// Requires: AVX, AVX512F, CMOV, MMX+
-TEXT ·avx512f64DivideComplex(SB), $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
-
-iteration:
-	TESTQ   $0x00000007, R8
-	JNZ     fetched1
-	MOVQ    88(AX), R10
-	IMUL3Q  $0x00000010, 96(AX), R11
-	ADDQ    R10, R11
-	CMPQ    R11, 80(AX)
-	CMOVQGT 80(AX), R11
-	MOVQ    R11, 88(AX)
-	SHRQ    $0x10, R10
-	SHRQ    $0x10, R11
-	SUBQ    R11, R10
-	JZ      fetched0
-	SHLQ    $0x03, R11
-	ADDQ    72(AX), R11
-
-fetch0:
-	MOVQ       (R11)(R10*8), CX
-	ADDQ       64(AX), CX
-	PREFETCHT1 63(CX)
-	PREFETCHT1 127(CX)
-	INCQ       R10
-	JNZ        fetch0
-
-fetched0:
-	MOVQ    128(AX), R10
-	IMUL3Q  $0x00000010, 136(AX), R11
-	ADDQ    R10, R11
-	CMPQ    R11, 120(AX)
-	CMOVQGT 120(AX), R11
-	MOVQ    R11, 128(AX)
-	SHRQ    $0x10, R10
-	SHRQ    $0x10, R11
-	SUBQ    R11, R10
-	JZ      fetched1
-	SHLQ    $0x03, R11
-	ADDQ    112(AX), R11
-
-fetch1:
-	MOVQ       (R11)(R10*8), CX
-	ADDQ       104(AX), CX
-	PREFETCHT1 63(CX)
-	PREFETCHT1 127(CX)
-	INCQ       R10
-	JNZ        fetch1
-
-fetched1:
-	MOVQ         8(BX), CX
-	VMOVUPS      (DX)(CX*1), Z0
-	MOVQ         16(BX), CX
-	VMOVUPS      (DX)(CX*1), Z1
-	VBROADCASTSD 8(R9), Z2
-	VMULPD       Z2, Z1, Z1
-	VBROADCASTSD (R9), Z2
-	VFMADD231PD  Z2, Z0, Z1
-	VBROADCASTSD k3ff0000000000000<>+0(SB), Z0
-	VDIVPD       Z1, Z0, Z0
-	VSUBPD       Z0, Z0, Z1
-	VADDPD       Z1, Z0, Z0
-	VBROADCASTSD k0<>+0(SB), Z1
-	VMAXPD       Z1, Z0, Z0
-	MOVQ         (BX), CX
-	VMOVUPS      (DX)(CX*1), Z1
-	VMOVUPS      64(DX)(CX*1), Z2
-	VMULPD       Z0, Z1, Z1
-	VMULPD       Z0, Z2, Z0
-	MOVQ         (DI), CX
-	VMOVUPS      Z1, (SI)(CX*1)
-	VMOVUPS      Z0, 64(SI)(CX*1)
-	ADDQ         $0x00000018, BX
-	ADDQ         $0x00000008, DI
-	ADDQ         $0x00000010, R9
-	DECQ         R8
-	JNZ          iteration
-	VZEROUPPER
-	RET
-
-DATA k3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
-GLOBL k3ff0000000000000<>(SB), RODATA|NOPTR, $8
-
-DATA k0<>+0(SB)/8, $0x0000000000000000
-GLOBL k0<>(SB), RODATA|NOPTR, $8
-
-// func avx512f64DivideReals(c *struct{})
-// Requires: AVX, AVX512F, CMOV, MMX+
-TEXT ·avx512f64DivideReals(SB), $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
-
-iteration:
-	TESTQ   $0x00000007, R8
-	JNZ     fetched1
-	MOVQ    88(AX), R10
-	IMUL3Q  $0x00000010, 96(AX), R11
-	ADDQ    R10, R11
-	CMPQ    R11, 80(AX)
-	CMOVQGT 80(AX), R11
-	MOVQ    R11, 88(AX)
-	SHRQ    $0x10, R10
-	SHRQ    $0x10, R11
-	SUBQ    R11, R10
-	JZ      fetched0
-	SHLQ    $0x03, R11
-	ADDQ    72(AX), R11
-
-fetch0:
-	MOVQ       (R11)(R10*8), CX
-	ADDQ       64(AX), CX
-	PREFETCHT1 63(CX)
-	PREFETCHT1 127(CX)
-	INCQ       R10
-	JNZ        fetch0
-
-fetched0:
-	MOVQ    128(AX), R10
-	IMUL3Q  $0x00000010, 136(AX), R11
-	ADDQ    R10, R11
-	CMPQ    R11, 120(AX)
-	CMOVQGT 120(AX), R11
-	MOVQ    R11, 128(AX)
-	SHRQ    $0x10, R10
-	SHRQ    $0x10, R11
-	SUBQ    R11, R10
-	JZ      fetched1
-	SHLQ    $0x03, R11
-	ADDQ    112(AX), R11
-
-fetch1:
-	MOVQ       (R11)(R10*8), CX
-	ADDQ       104(AX), CX
-	PREFETCHT1 63(CX)
-	PREFETCHT1 127(CX)
-	INCQ       R10
-	JNZ        fetch1
-
-fetched1:
-	MOVQ         8(BX), CX
-	VMOVUPS      (DX)(CX*1), Z0
-	MOVQ         16(BX), CX
-	VMOVUPS      (DX)(CX*1), Z1
-	VBROADCASTSD 8(R9), Z2
-	VMULPD       Z2, Z1, Z1
-	VBROADCASTSD (R9), Z3
-	VFMADD231PD  Z3, Z0, Z1
-	VBROADCASTSD k3ff0000000000000<>+0(SB), Z0
-	VDIVPD       Z1, Z0, Z1
-	VSUBPD       Z1, Z1, Z4
-	VADDPD       Z4, Z1, Z1
-	VBROADCASTSD k0<>+0(SB), Z4
-	VMAXPD       Z4, Z1, Z1
-	MOVQ         8(BX), CX
-	VMOVUPS      64(DX)(CX*1), Z5
-	MOVQ         16(BX), CX
-	VMOVUPS      64(DX)(CX*1), Z6
-	VMULPD       Z2, Z6, Z2
-	VFMADD231PD  Z3, Z5, Z2
-	VDIVPD       Z2, Z0, Z0
-	VSUBPD       Z0, Z0, Z2
-	VADDPD       Z2, Z0, Z0
-	VMAXPD       Z4, Z0, Z0
-	MOVQ         (BX), CX
-	VMOVUPS      (DX)(CX*1), Z2
-	VMOVUPS      64(DX)(CX*1), Z3
-	VMULPD       Z1, Z2, Z1
-	VMULPD       Z0, Z3, Z0
-	MOVQ         (DI), CX
-	VMOVUPS      Z1, (SI)(CX*1)
-	VMOVUPS      Z0, 64(SI)(CX*1)
-	ADDQ         $0x00000018, BX
-	ADDQ         $0x00000008, DI
-	ADDQ         $0x00000010, R9
-	DECQ         R8
-	JNZ          iteration
-	VZEROUPPER
-	RET
-
 // func avx512f64Radix2(c *struct{})
 // Requires: AVX, AVX512F, CMOV, MMX+
 TEXT ·avx512f64Radix2(SB), $0-8
@@ -14514,6 +14322,198 @@ fetched1:
 	ADDQ         $0x000000a0, BX
 	ADDQ         $0x000000a0, DI
 	ADDQ         $0x00000130, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f64DivideComplex(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f64DivideComplex(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z1
+	VBROADCASTSD 8(R9), Z2
+	VMULPD       Z2, Z1, Z1
+	VBROADCASTSD (R9), Z2
+	VFMADD231PD  Z2, Z0, Z1
+	VBROADCASTSD k3ff0000000000000<>+0(SB), Z0
+	VDIVPD       Z1, Z0, Z0
+	VSUBPD       Z0, Z0, Z1
+	VADDPD       Z1, Z0, Z0
+	VBROADCASTSD k0<>+0(SB), Z1
+	VMAXPD       Z1, Z0, Z0
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z1
+	VMOVUPS      64(DX)(CX*1), Z2
+	VMULPD       Z0, Z1, Z1
+	VMULPD       Z0, Z2, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z1, (SI)(CX*1)
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000010, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+DATA k3ff0000000000000<>+0(SB)/8, $0x3ff0000000000000
+GLOBL k3ff0000000000000<>(SB), RODATA|NOPTR, $8
+
+DATA k0<>+0(SB)/8, $0x0000000000000000
+GLOBL k0<>(SB), RODATA|NOPTR, $8
+
+// func avx512f64DivideReals(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f64DivideReals(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z1
+	VBROADCASTSD 8(R9), Z2
+	VMULPD       Z2, Z1, Z1
+	VBROADCASTSD (R9), Z3
+	VFMADD231PD  Z3, Z0, Z1
+	VBROADCASTSD k3ff0000000000000<>+0(SB), Z0
+	VDIVPD       Z1, Z0, Z1
+	VSUBPD       Z1, Z1, Z4
+	VADDPD       Z4, Z1, Z1
+	VBROADCASTSD k0<>+0(SB), Z4
+	VMAXPD       Z4, Z1, Z1
+	MOVQ         8(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z5
+	MOVQ         16(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z6
+	VMULPD       Z2, Z6, Z2
+	VFMADD231PD  Z3, Z5, Z2
+	VDIVPD       Z2, Z0, Z0
+	VSUBPD       Z0, Z0, Z2
+	VADDPD       Z2, Z0, Z0
+	VMAXPD       Z4, Z0, Z0
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VMULPD       Z1, Z2, Z1
+	VMULPD       Z0, Z3, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z1, (SI)(CX*1)
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000010, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER

@@ -10,8 +10,6 @@ func portableOperations[T float]() map[string]variants {
 		"mix":           portableVariants[T](mixGo[T], true, true),
 		"separate":      portableVariants[T](separateGo[T], false, false),
 		"combine":       portableVariants[T](combineGo[T], false, false),
-		"divideComplex": portableVariants[T](divideComplexGo[T], false, false),
-		"divideReals":   portableVariants[T](divideRealsGo[T], false, false),
 		"radix2":        portableVariants[T](radix2Go[T], false, false),
 		"twiddle2":      portableVariants[T](twiddle2Go[T], false, false),
 		"radix3":        portableVariants[T](radix3Go[T], false, false),
@@ -42,6 +40,8 @@ func portableOperations[T float]() map[string]variants {
 		"twiddle16":     portableVariants[T](twiddle16Go[T], false, true),
 		"radix20":       portableVariants[T](radix20Go[T], true, false),
 		"twiddle20":     portableVariants[T](twiddle20Go[T], false, true),
+		"divideComplex": portableVariants[T](divideComplexGo[T], false, false),
+		"divideReals":   portableVariants[T](divideRealsGo[T], false, false),
 	}
 }
 
@@ -151,66 +151,6 @@ func combineGo[T float](c *call, from, to spacing) {
 			v11 := v5 - v1*w[1]
 			*(*T)(unsafe.Add(c.dst, dst[1]+out0)) = v10
 			*(*T)(unsafe.Add(c.dst, dst[1]+out1)) = v11
-		}
-	}
-}
-
-func divideComplexGo[T float](c *call, from, to spacing) {
-	for i := range c.count {
-		src := (*[3]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*24))
-		dst := (*[1]int)(unsafe.Add(unsafe.Pointer(c.dstRows), i*8))
-		w := (*[2]T)(unsafe.Add(c.coefficients, i*int(unsafe.Sizeof([2]T{}))))
-		for lane := range portableWidth / int(unsafe.Sizeof(T(0))) {
-			in0, out0 := lane*from.lane, lane*to.lane
-			in1, out1 := in0+from.part, out0+to.part
-			v0 := *(*T)(unsafe.Add(c.src, src[1]+in0))
-			v1 := *(*T)(unsafe.Add(c.src, src[2]+in0))
-			v2 := v1 * w[1]
-			v3 := v2 + v0*w[0]
-			v4 := 1 / v3
-			v5 := v4 - v4
-			v6 := v4 + v5
-			v7 := positive(v6)
-			v8 := *(*T)(unsafe.Add(c.src, src[0]+in0))
-			v9 := *(*T)(unsafe.Add(c.src, src[0]+in1))
-			v10 := v8 * v7
-			v11 := v9 * v7
-			*(*T)(unsafe.Add(c.dst, dst[0]+out0)) = v10
-			*(*T)(unsafe.Add(c.dst, dst[0]+out1)) = v11
-		}
-	}
-}
-
-func divideRealsGo[T float](c *call, from, to spacing) {
-	for i := range c.count {
-		src := (*[3]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*24))
-		dst := (*[1]int)(unsafe.Add(unsafe.Pointer(c.dstRows), i*8))
-		w := (*[2]T)(unsafe.Add(c.coefficients, i*int(unsafe.Sizeof([2]T{}))))
-		for lane := range portableWidth / int(unsafe.Sizeof(T(0))) {
-			in0, out0 := lane*from.lane, lane*to.lane
-			in1, out1 := in0+from.part, out0+to.part
-			v0 := *(*T)(unsafe.Add(c.src, src[1]+in0))
-			v1 := *(*T)(unsafe.Add(c.src, src[2]+in0))
-			v2 := v1 * w[1]
-			v3 := v2 + v0*w[0]
-			v4 := 1 / v3
-			v5 := v4 - v4
-			v6 := v4 + v5
-			v7 := positive(v6)
-			v8 := *(*T)(unsafe.Add(c.src, src[1]+in1))
-			v9 := *(*T)(unsafe.Add(c.src, src[2]+in1))
-			v10 := v9 * w[1]
-			v11 := v10 + v8*w[0]
-			v12 := 1 / v11
-			v13 := v12 - v12
-			v14 := v12 + v13
-			v15 := positive(v14)
-			v16 := *(*T)(unsafe.Add(c.src, src[0]+in0))
-			v17 := *(*T)(unsafe.Add(c.src, src[0]+in1))
-			v18 := v16 * v7
-			v19 := v17 * v15
-			*(*T)(unsafe.Add(c.dst, dst[0]+out0)) = v18
-			*(*T)(unsafe.Add(c.dst, dst[0]+out1)) = v19
 		}
 	}
 }
@@ -4980,6 +4920,66 @@ func twiddle20Go[T float](c *call, from, to spacing) {
 			v377 := v359 + v362
 			*(*T)(unsafe.Add(c.dst, dst[19]+out0)) = v376
 			*(*T)(unsafe.Add(c.dst, dst[19]+out1)) = v377
+		}
+	}
+}
+
+func divideComplexGo[T float](c *call, from, to spacing) {
+	for i := range c.count {
+		src := (*[3]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*24))
+		dst := (*[1]int)(unsafe.Add(unsafe.Pointer(c.dstRows), i*8))
+		w := (*[2]T)(unsafe.Add(c.coefficients, i*int(unsafe.Sizeof([2]T{}))))
+		for lane := range portableWidth / int(unsafe.Sizeof(T(0))) {
+			in0, out0 := lane*from.lane, lane*to.lane
+			in1, out1 := in0+from.part, out0+to.part
+			v0 := *(*T)(unsafe.Add(c.src, src[1]+in0))
+			v1 := *(*T)(unsafe.Add(c.src, src[2]+in0))
+			v2 := v1 * w[1]
+			v3 := v2 + v0*w[0]
+			v4 := 1 / v3
+			v5 := v4 - v4
+			v6 := v4 + v5
+			v7 := positive(v6)
+			v8 := *(*T)(unsafe.Add(c.src, src[0]+in0))
+			v9 := *(*T)(unsafe.Add(c.src, src[0]+in1))
+			v10 := v8 * v7
+			v11 := v9 * v7
+			*(*T)(unsafe.Add(c.dst, dst[0]+out0)) = v10
+			*(*T)(unsafe.Add(c.dst, dst[0]+out1)) = v11
+		}
+	}
+}
+
+func divideRealsGo[T float](c *call, from, to spacing) {
+	for i := range c.count {
+		src := (*[3]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*24))
+		dst := (*[1]int)(unsafe.Add(unsafe.Pointer(c.dstRows), i*8))
+		w := (*[2]T)(unsafe.Add(c.coefficients, i*int(unsafe.Sizeof([2]T{}))))
+		for lane := range portableWidth / int(unsafe.Sizeof(T(0))) {
+			in0, out0 := lane*from.lane, lane*to.lane
+			in1, out1 := in0+from.part, out0+to.part
+			v0 := *(*T)(unsafe.Add(c.src, src[1]+in0))
+			v1 := *(*T)(unsafe.Add(c.src, src[2]+in0))
+			v2 := v1 * w[1]
+			v3 := v2 + v0*w[0]
+			v4 := 1 / v3
+			v5 := v4 - v4
+			v6 := v4 + v5
+			v7 := positive(v6)
+			v8 := *(*T)(unsafe.Add(c.src, src[1]+in1))
+			v9 := *(*T)(unsafe.Add(c.src, src[2]+in1))
+			v10 := v9 * w[1]
+			v11 := v10 + v8*w[0]
+			v12 := 1 / v11
+			v13 := v12 - v12
+			v14 := v12 + v13
+			v15 := positive(v14)
+			v16 := *(*T)(unsafe.Add(c.src, src[0]+in0))
+			v17 := *(*T)(unsafe.Add(c.src, src[0]+in1))
+			v18 := v16 * v7
+			v19 := v17 * v15
+			*(*T)(unsafe.Add(c.dst, dst[0]+out0)) = v18
+			*(*T)(unsafe.Add(c.dst, dst[0]+out1)) = v19
 		}
 	}
 }

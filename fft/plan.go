@@ -1,0 +1,151 @@
+package fft
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/access"
+	"github.com/pencilfft/pencil/internal/chain"
+	"github.com/pencilfft/pencil/internal/group"
+	"github.com/pencilfft/pencil/internal/kernel"
+	"github.com/pencilfft/pencil/transpose"
+)
+
+// A Plan transforms between physical fields of P and spectral fields of S. Every
+// rank must run its transforms, in the same order.
+//
+// One goroutine at a time may use a Plan, but any may read its counters.
+// Different plans may run on different goroutines.
+type Plan[P, S decomp.Elem] struct {
+	config             Config
+	physical, spectral chain.Place
+	axes               [3]kernel.Axis
+	chain              *chain.Chain
+	operands           chain.Operands
+}
+
+// New plans a transform of g's size. It is collective, and returns the same error
+// on every rank. The plan is closed with its grid.
+func New[P, S decomp.Elem](g *decomp.Grid, cfg Config) (*Plan[P, S], error) {
+	if err := access.CheckGrid(g); err != nil {
+		return nil, fail(err)
+	}
+	physical, spectral := elementOf[P](), elementOf[S]()
+	err := access.Group(g).Agree("fft", fail(cfg.check(physical, spectral, g.Size())),
+		group.Setting{Name: "the size", Value: decomp.Size(g.Size())},
+		group.Setting{Name: "the element types", Value: physical.name + " and " + spectral.name},
+		group.Setting{Name: "the configuration", Value: fmt.Sprintf("%+v", cfg)})
+	if err != nil {
+		return nil, err
+	}
+	recipe := cfg.recipe(physical, g.Size())
+	shapes := recipe.Shapes(g.Size())
+	modes, err := g.WithSize(shapes[len(shapes)-1].Size)
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan[P, S]{
+		config:   cfg,
+		physical: chain.Place{Grid: g, Pencil: cfg.Physical},
+		spectral: chain.Place{Grid: modes, Pencil: decomp.Z - cfg.Physical},
+	}
+	for i, step := range recipe.Steps {
+		p.axes[step.Axis] = step.On(shapes[i])
+	}
+	if p.chain, err = chain.New(g, recipe); err != nil {
+		return nil, err
+	}
+	p.operands = chain.NewOperands(recipe.Batch)
+	return p, nil
+}
+
+// SpectralGrid returns the grid of the spectrum, whose size has any halved or cut
+// axis shortened.
+func (p *Plan[P, S]) SpectralGrid() *decomp.Grid { return p.spectral.Grid }
+
+// SpectralPencil returns the pencil of spectral fields.
+func (p *Plan[P, S]) SpectralPencil() decomp.Pencil { return p.spectral.Pencil }
+
+// NewFields allocates a physical and a spectral field, which share their storage
+// if the plan is in place. It is collective.
+func (p *Plan[P, S]) NewFields() (*decomp.Field[P], *decomp.Field[S], error) {
+	var room decomp.FieldConfig
+	if p.config.InPlace {
+		room.MinBytes = p.spectral.Grid.Box(p.spectral.Pencil).Len() * int(unsafe.Sizeof(S(0)))
+	}
+	physical, err := decomp.NewFieldWith[P](p.physical.Grid, p.physical.Pencil, room)
+	if err != nil {
+		return nil, nil, err
+	}
+	var spectral *decomp.Field[S]
+	if p.config.InPlace {
+		spectral, err = decomp.Alias[S](p.spectral.Grid, p.spectral.Pencil, physical, [3]int{})
+	} else {
+		spectral, err = decomp.NewField[S](p.spectral.Grid, p.spectral.Pencil)
+	}
+	if err != nil {
+		physical.Close()
+		return nil, nil, err
+	}
+	return physical, spectral, nil
+}
+
+// Options returns how the plan moves data, with its choices filled in.
+func (p *Plan[P, S]) Options() transpose.Options { return transpose.Options(p.chain.Options()) }
+
+// Counters returns this rank's totals for the plan's exchanges.
+func (p *Plan[P, S]) Counters() transpose.Counters { return transpose.Counters(p.chain.Counters()) }
+
+// ScratchBytes returns the size of this rank's work arrays, buffers and tiles.
+func (p *Plan[P, S]) ScratchBytes() int { return p.chain.ScratchBytes() }
+
+// String describes the plan and its choices. "passes=xy,z" means two trips through
+// memory, the first of which does x and y.
+func (p *Plan[P, S]) String() string {
+	return fmt.Sprintf("%s to %s, %v, kinds=%v,%v,%v %v", elementOf[P]().name, elementOf[S]().name, p.physical.Grid.Layout(),
+		p.config.Kinds[0], p.config.Kinds[1], p.config.Kinds[2], p.chain)
+}
+
+// Close frees the plan, but not the fields from NewFields. It does not wait for
+// other ranks, and may be repeated. Transforms that have started go on.
+func (p *Plan[P, S]) Close() error {
+	if p == nil {
+		return nil
+	}
+	return p.chain.Close()
+}
+
+// Workload returns a forward and backward pair with the given configuration, for
+// [transpose.Tune] to time on each process grid with each method.
+func Workload[P, S decomp.Elem](cfg Config) transpose.Workload {
+	return func(g *decomp.Grid, opts transpose.Options) (func() error, error) {
+		cfg := cfg
+		cfg.Transpose = opts
+		p, err := New[P, S](g, cfg)
+		if err != nil {
+			return nil, err
+		}
+		batch := len(p.operands.Src)
+		physical, spectral := make([]*decomp.Field[P], batch), make([]*decomp.Field[S], batch)
+		for i := range batch {
+			if physical[i], spectral[i], err = p.NewFields(); err != nil {
+				return nil, err
+			}
+		}
+		return func() error {
+			if err := p.ForwardBatch(spectral, physical); err != nil {
+				return err
+			}
+			return p.BackwardBatch(physical, spectral)
+		}, nil
+	}
+}
+
+// fail adds the package's name to an error, if there is one.
+func fail(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("fft: %w", err)
+}

@@ -1,0 +1,105 @@
+package fft
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/access"
+	"github.com/pencilfft/pencil/internal/exchange"
+	"github.com/pencilfft/pencil/internal/group"
+)
+
+// fit returns an error unless f is one of the plan's spectra.
+func (p *Plan[P, S]) fit(role string, f *decomp.Field[S]) (access.View, error) {
+	return access.Fit(role, f, p.spectral.Grid, p.spectral.Pencil)
+}
+
+// rowOf returns this rank's elements of a field along x.
+func rowOf[S decomp.Elem](f *decomp.Field[S], j, k int) []S {
+	box := f.Box()
+	return f.Data()[f.Index(box.Lo[0], j, k):][:box.Size()[0]]
+}
+
+// eachRow calls f with the y and z of each row of this rank's spectrum, and the x at which it starts.
+func (p *Plan[P, S]) eachRow(f func(i, j, k int)) {
+	box := p.spectral.Grid.Box(p.spectral.Pencil)
+	for k := box.Lo[2]; k < box.Hi[2] && !box.Empty(); k++ {
+		for j := box.Lo[1]; j < box.Hi[1]; j++ {
+			f(box.Lo[0], j, k)
+		}
+	}
+}
+
+func checkLength(length float64) error {
+	if !(length > 0) || math.IsInf(length, 0) {
+		return fmt.Errorf("the box's length is %g, but must be positive and finite", length)
+	}
+	return nil
+}
+
+// Dealias applies the 2/3 rule: it zeroes every mode whose wavenumber along any
+// axis is two thirds of the Nyquist wavenumber or more. It does not communicate.
+func (p *Plan[P, S]) Dealias(spectrum *decomp.Field[S]) error {
+	if _, err := p.fit("the spectrum", spectrum); err != nil {
+		return fail(err)
+	}
+	aliased := func(axis, i int) bool {
+		waves := halfWaves(p.axes[axis], i)
+		return 3*max(waves, -waves) >= 2*period(p.axes[axis])
+	}
+	p.eachRow(func(first, j, k int) {
+		row, all := rowOf(spectrum, j, k), aliased(1, j) || aliased(2, k)
+		for i := range row {
+			if all || aliased(0, first+i) {
+				row[i] = 0
+			}
+		}
+	})
+	return nil
+}
+
+// Derivative sets dst to the spectrum of src's derivative along a Fourier axis of
+// the given length. The Nyquist mode becomes zero, so that a real field stays
+// real. dst may be src. It does not communicate.
+func (p *Plan[P, S]) Derivative(dst, src *decomp.Field[S], axis decomp.Pencil, length float64) error {
+	to, dstErr := p.fit("the destination", dst)
+	from, srcErr := p.fit("the source", src)
+	if err := cmp.Or(dstErr, srcErr, exchange.CheckPencils(axis, axis), checkLength(length)); err != nil {
+		return fail(err)
+	}
+	if kind := p.config.Kinds[axis]; kind != Fourier {
+		return fail(fmt.Errorf("%v is %v, but only a Fourier axis holds its own derivative; multiply by Wavenumbers and go back with the matching kind", axis, kind))
+	}
+	if to.Overlaps(&from) && to.View != from.View {
+		return fail(errors.New("the destination shares storage with the source but is laid out differently; pass one field as both, or give each its own"))
+	}
+	a := p.axes[axis]
+	wavenumber := func(point [3]int) float64 {
+		waves := halfWaves(a, point[axis])
+		if waves == period(a) {
+			return 0
+		}
+		return math.Pi * float64(waves) / length
+	}
+	p.eachRow(func(i, j, k int) {
+		dst, src := group.Bytes(rowOf(dst, j, k)), group.Bytes(rowOf(src, j, k))
+		if to.Elem == 8 {
+			differentiate(group.Elements[float32](dst), group.Elements[float32](src), [3]int{i, j, k}, wavenumber)
+		} else {
+			differentiate(group.Elements[float64](dst), group.Elements[float64](src), [3]int{i, j, k}, wavenumber)
+		}
+	})
+	return nil
+}
+
+// differentiate multiplies a row of interleaved complex numbers, which starts at point, by i times their wavenumbers.
+func differentiate[R decomp.Real](dst, src []R, point [3]int, wavenumber func([3]int) float64) {
+	for i := 0; i+1 < len(src); i += 2 {
+		k := R(wavenumber(point))
+		dst[i], dst[i+1] = -k*src[i+1], k*src[i]
+		point[0]++
+	}
+}

@@ -1,0 +1,192 @@
+package chain
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/klauspost/cpuid/v2"
+
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/access"
+	"github.com/pencilfft/pencil/internal/exchange"
+	"github.com/pencilfft/pencil/internal/kernel"
+	"github.com/pencilfft/pencil/internal/memory"
+	"github.com/pencilfft/pencil/internal/sweep"
+)
+
+// A joint is what lies between two passes: a relay, a plane in cache, or at
+// either end of the chain a caller's field.
+type joint struct {
+	relays [2]*exchange.Relay // forward and backward
+	planes []exchange.Piece   // one for each thread
+	field  exchange.Piece     // has no memory
+}
+
+// A builder holds what New works out along the way.
+type builder struct {
+	*Chain
+	grid   *decomp.Grid
+	shapes []Shape
+	joints []joint // before each step, and after the last
+}
+
+// New is collective over g, which must be open. The caller has made sure that
+// all ranks have the same recipe.
+func New(g *decomp.Grid, r Recipe) (*Chain, error) {
+	c := &Chain{recipe: r, team: access.Team(g)}
+	b := &builder{Chain: c, grid: g, shapes: r.Shapes(g.Size()), joints: make([]joint, len(r.Steps)+1)}
+	agree := func(err error) error {
+		if err != nil {
+			err = fmt.Errorf("%s: %w", r.Package, err)
+		}
+		return access.Group(g).Agree(r.Package, err)
+	}
+	if err := agree(b.prepare()); err != nil {
+		return nil, err
+	}
+	if err := b.connect(); err != nil {
+		return nil, err
+	}
+	last := len(r.Steps) - 1
+	var out, back []leg
+	for step := range r.Steps {
+		out, back = append(out, leg{step, Forward}), append(back, leg{last - step, Backward})
+	}
+	if r.Middle == nil {
+		c.stages[Forward], c.stages[Backward] = b.stagesOf(out), b.stagesOf(back)
+	} else {
+		c.stages[Through] = b.stagesOf(slices.Concat(out[:last], []leg{{last, Through}}, back[1:]))
+	}
+	c.queue.init(c)
+	c.disown = access.Own(g, c.Close)
+	return c, nil
+}
+
+func (b *builder) box(s Shape, p decomp.Pencil) decomp.Box {
+	return decomp.Layout{Size: s.Size, Procs: b.grid.Procs()}.Box(p, b.grid.Comm().Rank())
+}
+
+// largestPlane bounds the scratch that each thread gives to a plane.
+const largestPlane = 32 << 20
+
+// inPlane reports, alike on all ranks, whether a step runs in the same plane as the one before.
+func (b *builder) inPlane(step int) bool {
+	steps, s := b.recipe.Steps, b.shapes[step]
+	return b.grid.Procs()[0] == 1 && steps[step-1].Axis != decomp.Z && steps[step].Axis != decomp.Z &&
+		s.Size[2] > 1 && s.Size[0]*s.Size[1]*b.recipe.elemSize(s) <= largestPlane
+}
+
+// prepare checks the recipe and makes the joints that need no other rank.
+func (b *builder) prepare() error {
+	r, size := &b.recipe, b.grid.Size()
+	if err := r.check(size); err != nil {
+		return err
+	}
+	// A prime length takes the most: tables, and each thread's tiles.
+	if err := memory.Check((size[0] + size[1] + size[2]) * (4096 + 1024*b.team.Threads())); err != nil {
+		return err
+	}
+	last := len(r.Steps)
+	for i, step := range map[int]Step{0: r.Steps[0], last: r.Steps[last-1]} {
+		b.joints[i].field = exchange.Piece{Box: b.box(b.shapes[i], step.Axis), Stride: [3]int{r.elemSize(b.shapes[i])}}
+	}
+	for step := 1; step < last; step++ {
+		if !b.inPlane(step) {
+			continue
+		}
+		for range b.team.Threads() {
+			plane, bytes, err := newPlane(b.box(b.shapes[step], decomp.X), r.elemSize(b.shapes[step]))
+			if err != nil {
+				return err
+			}
+			b.joints[step].planes = append(b.joints[step].planes, plane)
+			b.scratch += bytes
+		}
+	}
+	return nil
+}
+
+// connect is collective. It gives a relay to each joint that is not a plane.
+func (b *builder) connect() (err error) {
+	r := &b.recipe
+	var hops []exchange.Hop
+	var at []int
+	for step := 1; step < len(r.Steps); step++ {
+		if s := b.shapes[step]; !b.inPlane(step) {
+			hops = append(hops, exchange.Hop{Size: s.Size, From: r.Steps[step-1].Axis, To: r.Steps[step].Axis, ElemSize: r.elemSize(s)})
+			at = append(at, step)
+		}
+	}
+	if b.route, err = exchange.NewRoute(b.grid, hops, r.Batch, r.Options); err != nil {
+		return err
+	}
+	for i, step := range at {
+		b.joints[step].relays = [2]*exchange.Relay{b.route.Forward[i], b.route.Backward[i]}
+	}
+	return nil
+}
+
+// A leg is a step taken in one direction.
+type leg struct {
+	step      int
+	direction Direction
+}
+
+// ends returns a leg's source and destination.
+func (b *builder) ends(l leg) [2]end {
+	before, after := &b.joints[l.step], &b.joints[l.step+1]
+	switch l.direction {
+	case Forward:
+		return [2]end{before.end(Forward), after.end(Forward)}
+	case Backward:
+		return [2]end{after.end(Backward), before.end(Backward)}
+	}
+	return [2]end{before.end(Forward), before.end(Backward)}
+}
+
+func (j *joint) end(d Direction) end {
+	return end{relay: j.relays[d], planes: j.planes, field: []exchange.Piece{j.field}}
+}
+
+// stagesOf plans the legs' passes, and groups those that planes join.
+func (b *builder) stagesOf(legs []leg) []*stage {
+	var stages []*stage
+	for _, l := range legs {
+		p := b.newPass(l)
+		if p.ends[kernel.Source].planes == nil {
+			stages = append(stages, &stage{jobs: make([]paddedJob, b.team.Threads())})
+		}
+		s := stages[len(stages)-1]
+		s.passes = append(s.passes, p)
+	}
+	return stages
+}
+
+func (b *builder) newPass(l leg) *pass {
+	p := &pass{axis: b.recipe.Steps[l.step].Axis, ends: b.ends(l)}
+	p.box = b.box(b.shapes[l.step+1], p.axis)
+	if p.box.Empty() {
+		return p
+	}
+	program, parameters := b.recipe.program(l.step, l.direction, b.shapes, p.box)
+	p.Pass = sweep.New(program, p.axis, p.arrays(0), parameters, b.team.Threads())
+	b.scratch += p.ScratchBytes()
+
+	ranks := access.Group(b.grid)
+	neighbours := len(ranks.NodeRanks(ranks.NodeOf(ranks.Rank())))
+	bytes := p.box.Len() * b.recipe.elemSize(b.shapes[l.step+1]) * b.recipe.Batch
+	for side, e := range p.ends {
+		p.distant[side] = bytes > ownCache/2
+		if e.planes != nil {
+			p.distant[side] = bytes/p.box.Size()[2]/b.recipe.Batch > ownCache/2
+		}
+	}
+	p.stream = p.ends[kernel.Destination].planes == nil && bytes*neighbours > sharedCache/2
+	return p
+}
+
+// The caches of one core and of a socket, with modest figures for a CPU that does not say.
+var (
+	ownCache    = max(cpuid.CPU.Cache.L2, 256<<10)
+	sharedCache = max(cpuid.CPU.Cache.L3, 8<<20)
+)

@@ -1,0 +1,148 @@
+package chain
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/pencilfft/pencil/internal/access"
+)
+
+// A queue takes runs through a chain one at a time: on the caller's goroutine
+// for Do, and on one of its own for Start.
+type queue struct {
+	chain *Chain
+	drain func() // made once, so that starting its goroutine allocates nothing
+
+	mu                sync.Mutex
+	changed           sync.Cond
+	pending, spare    []*order // the first pending one is under way
+	started, finished uint64
+	failure           error
+	closed            bool
+}
+
+type order struct {
+	direction Direction
+	dst, src  []access.View
+}
+
+func (q *queue) init(c *Chain) {
+	q.chain, q.changed.L = c, &q.mu
+	q.drain = func() {
+		for q.runFirst() {
+		}
+	}
+}
+
+// A Ticket names a run that has been started. The zero Ticket has finished.
+type Ticket struct {
+	queue  *queue
+	number uint64
+}
+
+// Start begins a run behind the caller's back. It keeps neither slice, and each
+// must hold a batch of fields that suit the chain.
+func (q *queue) Start(d Direction, dst, src []access.View) (Ticket, error) {
+	ticket, idle, err := q.add(d, dst, src)
+	if idle {
+		go q.drain()
+	}
+	return ticket, err
+}
+
+// Do is Start and Wait.
+func (q *queue) Do(d Direction, dst, src []access.View) error {
+	ticket, idle, err := q.add(d, dst, src)
+	if err != nil {
+		return err
+	}
+	if idle {
+		q.drain()
+	}
+	return ticket.Wait()
+}
+
+func (q *queue) add(d Direction, dst, src []access.View) (ticket Ticket, idle bool, err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.closed {
+		return Ticket{}, false, fmt.Errorf("%s: the plan is closed, or its grid is", q.chain.recipe.Package)
+	}
+	o := (*order)(nil)
+	if last := len(q.spare) - 1; last >= 0 {
+		o, q.spare = q.spare[last], q.spare[:last]
+	} else {
+		o = new(order)
+	}
+	o.direction, o.dst, o.src = d, append(o.dst[:0], dst...), append(o.src[:0], src...)
+	for i := range o.src {
+		o.dst[i].Hold()
+		o.src[i].Hold()
+	}
+	q.pending = append(q.pending, o)
+	q.started++
+	return Ticket{q, q.started}, len(q.pending) == 1, nil
+}
+
+// runFirst carries out the oldest order, and reports whether another follows.
+func (q *queue) runFirst() (more bool) {
+	q.mu.Lock()
+	o, err := q.pending[0], q.failure
+	q.mu.Unlock()
+	if err == nil {
+		err = q.chain.run(o.direction, o.dst, o.src)
+	}
+	for i := range o.src {
+		o.dst[i].Release()
+		o.src[i].Release()
+	}
+	clear(o.dst)
+	clear(o.src)
+
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.pending, q.spare = slices.Delete(q.pending, 0, 1), append(q.spare, o)
+	q.finished, q.failure = q.finished+1, err
+	q.changed.Broadcast()
+	q.freeIfDone()
+	return len(q.pending) > 0
+}
+
+func (q *queue) close() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.closed = true
+	q.freeIfDone()
+}
+
+func (q *queue) freeIfDone() {
+	if q.closed && len(q.pending) == 0 {
+		q.chain.route.Close()
+	}
+}
+
+// Wait returns when the run has finished. Its only error is the job's failure.
+func (t Ticket) Wait() error {
+	q := t.queue
+	if q == nil {
+		return nil
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for q.finished < t.number {
+		q.changed.Wait()
+	}
+	return q.failure
+}
+
+// Test reports whether Wait would return at once, and with what.
+func (t Ticket) Test() (done bool, err error) {
+	q := t.queue
+	if q == nil {
+		return true, nil
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.finished >= t.number, q.failure
+}

@@ -1,0 +1,157 @@
+package chain
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/access"
+	"github.com/pencilfft/pencil/internal/exchange"
+	"github.com/pencilfft/pencil/internal/kernel"
+	"github.com/pencilfft/pencil/internal/memory"
+	"github.com/pencilfft/pencil/internal/sweep"
+	"github.com/pencilfft/pencil/internal/team"
+)
+
+// An end is a joint as one pass sees it.
+type end struct {
+	relay  *exchange.Relay
+	planes []exchange.Piece
+	field  []exchange.Piece // one piece, if neither of the above is set
+}
+
+// newPlane returns one plane's worth of memory that poses as every plane of a box.
+func newPlane(box decomp.Box, elemSize int) (plane exchange.Piece, bytes int, err error) {
+	if box.Empty() {
+		return plane, 0, nil
+	}
+	size := box.Size()
+	// An odd number of line pairs spreads a column over all the cache's sets.
+	row := memory.RoundUp(size[0]*elemSize, 128) | 128
+	buffer, err := memory.Bytes(row * size[1])
+	return exchange.Piece{Box: box, Data: unsafe.Pointer(unsafe.SliceData(buffer)), Stride: [3]int{elemSize, row, 0}}, len(buffer), err
+}
+
+// A pass is a sweep between two joints.
+type pass struct {
+	*sweep.Pass // nil if this rank has no lines
+	axis        decomp.Pencil
+	box         decomp.Box
+	ends        [2]end // by kernel.Side
+	stream      bool
+	distant     [2]bool
+}
+
+func (p *pass) arrays(worker int) (arrays sweep.Arrays) {
+	for side := range p.ends {
+		switch e := &p.ends[side]; {
+		case e.planes != nil:
+			arrays[side] = e.planes[worker:][:1]
+		case e.relay == nil:
+			arrays[side] = e.field
+		case kernel.Side(side) == kernel.Source:
+			arrays[side] = e.relay.Loads()
+		default:
+			arrays[side] = e.relay.Stores()
+		}
+	}
+	return arrays
+}
+
+// describe fills in what a worker's job needs to know of the pass.
+func (p *pass) describe(job *sweep.Job, worker int) {
+	job.Arrays, job.Stream, job.Distant = p.arrays(worker), p.stream, p.distant
+	if job.Arrays[kernel.Source][0].Data == job.Arrays[kernel.Destination][0].Data {
+		// In place, the lines are in cache by the time they are stored.
+		job.Stream, job.Distant[kernel.Destination] = false, false
+	}
+}
+
+// A stage is one trip through memory: a pass, or several that planes join.
+type stage struct {
+	passes []*pass
+	jobs   []paddedJob // one for each thread
+
+	// The part that the threads are working on.
+	field, zLo, zHi int
+}
+
+// A paddedJob has cache lines to itself.
+type paddedJob struct {
+	sweep.Job
+	_ [128]byte
+}
+
+// run takes the stage through a batch. Only the first stage of a chain looks at
+// src, and only the last at dst.
+func (s *stage) run(threads *team.Team, dst, src []access.View) error {
+	first, last := s.passes[0], s.passes[len(s.passes)-1]
+	from, to := &first.ends[kernel.Source], &last.ends[kernel.Destination]
+	chunks := 1
+	if first.axis != decomp.Z {
+		chunks = max(from.chunks(), to.chunks())
+	}
+	if to.relay != nil {
+		if err := to.relay.Open(); err != nil {
+			return err
+		}
+	}
+	for chunk := range chunks {
+		s.zLo, s.zHi = exchange.SlabEnd(first.box, chunk-1, chunks), exchange.SlabEnd(first.box, chunk, chunks)
+		if chunk == chunks-1 {
+			s.zHi = math.MaxInt
+		}
+		if from.relay != nil {
+			if err := from.relay.Await(s.zHi); err != nil {
+				return err
+			}
+		}
+		for s.field = 0; s.field < len(src) && first.Pass != nil; s.field++ {
+			from.hold(&src[s.field])
+			to.hold(&dst[s.field])
+			threads.Run(s)
+		}
+		if to.relay != nil {
+			if err := to.relay.Stored(s.zHi); err != nil {
+				return err
+			}
+		}
+	}
+	from.field[0].Data, to.field[0].Data = nil, nil
+	if from.relay != nil {
+		return from.relay.Release()
+	}
+	return nil
+}
+
+func (e *end) chunks() int {
+	if e.relay == nil {
+		return 1
+	}
+	return e.relay.Chunks()
+}
+
+func (e *end) hold(v *access.View) {
+	e.field[0].Data, e.field[0].Stride = v.Ptr, [3]int{v.Elem, v.Row, v.Plane}
+}
+
+// Work does one thread's share of the current slab.
+func (s *stage) Work(worker, workers int) {
+	defer kernel.Fence()
+	job := &s.jobs[worker].Job
+	*job = sweep.Job{Field: s.field, ZLo: s.zLo, ZHi: s.zHi, Share: worker, Shares: workers}
+	if len(s.passes) == 1 {
+		s.passes[0].describe(job, worker)
+		s.passes[0].Run(worker, job)
+		return
+	}
+	lo, hi := team.Share(min(s.zHi, s.passes[0].box.Hi[2])-s.zLo, worker, workers)
+	job.Share, job.Shares = 0, 1
+	for z := s.zLo + lo; z < s.zLo+hi; z++ {
+		job.ZLo, job.ZHi = z, z+1
+		for _, p := range s.passes {
+			p.describe(job, worker)
+			p.Run(worker, job)
+		}
+	}
+}
