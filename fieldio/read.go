@@ -40,7 +40,9 @@ func read(g *decomp.Grid, path string, items []Item, allowMore bool) error {
 		return err
 	}
 	file, length, err := openRegular(path)
-	defer file.Close()
+	if err == nil {
+		defer file.Close()
+	}
 	if err := c.agreeOpened(err); err != nil {
 		return err
 	}

@@ -62,7 +62,9 @@ func WriteItems(g *decomp.Grid, path string, items ...Item) error {
 // fill has every rank write its share to the draft of that name, and put it on disk.
 func (c *call) fill(name string) error {
 	file, err := os.OpenFile(name, os.O_WRONLY, 0)
-	defer file.Close()
+	if err == nil {
+		defer file.Close()
+	}
 	if err := c.agreeOpened(withoutPath(err)); err != nil {
 		return err
 	}
