@@ -1,0 +1,174 @@
+package proxy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/pencilfft/pencil/internal/group"
+)
+
+// Limits on a Config.
+const (
+	DefaultStagingBytes = 16 << 20
+	MinStagingBytes     = 128 << 10
+	maxProxies          = 1 << 10
+)
+
+// Config is offload.Config, which documents it, with one more setting.
+type Config struct {
+	Ranks, Nodes, Proxies, StagingBytes int
+	// AsIfRemote has proxies work through windows even on their hosts' node.
+	AsIfRemote bool
+}
+
+// Check returns an error if a setting that concerns proxies is out of range.
+func (cfg Config) Check() error {
+	if cfg.Proxies < 0 || cfg.Proxies > maxProxies {
+		return fmt.Errorf("cannot run %d proxies on a node; ask for 0 to %d", cfg.Proxies, maxProxies)
+	}
+	if cfg.StagingBytes != 0 && cfg.StagingBytes < MinStagingBytes {
+		return fmt.Errorf("a proxy cannot stage data in %d bytes; give it at least %s", cfg.StagingBytes, humanize.IBytes(MinStagingBytes))
+	}
+	return nil
+}
+
+func named(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("offload: %w", err)
+}
+
+// Run starts a job, sets its proxies to work, and calls body on the other ranks.
+func Run(cfg Config, body func(*group.Group) error) error {
+	ranks := cfg.Ranks
+	if !group.Launched() {
+		if err := cfg.Check(); err != nil {
+			return named(err)
+		}
+		nodes := max(cfg.Nodes, 1)
+		ranks = cmp.Or(ranks, max(runtime.GOMAXPROCS(0), nodes))
+		// comm words the error for counts that make no sense.
+		if cfg.Proxies == 0 || ranks < nodes || ranks > group.MaxGoroutineRanks {
+			return group.Run(cfg.Ranks, cfg.Nodes, body)
+		}
+		ranks += nodes * cfg.Proxies
+	}
+	return group.RunAs(group.Host, ranks, cfg.Nodes, func(g *group.Group) error { return join(g, cfg, version, body) })
+}
+
+// Serve makes this process a proxy of the MPI job that it was started in.
+func Serve(stagingBytes int) error {
+	if !group.Launched() {
+		return errors.New("offload: a proxy is part of an MPI job; have `pencil run --proxies N` or `pencil run --dpufile FILE` start it")
+	}
+	return group.RunAs(group.Proxy, 0, 0, func(g *group.Group) error { return join(g, Config{StagingBytes: stagingBytes}, version, nil) })
+}
+
+// join is collective over the job. It returns when this rank's work is done.
+func join(g *group.Group, cfg Config, version int64, body func(*group.Group) error) error {
+	r, err := greet(g, cfg, version)
+	if err != nil {
+		return err
+	}
+	if r == nil {
+		return body(g)
+	}
+	r.remote = r.remote || cfg.AsIfRemote
+	t, err := newTeam(g, r)
+	if err != nil {
+		return err
+	}
+	defer t.close()
+	color := -1
+	if r.isHost(int64(g.Rank())) {
+		color = 0
+	}
+	hosts, err := g.Split(color, 0)
+	if err != nil {
+		return err
+	}
+	if hosts == nil {
+		s, err := newServer(g, r, t, cmp.Or(cfg.StagingBytes, DefaultStagingBytes))
+		if err != nil {
+			return named(err)
+		}
+		return s.serve()
+	}
+	defer hosts.Close()
+	c := newClient(g, r, t)
+	if err := body(hosts); err != nil {
+		return err
+	}
+	return c.leave()
+}
+
+// greet is collective over the job.
+func greet(g *group.Group, cfg Config, version int64) (*roster, error) {
+	if err := cfg.Check(); err != nil {
+		return nil, named(err)
+	}
+	own := greeting{Version: version, Proxies: int64(cfg.Proxies)}
+	name, _ := os.Hostname() // it serves only in messages
+	copy(own.Machine[:], name)
+	greetings, nodes, dedicated := make([]greeting, g.Size()), make([]int, g.Size()), make([]bool, g.Size())
+	if err := g.Allgather(group.Bytes(greetings), bytesOf(&own)); err != nil {
+		return nil, err
+	}
+	for rank := range nodes {
+		nodes[rank], dedicated[rank] = g.NodeOf(rank), g.Role(rank) == group.Proxy
+	}
+	r, err := newRoster(greetings, nodes, dedicated)
+	return r, named(err)
+}
+
+// A team is what joins a proxy and its hosts, besides the job's messages.
+type team struct {
+	seat    int            // a host's place among its proxy's
+	mailbox mailbox        // on one node
+	pairs   []*group.Group // on two machines: the proxy and one host, by seat
+}
+
+// hostInPair is the host's rank in a pair.
+const hostInPair = 0
+
+// newTeam is collective over the job.
+func newTeam(g *group.Group, r *roster) (team, error) {
+	proxy, last := r.proxyOf[g.Rank()], 0
+	if proxy == g.Rank() {
+		last = 1
+	}
+	members, err := g.Split(proxy, last)
+	if err != nil {
+		return team{}, err
+	}
+	defer members.Close()
+	t := team{seat: members.Rank(), pairs: make([]*group.Group, members.Size()-1)}
+	if !r.remote {
+		t.mailbox, err = shareMailbox(members)
+		return t, named(err)
+	}
+	for seat := range t.pairs {
+		color := -1
+		if seat == t.seat || proxy == g.Rank() {
+			color = 0
+		}
+		if t.pairs[seat], err = members.Split(color, 0); err != nil {
+			return t, err
+		}
+	}
+	return t, nil
+}
+
+func (t team) close() {
+	for _, pair := range t.pairs {
+		if pair != nil {
+			pair.Close()
+		}
+	}
+}
