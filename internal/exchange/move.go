@@ -109,6 +109,9 @@ func (t Ticket) Wait() error {
 	}
 	t.lane.waiters.Add(1)
 	defer t.lane.waiters.Add(-1)
+	if t.lane.proxy != nil {
+		return t.lane.proxy.Wait(t.ended)
+	}
 	return t.lane.group.Wait(t.ended)
 }
 

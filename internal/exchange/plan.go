@@ -10,6 +10,7 @@ import (
 	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/internal/group"
 	"github.com/pencilfft/pencil/internal/memory"
+	"github.com/pencilfft/pencil/internal/proxy"
 	"github.com/pencilfft/pencil/internal/team"
 )
 
@@ -22,6 +23,7 @@ type plan struct {
 	asked, chosen Options
 	nodeWide      bool // blocks inside a node are near, and not just a rank's own
 	newWire       func(*traffic) (wire, error)
+	proxy         *proxy.Client // under Offload
 
 	tally    tally
 	scratch  int
