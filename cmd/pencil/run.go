@@ -1,0 +1,92 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/pencilfft/pencil/internal/launch"
+)
+
+type runCmd struct {
+	NP           int      `name:"np" placeholder:"N" help:"Compute ranks in all (default: the host file's slots)."`
+	PPN          int      `name:"ppn" placeholder:"P" help:"Compute ranks on each node (default: its slots, or an even share)."`
+	HostFile     string   `name:"hostfile" placeholder:"FILE" help:"The nodes, one a line: host, host:4 or host slots=4."`
+	DPUFile      string   `name:"dpufile" placeholder:"FILE" help:"One DPU for each host, in the same order, to run its proxies."`
+	Proxies      int      `placeholder:"N" help:"Proxies for each node, on top of the compute ranks (default: none, or one on each DPU)."`
+	ProxyProgram string   `placeholder:"PATH" env:"PENCIL_PROXY_PROGRAM" help:"The pencil binary that proxies run, such as an arm64 one on the DPUs (default: this one)."`
+	Proxy        proxyCmd `embed:""`
+	Launcher     string   `placeholder:"PATH" env:"PENCIL_LAUNCHER" default:"mpirun" help:"Open MPI's or Hydra's launcher (default: mpirun)."`
+	LauncherArg  []string `placeholder:"ARG" sep:"none" help:"One more argument for the launcher, as in --launcher-arg=-l. May be repeated."`
+	DryRun       bool     `help:"Print the launcher's command instead of running it."`
+
+	Program []string `arg:"" passthrough:"partial" help:"The program and its arguments."`
+}
+
+func (c *runCmd) Run() error {
+	if _, err := c.Proxy.stagingBytes(); err != nil {
+		return err
+	}
+	command, err := c.command()
+	if err != nil {
+		return fmt.Errorf("pencil: %w", err)
+	}
+	if c.DryRun {
+		_, err = fmt.Println(shellescape.QuoteCommand(command))
+		return err
+	}
+	// The launcher takes this process's place, so it gets the signals and gives the exit status.
+	return fmt.Errorf("pencil: cannot run %s: %w", command[0], syscall.Exec(command[0], command, os.Environ()))
+}
+
+func (c *runCmd) command() (_ []string, err error) {
+	job := launch.Job{
+		Ranks: c.NP, RanksPerNode: c.PPN, Proxies: c.Proxies, HostFile: c.HostFile, DPUFile: c.DPUFile,
+		Program: c.Program, Proxy: []string{c.ProxyProgram, "proxy"},
+	}
+	if job.Program[0] == "--" {
+		job.Program = job.Program[1:]
+	}
+	if c.ProxyProgram == "" {
+		if job.Proxy[0], err = os.Executable(); err != nil {
+			return nil, err
+		}
+	}
+	if c.Proxy.Staging != "" {
+		job.Proxy = append(job.Proxy, "--staging="+c.Proxy.Staging)
+	}
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "PENCIL_") {
+			job.Export = append(job.Export, name)
+		}
+	}
+	launcher, err := launch.Find(c.Launcher)
+	if err != nil {
+		return nil, err
+	}
+	launcher.Options = c.LauncherArg
+	return launcher.Command(job)
+}
+
+// withLongFlags lets `pencil run` take the flags that MVAPICH's launcher spells with
+// one dash. The program's own arguments stay as they are.
+func withLongFlags(args []string) []string {
+	if len(args) == 0 || args[0] != "run" {
+		return args
+	}
+	args = slices.Clone(args)
+	for i := 1; i < len(args) && strings.HasPrefix(args[i], "-") && args[i] != "--"; i++ {
+		name, _, hasValue := strings.Cut(args[i], "=")
+		if slices.Contains([]string{"-np", "-ppn", "-hostfile", "-dpufile"}, name) {
+			args[i] = "-" + args[i]
+		}
+		if !hasValue && name != "--dry-run" {
+			i++ // its value
+		}
+	}
+	return args
+}
