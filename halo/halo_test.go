@@ -16,6 +16,7 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/halo"
 	"github.com/pencilfft/pencil/internal/ranktest"
+	"github.com/pencilfft/pencil/offload"
 	"github.com/pencilfft/pencil/transpose"
 )
 
@@ -156,7 +157,7 @@ func TestPencilsOfOneShapeAreNotConfused(t *testing.T) {
 
 var methods = []transpose.Options{
 	{}, {Method: transpose.Shm, NoBackground: true}, {Method: transpose.Alltoallv}, {EqualBlocks: true},
-	{Method: transpose.Pipelined, Chunks: 3},
+	{Method: transpose.Pipelined, Chunks: 3}, {Method: transpose.RMA},
 }
 
 func TestRandomHalos(t *testing.T) {
@@ -172,6 +173,20 @@ func TestRandomHalos(t *testing.T) {
 					checkRandomHalo(t, c, random, opts, func(n int) float32 { return float32(n) })
 					checkRandomHalo(t, c, random, opts, func(n int) complex128 { return complex(float64(n), 0.5) })
 				}
+			}
+		})
+	})
+}
+
+func TestOffloadedHalos(t *testing.T) {
+	withProxy := func(cfg comm.Config, body func(*comm.Comm) error) error {
+		return offload.Run(offload.Config{Ranks: cfg.Ranks, Nodes: cfg.Nodes, Proxies: 1}, body)
+	}
+	ranktest.Run(t, ranktest.Config{Extra: 1, Runner: withProxy}, func(t *ranktest.T, c *comm.Comm) {
+		t.Sizes(c, []int{1, 3, 4}, func(t *ranktest.T, c *comm.Comm) {
+			random := rand.New(rand.NewPCG(uint64(c.Size()), uint64(t.Backend())))
+			for range 6 {
+				checkRandomHalo(t, c, random, transpose.Options{Method: transpose.Offload}, func(n int) float64 { return float64(n) })
 			}
 		})
 	})

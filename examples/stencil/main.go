@@ -19,21 +19,23 @@ import (
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/offload"
 	"github.com/pencilfft/pencil/transpose"
 )
 
 type options struct {
-	Size   decomp.Size      `default:"96x80x64" help:"Points along x, y and z."`
-	Steps  uint             `default:"20" help:"Time steps."`
-	Ranks  int              `default:"3" help:"Goroutine ranks, the data server included. A launcher's count wins."`
-	Procs  decomp.Procs     `default:"auto" help:"Process grid of the other ranks, as ROWSxCOLUMNS."`
-	Method transpose.Method `default:"auto" help:"How halos travel: auto, alltoallv, pipelined, shm, rma or offload."`
+	Size    decomp.Size      `default:"96x80x64" help:"Points along x, y and z."`
+	Steps   uint             `default:"20" help:"Time steps."`
+	Ranks   int              `default:"3" help:"Goroutine ranks, the data server included. A launcher's count wins."`
+	Procs   decomp.Procs     `default:"auto" help:"Process grid of the other ranks, as ROWSxCOLUMNS."`
+	Method  transpose.Method `default:"auto" help:"How halos travel: auto, alltoallv, pipelined, shm, rma or offload."`
+	Proxies int              `help:"Proxies on each node, for the offload method. They come on top of the ranks."`
 }
 
 func main() {
 	var opts options
 	kong.Parse(&opts, kong.Description("A 25-point stencil with a data server and overlapped halo exchanges."))
-	err := comm.Run(opts.Ranks, func(c *comm.Comm) error {
+	err := offload.Run(offload.Config{Ranks: opts.Ranks, Proxies: opts.Proxies}, func(c *comm.Comm) error {
 		start := time.Now()
 		result, err := run(c, opts)
 		if err != nil || c.Rank() != server {
