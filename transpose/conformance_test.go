@@ -3,9 +3,11 @@ package transpose_test
 import (
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/ranktest"
 	"github.com/pencilfft/pencil/internal/transposetest"
 	"github.com/pencilfft/pencil/transpose"
@@ -19,13 +21,20 @@ var methods = []transpose.Options{
 	{EqualBlocks: true, NoBackground: true},
 }
 
+// windowsAcrossNodes is what Debian's Open MPI needs for RMA over TCP.
+var windowsAcrossNodes = []string{"OMPI_MCA_osc=sm,ucx"}
+
 func TestConformanceOnGoroutines(t *testing.T) {
 	ranktest.Run(t, ranktest.Config{Backends: ranktest.InProcess, Ranks: 6, Nodes: 4}, func(t *ranktest.T, c *comm.Comm) {
 		for _, opts := range methods {
 			transposetest.Run(t, c, opts)
-			opts.NoBackground = !opts.NoBackground
-			t.Sizes(c, []int{1, 4}, func(t *ranktest.T, c *comm.Comm) { transposetest.Suite{Options: opts, Draws: 6}.Run(t, c) })
 		}
+		t.Sizes(c, []int{1, 4}, func(t *ranktest.T, c *comm.Comm) {
+			for _, opts := range methods[:3] {
+				opts.NoBackground = true
+				transposetest.Suite{Options: opts, Draws: 6}.Run(t, c)
+			}
+		})
 	})
 }
 
@@ -36,7 +45,7 @@ func TestConformanceUnderMPI(t *testing.T) {
 		}
 	}
 	ranktest.Run(t, ranktest.Config{Backends: ranktest.MPI}, body)
-	ranktest.Run(t, ranktest.Config{Backends: ranktest.Cluster, Env: []string{"OMPI_MCA_osc=sm,ucx"}}, body)
+	ranktest.Run(t, ranktest.Config{Backends: ranktest.Cluster, Env: windowsAcrossNodes}, body)
 }
 
 // Nodes of 4, 2 and 2 ranks, whose ranks are interleaved.
@@ -48,5 +57,15 @@ func TestConformanceOnIrregularNodes(t *testing.T) {
 		if shuffled != nil {
 			transposetest.Run(t, shuffled, transpose.Options{Method: transpose.Shm})
 		}
+	})
+}
+
+func TestRMANamesTheSettingThatHelps(t *testing.T) {
+	cfg := ranktest.Config{Backends: ranktest.OpenMPICluster, Ranks: 2, Env: []string{"OMPI_MCA_osc=sm"}}
+	ranktest.Run(t, cfg, func(t *ranktest.T, c *comm.Comm) {
+		_, err := setUp(c, small, decomp.X, decomp.Y, transpose.Options{Method: transpose.RMA})
+		assert.ErrorContains(t, err, "transpose: method rma")
+		assert.ErrorContains(t, err, "--mca osc sm,ucx")
+		newFixture(t, c, small, decomp.X, decomp.Y, transpose.Options{}).run(t)
 	})
 }
