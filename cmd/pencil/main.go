@@ -15,6 +15,11 @@ import (
 // commands is the command line. Each subcommand has a file of its own.
 type commands struct {
 	Layout layoutCmd `cmd:"" help:"Show which rank owns which points."`
+	FFT    fftCmd    `cmd:"" name:"fft" help:"Transform a file."`
+	Bench  benchCmd  `cmd:"" help:"Run a benchmark that checks its answer."`
+	Run    runCmd    `cmd:"" help:"Start a program under MPI, with proxies on its nodes or their DPUs."`
+	Proxy  proxyCmd  `cmd:"" help:"Serve as a proxy in the job that started this process."`
+	Info   infoCmd   `cmd:"" help:"Show the CPU and the libraries that were found."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }
@@ -29,10 +34,10 @@ func main() {
 			"Ranks are goroutines, or MPI processes under mpirun or srun."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Vars{"version": "pencil " + version()})
-	args := os.Args[1:]
+	args := withLongFlags(os.Args[1:])
 	command, err := parser.Parse(args)
 	if err != nil {
-		comm.Fatal(once(fmt.Errorf("pencil: %w; see pencil --help", err)))
+		comm.Fatal(once(fmt.Errorf("pencil: %w (see pencil --help)", err)))
 	}
 	if err := command.Run(); err != nil {
 		comm.Fatal(err)

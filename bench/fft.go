@@ -1,0 +1,138 @@
+package bench
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/fft"
+	"github.com/pencilfft/pencil/internal/access"
+	"github.com/pencilfft/pencil/internal/group"
+	"github.com/pencilfft/pencil/internal/kinds"
+	"github.com/pencilfft/pencil/transpose"
+)
+
+// tolerances are far above rounding error and far below any mistake, by precision.
+var tolerances = map[int]float64{64: 1e-11, 32: 1e-4}
+
+// FFTConfig holds the settings of [FFT]. All but Kind are those of [fft.Config].
+// It is a plain value, which goroutines may share.
+type FFTConfig struct {
+	// Kind is one of r2c, c2c, dct1 to dct4, dst1 to dst4 and none, or one for each
+	// axis, as in "r2c,dct2,c2c". Empty means r2c.
+	Kind                  string
+	Physical              decomp.Pencil
+	Engine                fft.Engine
+	Modes                 [3]int
+	InPlace, DestroyInput bool
+}
+
+// FFT times a forward and a scaled backward transform, beside four streaming
+// copies of the field. It checks the forward values against direct sums.
+func FFT(c *comm.Comm, cfg Config, own FFTConfig) (Result, error) {
+	transform, err := kinds.Parse(cmp.Or(own.Kind, "r2c"), own.Physical)
+	if err != nil {
+		err = fmt.Errorf("bench: %w", err)
+	}
+	if err := (*group.Group)(c).Agree("bench", err, group.Setting{Name: "the transform", Value: transform}); err != nil {
+		return Result{}, err
+	}
+	base := fft.Config{
+		Kinds: transform.Axes, Physical: own.Physical, Scale: fft.ScaleBackward, Engine: own.Engine,
+		Modes: own.Modes, InPlace: own.InPlace, DestroyInput: own.DestroyInput,
+	}
+	// A transform's passes store into its own work arrays, wherever the fields are.
+	b := benchmark{name: "fft", shared: func(m transpose.Method) bool { return m == transpose.Offload }}
+	switch transform.Types {
+	case kinds.RealToComplex:
+		b.double, b.single = newPair[float64, complex128](base), newPair[float32, complex64](base)
+	case kinds.ComplexToComplex:
+		b.double, b.single = newPair[complex128, complex128](base), newPair[complex64, complex64](base)
+	case kinds.RealToReal:
+		b.double, b.single = newPair[float64, float64](base), newPair[float32, float32](base)
+	}
+	return b.measure(c, cfg)
+}
+
+// A pair is a plan with the fields that go forward and back through it.
+type pair[P, S decomp.Elem] struct {
+	plan    *fft.Plan[P, S]
+	points  batch[P]
+	modes   batch[S]
+	signal  *signal
+	inPlace bool
+}
+
+func newPair[P, S decomp.Elem](base fft.Config) func(*decomp.Grid, Config) (*trial, error) {
+	return func(g *decomp.Grid, cfg Config) (*trial, error) {
+		own := base
+		own.Batch, own.Transpose = cfg.Batch, cfg.Transpose
+		p := &pair[P, S]{points: make(batch[P], cfg.Batch), modes: make(batch[S], cfg.Batch), inPlace: own.InPlace}
+		var err error
+		if p.plan, err = fft.New[P, S](g, own); err != nil {
+			return nil, err
+		}
+		for n := range cfg.Batch {
+			if p.points[n], p.modes[n], err = p.plan.NewFields(); err != nil {
+				return nil, err
+			}
+		}
+		p.signal = newSignal(g.Size(), own, narrow[P](1i) == 0)
+		p.points.fill(p.signal.physical)
+		return &trial{
+			plans: []plan{p.plan}, run: p.run, check: p.check, tolerance: tolerances[cfg.Precision],
+			baseline: p.floor().on(g),
+			report: func(r *Result, baselineMS float64) error {
+				r.FloorMS = baselineMS
+				return nil
+			},
+		}, nil
+	}
+}
+
+func (p *pair[P, S]) run() error {
+	if err := p.plan.ForwardBatch(p.modes, p.points); err != nil {
+		return err
+	}
+	return p.plan.BackwardBatch(p.points, p.modes)
+}
+
+// floor copies the points out and back twice. It takes no memory of its own, so
+// in place it copies half of the field over the other half, twice as often.
+func (p *pair[P, S]) floor() *copies {
+	floor := &copies{streaming: true}
+	for n := range p.points {
+		a, b, trips := access.Of(p.points[n]).Array, access.Of(p.modes[n]).Array, 2
+		if p.inPlace {
+			half := len(a) / 128 * 64 // whole values, on a cache line
+			a, b, trips = a[:half], a[half:], 4
+		}
+		for range trips {
+			floor.add(b, a)
+			floor.add(a, b)
+		}
+	}
+	return floor
+}
+
+// check starts afresh, since rounding error has built up over the timed runs.
+func (p *pair[P, S]) check() (float64, error) {
+	p.modes.fill(poison)
+	p.points.fill(p.signal.physical)
+	if err := p.plan.ForwardBatch(p.modes, p.points); err != nil {
+		return 0, err
+	}
+	forward, err := p.modes.distance(p.signal.spectral)
+	if err != nil {
+		return 0, err
+	}
+	if !p.inPlace {
+		p.points.fill(poison)
+	}
+	if err := p.plan.BackwardBatch(p.points, p.modes); err != nil {
+		return 0, err
+	}
+	backward, err := p.points.distance(p.signal.physical)
+	return max(forward, backward), err
+}

@@ -1,0 +1,116 @@
+package bench
+
+import (
+	"math"
+	"math/cmplx"
+	"math/rand/v2"
+
+	"github.com/pencilfft/pencil/fft"
+)
+
+// mostTerms keeps the direct sum along a long axis short.
+const mostTerms = 512
+
+// A signal is a 3D field with a known transform: a product of three random
+// lines transforms into the product of their transforms, which are direct sums.
+type signal struct{ points, modes [3][]complex128 }
+
+// newSignal returns the same signal on every rank.
+func newSignal(size [3]int, cfg fft.Config, isReal bool) *signal {
+	random := rand.New(rand.NewPCG(1, 2))
+	draw := func() complex128 { return complex(random.NormFloat64(), random.NormFloat64()) }
+	var s signal
+	for axis, n := range size {
+		if kept := cfg.Modes[axis]; kept != 0 {
+			s.points[axis], s.modes[axis] = smoothLine(n, kept, isReal, draw)
+			continue
+		}
+		points := make([]complex128, n)
+		for _, j := range random.Perm(n)[:min(n, mostTerms)] {
+			if points[j] = draw(); isReal {
+				points[j] = complex(real(points[j]), 0)
+			}
+		}
+		s.points[axis], s.modes[axis] = points, directSum(cfg.Kinds[axis], points)
+	}
+	return &s
+}
+
+func (s *signal) physical(field, i, j, k int) complex128 { return product(&s.points, field, i, j, k) }
+
+func (s *signal) spectral(field, i, j, k int) complex128 { return product(&s.modes, field, i, j, k) }
+
+func product(lines *[3][]complex128, field, i, j, k int) complex128 {
+	return lines[0][i] * lines[1][j] * lines[2][k] * complex(float64(field+1), 0)
+}
+
+// smoothLine returns n points whose waves a mesh of kept points resolves, and their kept modes.
+func smoothLine(n, kept int, isReal bool, draw func() complex128) (points, modes []complex128) {
+	points, modes = make([]complex128, n), make([]complex128, kept)
+	add := func(wave int, amplitude complex128) {
+		modes[(wave+kept)%kept] += amplitude * complex(float64(n), 0)
+		for j := range points {
+			points[j] += amplitude * turn(wave*j, n)
+		}
+	}
+	for wave := (kept - 1) / 2; wave >= 0; wave -= 1 + kept/mostTerms {
+		up, down := draw(), draw()
+		if isReal {
+			down = cmplx.Conj(up)
+		}
+		add(wave, up)
+		add(-wave, down)
+	}
+	return points, modes
+}
+
+func directSum(kind fft.Kind, points []complex128) []complex128 {
+	if kind == fft.None {
+		return points
+	}
+	modes := make([]complex128, len(points))
+	for j, value := range points {
+		if value == 0 {
+			continue
+		}
+		for k := range modes {
+			modes[k] += value * basis(kind, len(points), j, k)
+		}
+	}
+	return modes
+}
+
+// basis returns what point j of n adds to mode k.
+func basis(kind fft.Kind, n, j, k int) complex128 {
+	cos := func(part, whole int) complex128 { return complex(real(turn(part, whole)), 0) }
+	sin := func(part, whole int) complex128 { return complex(imag(turn(part, whole)), 0) }
+	weight := complex128(2)
+	if j == 0 && (kind == fft.DCT1 || kind == fft.DCT3) || j == n-1 && (kind == fft.DCT1 || kind == fft.DST3) {
+		weight = 1 // a point on a wall has no mirror image
+	}
+	switch kind {
+	case fft.DCT1:
+		return weight * cos(j*k, 2*(n-1))
+	case fft.DCT2:
+		return weight * cos((2*j+1)*k, 4*n)
+	case fft.DCT3:
+		return weight * cos(j*(2*k+1), 4*n)
+	case fft.DCT4:
+		return weight * cos((2*j+1)*(2*k+1), 8*n)
+	case fft.DST1:
+		return weight * sin((j+1)*(k+1), 2*(n+1))
+	case fft.DST2:
+		return weight * sin((2*j+1)*(k+1), 4*n)
+	case fft.DST3:
+		return weight * sin((j+1)*(2*k+1), 4*n)
+	case fft.DST4:
+		return weight * sin((2*j+1)*(2*k+1), 8*n)
+	default:
+		return turn(-j*k, n)
+	}
+}
+
+// turn returns exp(2πi·part/whole). Reducing in integers keeps the angle accurate.
+func turn(part, whole int) complex128 {
+	return cmplx.Rect(1, 2*math.Pi*math.Remainder(float64(part%whole), float64(whole))/float64(whole))
+}

@@ -1,0 +1,93 @@
+package bench
+
+import (
+	"math"
+
+	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/decomp"
+)
+
+// An answer gives the right value at each global point of each field of a batch.
+type answer func(field, i, j, k int) complex128
+
+// noise is an answer that differs from point to point, with parts from -1 to 1
+// that are exact in either precision.
+func noise(field, i, j, k int) complex128 {
+	h := uint64(i+1)*0x9e3779b97f4a7c15 + uint64(j)*0xc2b2ae3d27d4eb4f + uint64(k)*0x165667b19e3779f9 + uint64(field)*0x27d4eb2f165667c5
+	h = (h ^ h>>31) * 0xbf58476d1ce4e5b9
+	const bits = 24
+	return complex(float64(h>>(64-bits))/(1<<(bits-1))-1, float64(h>>(64-2*bits)%(1<<bits))/(1<<(bits-1))-1)
+}
+
+// poison is an answer that no check passes, for fields that a run must overwrite.
+func poison(_, _, _, _ int) complex128 { return complex(math.NaN(), math.NaN()) }
+
+// narrow rounds a value to T, and drops its imaginary part if T is real.
+func narrow[T decomp.Elem](value complex128) (t T) {
+	switch p := any(&t).(type) {
+	case *float32:
+		*p = float32(real(value))
+	case *float64:
+		*p = real(value)
+	case *complex64:
+		*p = complex64(value)
+	case *complex128:
+		*p = value
+	}
+	return t
+}
+
+func squared[T decomp.Elem](value T) float64 {
+	var z complex128
+	switch v := any(value).(type) {
+	case float32:
+		z = complex(float64(v), 0)
+	case float64:
+		z = complex(v, 0)
+	case complex64:
+		z = complex128(v)
+	case complex128:
+		z = v
+	}
+	return real(z)*real(z) + imag(z)*imag(z)
+}
+
+// A batch is the fields that go through one call.
+type batch[T decomp.Elem] []*decomp.Field[T]
+
+func newBatch[T decomp.Elem](g *decomp.Grid, p decomp.Pencil, fields int) (batch[T], error) {
+	b := make(batch[T], fields)
+	for n := range b {
+		var err error
+		if b[n], err = decomp.NewField[T](g, p); err != nil {
+			return nil, err
+		}
+	}
+	return b, nil
+}
+
+func (b batch[T]) fill(with answer) {
+	for n, f := range b {
+		f.Fill(func(i, j, k int) T { return narrow[T](with(n, i, j, k)) })
+	}
+}
+
+// distance is collective. It returns the relative L2 distance from the answer.
+func (b batch[T]) distance(from answer) (float64, error) {
+	var wrong, right float64
+	for n, f := range b {
+		box, data := f.Box(), f.Data()
+		for k := box.Lo[2]; k < box.Hi[2]; k++ {
+			for j := box.Lo[1]; j < box.Hi[1]; j++ {
+				for i, got := range data[f.Index(box.Lo[0], j, k):f.Index(box.Hi[0], j, k)] {
+					want := narrow[T](from(n, box.Lo[0]+i, j, k))
+					wrong += squared(got - want)
+					right += squared(want)
+				}
+			}
+		}
+	}
+	sums := []float64{wrong, right}
+	err := comm.Allreduce(b[0].Grid().Comm(), sums, sums, comm.Sum)
+	return math.Sqrt(sums[0] / sums[1]), err
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/pprof"
+	"time"
+
+	"github.com/pencilfft/pencil/bench"
+	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/group"
+)
+
+// benchCmd lists the benchmarks. Each embeds benchFlags and calls its measure.
+type benchCmd struct {
+	FFT       benchFFTCmd       `cmd:"" name:"fft" help:"Time a forward and backward transform."`
+	Transpose benchTransposeCmd `cmd:"" help:"Time the cycle X, Y, Z, Y, X of a real field, beside four plain copies."`
+	Overlap   benchOverlapCmd   `cmd:"" help:"Measure how well a complex X to Y transpose hides behind computation."`
+}
+
+type benchFlags struct {
+	Size decomp.Size `default:"128" placeholder:"NXxNYxNZ" help:"Global size, or one number for a cube (default: 128)."`
+	jobFlags
+	Tune       bool   `help:"First time the process grids and methods that other flags leave open, and use the fastest."`
+	Batch      int    `placeholder:"N" help:"Fields that go through each call."`
+	Repeats    int    `placeholder:"N" help:"Timed runs (default: about a second's worth)."`
+	JSON       bool   `help:"Print one JSON object."`
+	CPUProfile string `name:"cpuprofile" placeholder:"FILE" help:"Write a CPU profile. Under MPI, rank N above 0 writes FILE.N."`
+}
+
+// measure runs a benchmark on every rank and prints its result.
+func (f *benchFlags) measure(benchmark func(*comm.Comm, bench.Config) (bench.Result, error)) error {
+	return f.run(func(c *comm.Comm) error {
+		stopProfile, err := startProfile(c, f.CPUProfile)
+		if err != nil {
+			return err
+		}
+		result, err := benchmark(c, bench.Config{
+			Grid: f.grid(f.Size), Transpose: f.options(), Tune: f.Tune,
+			Precision: f.Precision, Batch: f.Batch, Repeats: f.Repeats,
+		})
+		if err := errors.Join(err, stopProfile()); err != nil || c.Rank() != 0 {
+			return err
+		}
+		return printResult(os.Stdout, result, f.JSON)
+	})
+}
+
+// startProfile starts one profile in each process.
+func startProfile(c *comm.Comm, path string) (stop func() error, err error) {
+	if path == "" || c.Rank() > 0 && (*group.Group)(c).InProcess() {
+		return func() error { return nil }, nil
+	}
+	if c.Rank() > 0 {
+		path = fmt.Sprint(path, ".", c.Rank())
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return nil, fmt.Errorf("pencil: --cpuprofile: %w", err)
+	}
+	return func() error {
+		pprof.StopCPUProfile()
+		return file.Close()
+	}, pprof.StartCPUProfile(file)
+}
+
+type benchTransposeCmd struct{ benchFlags }
+
+func (cmd *benchTransposeCmd) Run() error { return cmd.measure(bench.Transpose) }
+
+type benchOverlapCmd struct {
+	benchFlags
+	Work     time.Duration `placeholder:"TIME" help:"Length of the fixed work, as in 50ms (default: as long as the transpose)."`
+	Blocking bool          `help:"Finish the transpose before the work, as a baseline."`
+}
+
+func (cmd *benchOverlapCmd) Run() error {
+	return cmd.measure(func(c *comm.Comm, cfg bench.Config) (bench.Result, error) {
+		return bench.Overlap(c, cfg, bench.OverlapConfig{Work: cmd.Work, Blocking: cmd.Blocking})
+	})
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+	"github.com/klauspost/cpuid/v2"
+
+	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/internal/mpi"
+)
+
+type infoCmd struct{}
+
+func (*infoCmd) Run() error {
+	return comm.Run(1, func(c *comm.Comm) error {
+		if c.Rank() != 0 {
+			return nil
+		}
+		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+		fmt.Fprintf(table, "pencil\t%s, %s, %s/%s\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		describeCPU(table)
+		describeMPI(table, c)
+		return table.Flush()
+	})
+}
+
+func describeCPU(table io.Writer) {
+	cpu := cpuid.CPU
+	var features []string
+	for _, feature := range []cpuid.FeatureID{cpuid.AVX2, cpuid.FMA3, cpuid.AVX512F, cpuid.AVX512DQ, cpuid.ASIMD, cpuid.SVE} {
+		if cpu.Has(feature) {
+			features = append(features, feature.String())
+		}
+	}
+	fmt.Fprintf(table, "CPU\t%s\ncores\t%d usable\n", cpu.BrandName, runtime.GOMAXPROCS(0))
+	fmt.Fprintf(table, "features\t%s\n", strings.Join(features, " "))
+	for level, bytes := range []int{cpu.Cache.L1D, cpu.Cache.L2, cpu.Cache.L3} {
+		if bytes > 0 {
+			fmt.Fprintf(table, "L%d cache\t%s\n", level+1, humanize.IBytes(uint64(bytes)))
+		}
+	}
+}
+
+func describeMPI(table io.Writer, c *comm.Comm) {
+	if launcher, launched := mpi.Detect(os.Getenv); launched {
+		fmt.Fprintf(table, "launcher\t%s\nMPI\t%s\nranks\t%d\nnodes\t%d\n", launcher.Name, c.Backend(), c.Size(), c.Nodes())
+		return
+	}
+	libraries := mpi.Installed()
+	for _, library := range libraries {
+		fmt.Fprintf(table, "MPI\t%s (%s)\n", library.Version, library.Name)
+	}
+	if len(libraries) == 0 {
+		fmt.Fprintf(table, "MPI\tnone, so ranks are goroutines; for more than one machine, %s\n", mpi.InstallHint)
+	}
+}
