@@ -24,21 +24,21 @@ type Window[T Elem] struct {
 
 // NewWindow is collective. It exposes data as the caller's part.
 func NewWindow[T Elem](c *Comm, data []T) (*Window[T], error) {
-	w, err := c.group().CreateWindow(group.Bytes(data), elemSetting[T]())
+	w, err := c.group().CreateWindow(group.Bytes(data))
 	return typed[T](c, w, err)
 }
 
 // AllocateWindow is collective. The caller's part is n new, zeroed elements in
 // memory that suits the network, valid until Close.
 func AllocateWindow[T Elem](c *Comm, n int) (*Window[T], error) {
-	w, err := c.group().AllocateWindow(inBytes[T](n), false, elemSetting[T]())
+	w, err := c.group().AllocateWindow(inBytes[T](n), false)
 	return typed[T](c, w, err)
 }
 
 // AllocateSharedWindow is [AllocateWindow] for ranks of one node, which can also
 // reach one another's parts directly through [Window.Shared].
 func AllocateSharedWindow[T Elem](c *Comm, n int) (*Window[T], error) {
-	w, err := c.group().AllocateWindow(inBytes[T](n), true, elemSetting[T]())
+	w, err := c.group().AllocateWindow(inBytes[T](n), true)
 	return typed[T](c, w, err)
 }
 
@@ -46,16 +46,16 @@ func AllocateSharedWindow[T Elem](c *Comm, n int) (*Window[T], error) {
 // [Window.Attach]. Under MPI each operation costs an extra round trip, which
 // checks its bounds.
 func NewDynamicWindow[T Elem](c *Comm) (*Window[T], error) {
-	w, err := c.group().DynamicWindow(elemSetting[T]())
+	w, err := c.group().DynamicWindow()
 	return typed[T](c, w, err)
-}
-
-func elemSetting[T Elem]() group.Setting {
-	return group.Setting{Name: "the element type", Value: kindOf[T]()}
 }
 
 func typed[T Elem](c *Comm, w *group.Window, err error) (*Window[T], error) {
 	if err != nil {
+		return nil, err
+	}
+	if err := w.PrepareAtomics(kindOf[T]()); err != nil {
+		w.Close()
 		return nil, err
 	}
 	return &Window[T]{c, w}, nil

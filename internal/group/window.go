@@ -18,6 +18,7 @@ type Window struct {
 	sizes    []int64 // by rank; nil in a dynamic window
 	shared   bool
 	regions  [MaxRegions][]byte // attached to a dynamic window
+	guard    *Window            // whose locks make atomics atomic, where MPI's own cannot
 	closed   bool
 	epochs
 }
@@ -63,25 +64,25 @@ const MaxRegions = 32
 
 // CreateWindow is collective. It exposes buf, which must stay mapped until the
 // window has been freed.
-func (g *Group) CreateWindow(buf []byte, settings ...Setting) (*Window, error) {
-	return g.newWindow(created, buf, len(buf), settings)
+func (g *Group) CreateWindow(buf []byte) (*Window, error) {
+	return g.newWindow(created, buf, len(buf))
 }
 
 // AllocateWindow is collective. It exposes n new, zeroed bytes. With share, the
 // ranks must be on one node, and can also reach them through Shared.
-func (g *Group) AllocateWindow(n int, share bool, settings ...Setting) (*Window, error) {
+func (g *Group) AllocateWindow(n int, share bool) (*Window, error) {
 	if share {
-		return g.newWindow(shared, nil, n, settings)
+		return g.newWindow(shared, nil, n)
 	}
-	return g.newWindow(allocated, nil, n, settings)
+	return g.newWindow(allocated, nil, n)
 }
 
 // DynamicWindow is collective. It exposes what Attach is given later.
-func (g *Group) DynamicWindow(settings ...Setting) (*Window, error) {
-	return g.newWindow(dynamic, nil, 0, settings)
+func (g *Group) DynamicWindow() (*Window, error) {
+	return g.newWindow(dynamic, nil, 0)
 }
 
-func (g *Group) newWindow(f flavor, buf []byte, n int, settings []Setting) (*Window, error) {
+func (g *Group) newWindow(f flavor, buf []byte, n int) (*Window, error) {
 	var err error
 	switch {
 	case n < 0 || int64(n) >= maxWindow:
@@ -93,7 +94,7 @@ func (g *Group) newWindow(f flavor, buf []byte, n int, settings []Setting) (*Win
 			err = fmt.Errorf("comm: cannot allocate a window: %w", err)
 		}
 	}
-	if err := g.Agree("comm", err, append([]Setting{{"the kind of window", f}}, settings...)...); err != nil {
+	if err := g.Agree("comm", err, Setting{"the kind of window", f}); err != nil {
 		return nil, err
 	}
 	own, err := g.Dup()
@@ -241,6 +242,9 @@ func (w *Window) Close() {
 	}
 	w.closed = true
 	w.resource.Release()
+	if w.guard != nil {
+		w.guard.Close()
+	}
 }
 
 // Free is collective. It closes the window and frees it at once, after which the

@@ -1,8 +1,11 @@
 package group
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 )
 
 // reach checks an operation on n bytes at a rank's offset, and returns the back
@@ -54,6 +57,31 @@ func (w *Window) Rget(r *Request, dst []byte, rank, offset int) {
 	r.accept(w.move(r, false, dst, rank, offset))
 }
 
+// PrepareAtomics is collective. It must precede Accumulate and CompareAndSwap on
+// numbers of the given kind.
+func (w *Window) PrepareAtomics(kind reflect.Kind) error {
+	g := w.group
+	err := g.Agree("comm", nil, Setting{"the element type", kind})
+	// Open MPI can be trusted to compare and swap only 32 bits: 64 crash it inside
+	// a node, and over UCX 8 or 16 give wrong answers.
+	if a := arithmetics[kind]; err == nil && a.last == Xor && a.size != 4 && strings.HasPrefix(g.Backend(), "Open MPI") {
+		w.guard, err = g.AllocateWindow(1, false)
+	}
+	return err
+}
+
+// guarded completes f's operations on a rank while no other rank's run.
+func (w *Window) guarded(rank int, f func() error) error {
+	if err := w.guard.Lock(rank, true); err != nil {
+		return err
+	}
+	// MPI need not take a lock before an operation requires it.
+	if err := errors.Join(w.guard.Get(make([]byte, 1), rank, 0), w.guard.Flush(rank)); err != nil {
+		return err
+	}
+	return errors.Join(f(), w.memory.flush(rank), w.guard.Unlock(rank))
+}
+
 // Accumulate combines src, numbers of the given kind, with those at a rank's
 // offset, each atomically. Unless old is nil it gets their former values, and
 // the operation is complete on return.
@@ -67,7 +95,11 @@ func (w *Window) Accumulate(old, src []byte, kind reflect.Kind, op Op, rank, off
 	if err != nil || len(src) == 0 || op == NoOp && old == nil {
 		return err
 	}
-	return w.memory.accumulate(old, src, kind, op, rank, offset)
+	accumulate := func() error { return w.memory.accumulate(old, src, kind, op, rank, offset) }
+	if w.guard != nil {
+		return w.guarded(rank, accumulate)
+	}
+	return accumulate()
 }
 
 // CompareAndSwap atomically stores the integer next at a rank's offset if that
@@ -80,5 +112,13 @@ func (w *Window) CompareAndSwap(old, expected, next []byte, kind reflect.Kind, r
 	if err != nil {
 		return err
 	}
-	return w.memory.compareAndSwap(old, expected, next, kind, rank, offset)
+	if w.guard == nil {
+		return w.memory.compareAndSwap(old, expected, next, kind, rank, offset)
+	}
+	return w.guarded(rank, func() error {
+		if err := w.memory.accumulate(old, next, kind, NoOp, rank, offset); err != nil || !bytes.Equal(old, expected) {
+			return err
+		}
+		return w.memory.accumulate(nil, next, kind, Replace, rank, offset)
+	})
 }

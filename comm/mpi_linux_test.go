@@ -1,0 +1,136 @@
+package comm_test
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/pprof"
+	"syscall"
+	"testing"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/internal/mpi"
+	"github.com/pencilfft/pencil/internal/ranktest"
+)
+
+func TestGoRuntimeSurvivesMPI(t *testing.T) {
+	ranktest.Run(t, ranktest.Config{Backends: ranktest.MPI, Ranks: 2}, func(t *ranktest.T, c *comm.Comm) {
+		assert.Regexp(t, `MPI\S* v?\d`, c.Backend())
+		assert.Panics(t, func() {
+			var nowhere *int
+			*nowhere = 1
+		})
+		signals := make(chan os.Signal, 1)
+		for _, s := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGHUP} {
+			signal.Notify(signals, s)
+			require.NoError(t, syscall.Kill(os.Getpid(), s))
+			assert.Equal(t, s, <-signals)
+		}
+		require.NoError(t, pprof.StartCPUProfile(io.Discard))
+		defer pprof.StopCPUProfile()
+		for range 100 {
+			alltoall(t, c)
+		}
+		assert.ErrorContains(t, comm.Run(1, nil), "only once")
+	})
+}
+
+// runTwiceOnOwnMPI plays a C program that starts MPI, for one thread at a time,
+// and lends a communicator whose ranks are the world's backwards.
+func runTwiceOnOwnMPI(_ comm.Config, body func(*comm.Comm) error) error {
+	launcher, _ := mpi.Detect(os.Getenv)
+	library, err := launcher.Library()
+	if err != nil {
+		return err
+	}
+	handle, err := purego.Dlopen(library.Name, purego.RTLD_NOW|purego.RTLD_GLOBAL)
+	if err != nil {
+		return err
+	}
+	symbol := func(name string) uintptr {
+		address, _ := purego.Dlsym(handle, name)
+		return address
+	}
+	runtime.LockOSThread()
+	const serialized, mpichWorld = 2, 0x44000000
+	var provided, own uintptr
+	purego.SyscallN(symbol("MPI_Init_thread"), 0, 0, serialized, uintptr(unsafe.Pointer(&provided)))
+	world := cmp.Or(symbol("ompi_mpi_comm_world"), mpichWorld)
+	purego.SyscallN(symbol("MPI_Comm_split"), world, 0, uintptr(launcher.Size-launcher.Rank), uintptr(unsafe.Pointer(&own)))
+	err = errors.Join(comm.RunOn(own, body), comm.RunOn(own, body))
+	purego.SyscallN(symbol("MPI_Finalize"))
+	purego.SyscallN(symbol("__cxa_finalize"), 0) // the handlers that C's exit runs
+	return err
+}
+
+func TestRunOn(t *testing.T) {
+	ranktest.Run(t, ranktest.Config{Backends: ranktest.OpenMPI | ranktest.MPICH, Ranks: 3, Runner: runTwiceOnOwnMPI}, func(t *ranktest.T, c *comm.Comm) {
+		launcher, _ := mpi.Detect(os.Getenv)
+		assert.Equal(t, 2-launcher.Rank, c.Rank())
+		alltoall(t, c)
+	})
+	t.Run("without-MPI", func(t *testing.T) {
+		assert.ErrorContains(t, comm.RunOn(0x44000000, nil), "no MPI library is running")
+	})
+}
+
+// TestProgram is not a test: the launcher tests run it as a program.
+func TestProgram(t *testing.T) {
+	if os.Getenv("PENCIL_TEST_PROGRAM") == "" {
+		t.Skip("run by other tests")
+	}
+	if err := comm.Run(3, func(c *comm.Comm) error {
+		_, err := os.Stdout.WriteString("ran on " + c.Backend() + "\n")
+		return err
+	}); err != nil {
+		comm.Fatal(err)
+	}
+}
+
+func program(t *testing.T, env ...string) ranktest.Result {
+	return ranktest.Exec(t, ranktest.Config{Env: append(env, "PENCIL_TEST_PROGRAM=1")}, os.Args[0], "-test.run=^TestProgram$")
+}
+
+func TestLauncherWithoutLibrary(t *testing.T) {
+	for _, library := range []string{"/no/such/libmpi.so", "libm.so.6"} {
+		result := program(t, "OMPI_COMM_WORLD_SIZE=2", "OMPI_COMM_WORLD_RANK=0", "PENCIL_MPI_LIBRARY="+library)
+		assert.Equal(t, 1, result.Status)
+		assert.Empty(t, result.Stdout)
+		assert.Regexp(t, "Open MPI's mpirun started this program.*"+library+".*set PENCIL_MPI_LIBRARY", result.Stderr)
+	}
+}
+
+func TestBatchScriptRunsGoroutines(t *testing.T) {
+	result := program(t, "SLURM_JOB_ID=1", "SLURM_NTASKS=8", "SLURM_PROCID=0")
+	assert.Contains(t, result.Stdout, "ran on goroutines", result.Stderr)
+}
+
+func TestLauncherThatTheLibraryCannotReach(t *testing.T) {
+	ranktest.Launcher(t, ranktest.MPICH)
+	for _, env := range [][]string{
+		{"SLURM_STEP_NUM_TASKS=4", "SLURM_PROCID=0"},
+		{"MV2_COMM_WORLD_SIZE=4", "MV2_COMM_WORLD_RANK=2"},
+	} {
+		result := program(t, env...)
+		assert.Equal(t, 1, result.Status)
+		assert.Empty(t, result.Stdout)
+		assert.Regexp(t, "started 4 processes, but .* makes this one rank 0 of 1", result.Stderr)
+	}
+}
+
+func TestWrongLibraryIsRefused(t *testing.T) {
+	ranktest.Launcher(t, ranktest.OpenMPI)
+	cfg := ranktest.Config{Backends: ranktest.MPICH, Ranks: 2, Env: []string{"PENCIL_MPI_LIBRARY=libmpi.so.40", "PENCIL_TEST_PROGRAM=1"}}
+	result := ranktest.Launch(t, cfg, os.Args[0], "-test.run=^TestProgram$")
+	assert.NotZero(t, result.Status)
+	assert.NotContains(t, result.Stdout, "ran on")
+	assert.Contains(t, result.Stderr, "started 2 processes, but Open MPI")
+}
