@@ -44,7 +44,8 @@ func TestConformanceUnderMPI(t *testing.T) {
 			transposetest.Run(t, c, opts)
 		}
 	}
-	ranktest.Run(t, ranktest.Config{Backends: ranktest.MPI}, body)
+	ranktest.Run(t, ranktest.Config{Backends: ranktest.OpenMPI, Ranks: 6}, body)
+	ranktest.Run(t, ranktest.Config{Backends: ranktest.MPI &^ ranktest.OpenMPI}, body)
 	ranktest.Run(t, ranktest.Config{Backends: ranktest.Cluster, Env: windowsAcrossNodes}, body)
 }
 

@@ -28,6 +28,9 @@ import (
 func loopUntil(opts transpose.Options, inFlight bool, fault func() error) func(*comm.Comm) error {
 	return func(c *comm.Comm) error {
 		f, err := setUp(c, decomp.Config{Size: [3]int{40, 37, 29}, Procs: [2]int{0, 1}, Space: decomp.Shared}, decomp.X, decomp.Y, opts)
+		if err != nil {
+			return err
+		}
 		defer f.grid.Close()
 		for round := 0; err == nil; round++ {
 			faulty := round == 5 && c.Rank() == c.Size()-1

@@ -250,7 +250,7 @@ func TestRelaysCarryEveryPoint(t *testing.T) {
 
 func TestShmRouteKeepsOneArray(t *testing.T) {
 	ranktest.Run(t, ranktest.Config{Backends: ranktest.Goroutines | ranktest.MPI}, func(t *ranktest.T, c *comm.Comm) {
-		size, padded := [3]int{64, 40, 24}, [3]int{64, 60, 24}
+		size, padded := [3]int{48, 20, 12}, [3]int{48, 30, 12}
 		for _, test := range []struct {
 			procs [2]int
 			hops  []Hop
