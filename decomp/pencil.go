@@ -1,9 +1,6 @@
 package decomp
 
-import (
-	"fmt"
-	"strings"
-)
+import "github.com/pencilfft/pencil/internal/enum"
 
 // A Pencil is an orientation, named after the axis that is whole on every rank.
 // Its value is that axis's index in a size or a box.
@@ -16,35 +13,20 @@ const (
 	Z
 )
 
+var pencilNames = enum.Names[Pencil]{Package: "decomp", Noun: "a pencil", Words: []string{"X", "Y", "Z"}}
+
 // String returns "X", "Y" or "Z".
-func (p Pencil) String() string {
-	if p.check() != nil {
-		return fmt.Sprintf("Pencil(%d)", int(p))
-	}
-	return "XYZ"[p : p+1]
-}
+func (p Pencil) String() string { return pencilNames.String(p) }
 
-// MarshalText returns "x", "y" or "z".
-func (p Pencil) MarshalText() ([]byte, error) {
-	return []byte(strings.ToLower(p.String())), p.check()
-}
+// MarshalText returns the same text as String.
+func (p Pencil) MarshalText() ([]byte, error) { return pencilNames.Marshal(p) }
 
-// UnmarshalText accepts "x", "y" or "z", in either case.
-func (p *Pencil) UnmarshalText(text []byte) error {
-	for _, known := range [...]Pencil{X, Y, Z} {
-		if strings.EqualFold(strings.TrimSpace(string(text)), known.String()) {
-			*p = known
-			return nil
-		}
-	}
-	return fmt.Errorf("decomp: %.40q is not a pencil; use x, y or z", text)
-}
+// UnmarshalText accepts what String returns, in either case.
+func (p *Pencil) UnmarshalText(text []byte) error { return pencilNames.Unmarshal(p, text) }
 
 func (p Pencil) check() error {
-	if p < X || p > Z {
-		return fmt.Errorf("decomp: %d is not a pencil; use decomp.X, decomp.Y or decomp.Z", int(p))
-	}
-	return nil
+	_, err := p.MarshalText()
+	return err
 }
 
 // splitAxes returns the axis that the grid's rows split, and the one that its columns split.

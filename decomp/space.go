@@ -2,8 +2,8 @@ package decomp
 
 import (
 	"errors"
-	"fmt"
-	"strings"
+
+	"github.com/pencilfft/pencil/internal/enum"
 )
 
 // A Space is the kind of memory that holds a field. The zero Space means the
@@ -21,35 +21,23 @@ const (
 	Device
 )
 
-var spaceNames = [...]string{"default", Heap: "heap", Shared: "shared", Device: "device"}
+var spaceNames = enum.Names[Space]{
+	Package: "decomp", Noun: "a memory space",
+	Words: []string{"default", Heap: "heap", Shared: "shared", Device: "device"},
+}
 
 // String returns "heap", "shared", "device" or "default".
-func (s Space) String() string {
-	if s.check() != nil {
-		return fmt.Sprintf("Space(%d)", int(s))
-	}
-	return spaceNames[s]
-}
+func (s Space) String() string { return spaceNames.String(s) }
 
 // MarshalText returns the same text as String.
-func (s Space) MarshalText() ([]byte, error) { return []byte(s.String()), s.check() }
+func (s Space) MarshalText() ([]byte, error) { return spaceNames.Marshal(s) }
 
 // UnmarshalText accepts what String returns, in either case.
-func (s *Space) UnmarshalText(text []byte) error {
-	for space, name := range spaceNames {
-		if strings.EqualFold(strings.TrimSpace(string(text)), name) {
-			*s = Space(space)
-			return nil
-		}
-	}
-	return fmt.Errorf("decomp: %.40q is not a memory space; use heap, shared or device", text)
-}
+func (s *Space) UnmarshalText(text []byte) error { return spaceNames.Unmarshal(s, text) }
 
 func (s Space) check() error {
-	if s < 0 || s > Device {
-		return fmt.Errorf("decomp: %d is not a memory space; use decomp.Heap, decomp.Shared or decomp.Device", int(s))
-	}
-	return nil
+	_, err := s.MarshalText()
+	return err
 }
 
 func (s Space) supported() error {

@@ -150,7 +150,11 @@ func checkNodeRoom[T Elem](g *Grid, p Pencil, ghosts [3]int) error {
 		n := g.Layout().Box(p, rank).grow(ghosts).Size()
 		total += min(bytesFor[T](memory.Product(n[:]...)), math.MaxInt-total)
 	}
-	return explainShortage(g, memory.CheckNode(total))
+	processes := len(node)
+	if ranks.InProcess() {
+		processes = 1
+	}
+	return explainShortage(g, memory.CheckNode(total, processes))
 }
 
 func explainShortage(g *Grid, err error) error {

@@ -64,12 +64,14 @@ func Make[T any](n int) ([]T, error) {
 
 // Check returns a *ShortageError unless this process has room for that many more bytes.
 func Check(bytes int) error {
-	return check(bytes, func() int { return min(machineRoom(), processRoom()) })
+	return check(bytes, func() int { return min(machineRoom(1), processRoom()) })
 }
 
-// CheckNode is like Check for memory that several processes of this machine will
+// CheckNode is like Check for memory that so many processes like this one will
 // take between them, so it leaves out the limits on one process.
-func CheckNode(bytes int) error { return check(bytes, machineRoom) }
+func CheckNode(bytes, processes int) error {
+	return check(bytes, func() int { return machineRoom(processes) })
+}
 
 func check(bytes int, room func() int) error {
 	if bytes < uncheckedBytes || bytes <= room() {

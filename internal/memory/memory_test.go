@@ -26,7 +26,7 @@ func TestImpossibleSizesAreRefused(t *testing.T) {
 	var shortage *ShortageError
 	_, err = Make[complex128](math.MaxInt / 4)
 	require.ErrorAs(t, err, &shortage)
-	require.ErrorAs(t, CheckNode(1<<50), &shortage)
+	require.ErrorAs(t, CheckNode(1<<50, 2), &shortage)
 	_, err = Bytes(-1)
 	require.Error(t, err)
 }

@@ -13,10 +13,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// machineRoom returns the bytes that the machine and this process's control groups have left.
-func machineRoom() int {
+// machineRoom returns the bytes that the machine and this process's control groups
+// have left, once so many processes like this one have written all that they allocated.
+func machineRoom(processes int) int {
 	root := os.DirFS("/")
-	return min(systemRoom(root), cgroupRoom(root)) - untouchedHeap(root)
+	return min(systemRoom(root), cgroupRoom(root)) - processes*untouchedHeap(root)
 }
 
 // processRoom returns the bytes left under this process's resource limits.

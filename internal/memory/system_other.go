@@ -2,7 +2,7 @@
 
 package memory
 
-func machineRoom() int { return maxBytes }
+func machineRoom(int) int { return maxBytes }
 
 func processRoom() int { return maxBytes }
 
