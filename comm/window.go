@@ -181,8 +181,8 @@ func (w *Window[T]) Flush(rank int) error { return w.window.Flush(rank) }
 // FlushAll is Flush for every locked rank.
 func (w *Window[T]) FlushAll() error { return w.window.FlushAll() }
 
-// Sync, inside a lock's epoch, orders the caller's own loads and stores of
-// window memory with other ranks' operations.
+// Sync orders the caller's own loads and stores of window memory with other
+// ranks' operations. It needs a lock's epoch.
 func (w *Window[T]) Sync() error { return w.window.Sync() }
 
 // Close ends the caller's use of the window and releases its locks, without

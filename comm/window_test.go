@@ -132,7 +132,7 @@ func sideBySide(t *ranktest.T, c *comm.Comm) {
 	half, err := c.Split(c.Rank()%2, 0)
 	require.NoError(t, err)
 	defer half.Close()
-	for range 3 {
+	for range 5 {
 		require.NoError(t, c.Barrier())
 		fence(t, half)
 	}

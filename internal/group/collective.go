@@ -57,7 +57,10 @@ func (g *Group) Iexchange(r *Request, dst, src func(rank int) []byte) {
 			s.send(buf, peer)
 		}
 	}
-	copy(to, from)
+	// A block that is already in place may be on its way to other ranks.
+	if len(to) > 0 && &to[0] != &from[0] {
+		copy(to, from)
+	}
 }
 
 // Ialltoallv starts an Iexchange of blocks given by counts and offsets in bytes,

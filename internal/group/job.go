@@ -28,10 +28,11 @@ type job struct {
 	lag        time.Duration // for which a departed rank's data may still arrive
 
 	// Under MPI.
-	poke    func()        // lets MPI serve other ranks
-	work    atomic.Uint32 // changes when MPI seems to move data
-	pending atomic.Int32  // requests in flight
-	over    atomic.Bool   // MPI may have been finalised
+	firstPID int           // of the node's first process
+	poke     func()        // lets MPI serve other ranks
+	work     atomic.Uint32 // changes when MPI seems to move data
+	pending  atomic.Int32  // requests in flight
+	over     atomic.Bool   // MPI may have been finalised
 }
 
 func newJob(size int) *job {

@@ -3,6 +3,7 @@ package group
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"time"
@@ -80,6 +81,7 @@ func runMPI(c mpi.Comm, role Role, finalize bool, body func(*Group) error) error
 	end := supervise(g.self, control, ended)
 
 	if end.tidy {
+		j.departures.Store(0) // every rank is back for this
 		err = g.self.freeResources(func(*Resource) bool { return true })
 		g.Close()
 		err = errors.Join(err, control.Barrier())
@@ -157,7 +159,8 @@ func (j *job) surveyNode(c mpi.Comm, jobRank int) (int64, error) {
 	}
 	rivals := max(1, own.rivals(all))
 	j.cores, j.crowded = max(1, min(own.count()/rivals, runtime.GOMAXPROCS(0))), rivals > own.count()
-	leader := []int64{int64(jobRank)}
+	leader := []int64{int64(jobRank), int64(os.Getpid())}
 	err = node.Bcast(Bytes(leader), 0)
+	j.firstPID = int(leader[1])
 	return leader[0], err
 }

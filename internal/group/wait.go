@@ -38,7 +38,7 @@ func (b *Backoff) Pause() {
 		b.since, b.work = time.Now(), work
 	}
 	patience := yieldAlone
-	if j.crowded {
+	if j.crowded && !j.inProcess {
 		patience = yieldCrowded
 	}
 	waited := time.Since(b.since)

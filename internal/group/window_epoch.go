@@ -26,6 +26,7 @@ type epochs struct {
 const (
 	tagPosted = iota
 	tagCompleted
+	tagClaimed
 )
 
 // checkIdle returns an error if an access epoch keeps a call from opening one.

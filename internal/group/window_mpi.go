@@ -1,9 +1,12 @@
 package group
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/pencilfft/pencil/internal/mpi"
 )
@@ -29,6 +32,15 @@ const entryBytes = 16
 func newMPIMemory(g *Group, f flavor, buf []byte, n int) (windowMemory, []byte, error) {
 	c := g.link.(*mpiLink).comms[direct]
 	m := &mpiMemory{group: g}
+	// Open MPI 4 names a window's file in /dev/shm after a number that two
+	// communicators with no rank in common may share.
+	if g.Size() < len(g.self.job.node) && strings.HasPrefix(g.Backend(), "Open MPI v4") {
+		release, err := g.claimNodes()
+		defer release()
+		if err != nil {
+			return nil, nil, err
+		}
+	}
 	var err error
 	switch f {
 	case created:
@@ -46,6 +58,28 @@ func newMPIMemory(g *Group, f flavor, buf []byte, n int) (windowMemory, []byte, 
 		err = fmt.Errorf("%w; this Open MPI has no one-sided component for ranks on %d node(s) of this network: start it with `--mca osc sm,ucx`, or set OMPI_MCA_osc=sm,ucx", err, g.Nodes())
 	}
 	return m, buf, err
+}
+
+// claimNodes is collective. It returns when no other group of the job has claimed
+// any of g's nodes. All groups take nodes in one order, so none can deadlock.
+func (g *Group) claimNodes() (release func(), err error) {
+	var leaders []int
+	for rank, node := range g.node {
+		if node == len(leaders) {
+			leaders = append(leaders, rank)
+		}
+	}
+	j := g.self.job
+	slices.SortFunc(leaders, func(a, b int) int { return j.node[g.world[a]] - j.node[g.world[b]] })
+	chain := slices.Concat([]int{NoRank}, leaders, []int{NoRank})
+	release = func() {}
+	if i := slices.Index(chain, g.rank); i >= 0 {
+		var try func() bool
+		try, release = processLock(j.firstPID)
+		_, err = g.Recv(nil, chain[i-1], tagClaimed)
+		err = cmp.Or(err, g.Wait(try), g.Send(nil, chain[i+1], tagClaimed))
+	}
+	return release, cmp.Or(err, g.Barrier())
 }
 
 func (m *mpiMemory) openTable(c mpi.Comm) error {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 	"sync"
 	"time"
 )
@@ -120,9 +121,9 @@ func Finalize(severalNodes bool) error {
 	// Over TCP, MPICH 4.0 can hang for good unless all ranks have fallen quiet.
 	// The job's work is done by then, so it is better to leave than to wait.
 	var giveUp <-chan time.Time
-	if severalNodes && lib.ABI != OpenMPI {
+	if severalNodes && strings.HasPrefix(lib.Version, "MPICH 4.0") {
 		time.Sleep(100 * time.Millisecond)
-		giveUp = time.After(10 * time.Second)
+		giveUp = time.After(3 * time.Second)
 	}
 	done := make(chan error, 1)
 	session.thread <- func() {

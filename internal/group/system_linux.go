@@ -1,6 +1,9 @@
 package group
 
 import (
+	"errors"
+	"fmt"
+	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -14,6 +17,17 @@ func yieldThread() { unix.RawSyscallNoError(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 func sleepThread(d time.Duration) {
 	span := unix.NsecToTimespec(d.Nanoseconds())
 	_ = unix.Nanosleep(&span, nil) // waking early is harmless
+}
+
+// processLock returns a lock that the processes who name one pid share, and that
+// leaves no file behind. Where /proc hides that process, it is always free.
+func processLock(pid int) (try func() bool, release func()) {
+	dir, err := os.Open(fmt.Sprint("/proc/", pid))
+	if err != nil {
+		return func() bool { return true }, func() {}
+	}
+	try = func() bool { return !errors.Is(unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) }
+	return try, func() { dir.Close() }
 }
 
 // affinity returns the cores on which this process may run.
