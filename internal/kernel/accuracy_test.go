@@ -312,7 +312,7 @@ func checkDivide[T float](t *testing.T, m Machine, w way, axis Axis) {
 	p, q := []float64{1, 2, 3, 4, 5}, []float64{0, 1, 0, 3, 4}
 	b := NewBuilder(m)
 	in := b.Points(axis)
-	program := b.Program(in, b.Divide(b.Forward(axis, in, 1), p, q))
+	program := b.Program(in, b.Divide(b.Forward(axis, in, 1), p, q, 0))
 	lines := program.Lines()
 	src := newGuarded[T](axis.Points, lines, axis.Real, w.sideBySide)
 	dst := newGuarded[T](axis.Points, lines, program.out.real, w.sideBySide)

@@ -23,42 +23,53 @@ var (
 func avx2f64() *routines {
 	return &routines{
 		operations: map[string]variants{
-			"multiply":      {tile: avx2f64Multiply, load: avx2f64MultiplyLoad, store: avx2f64MultiplyStore, stream: avx2f64MultiplyStream},
-			"mix":           {tile: avx2f64Mix, load: avx2f64MixLoad, store: avx2f64MixStore, stream: avx2f64MixStream},
-			"separate":      {tile: avx2f64Separate},
-			"combine":       {tile: avx2f64Combine},
-			"radix2":        {tile: avx2f64Radix2},
-			"twiddle2":      {tile: avx2f64Twiddle2},
-			"radix3":        {tile: avx2f64Radix3},
-			"twiddle3":      {tile: avx2f64Twiddle3},
-			"radix4":        {tile: avx2f64Radix4},
-			"twiddle4":      {tile: avx2f64Twiddle4},
-			"radix5":        {tile: avx2f64Radix5},
-			"twiddle5":      {tile: avx2f64Twiddle5},
-			"radix6":        {tile: avx2f64Radix6},
-			"twiddle6":      {tile: avx2f64Twiddle6},
-			"radix7":        {tile: avx2f64Radix7},
-			"twiddle7":      {tile: avx2f64Twiddle7},
-			"radix8":        {tile: avx2f64Radix8, load: avx2f64Radix8Load},
-			"twiddle8":      {tile: avx2f64Twiddle8, store: avx2f64Twiddle8Store, stream: avx2f64Twiddle8Stream},
-			"radix9":        {tile: avx2f64Radix9},
-			"twiddle9":      {tile: avx2f64Twiddle9},
-			"radix10":       {tile: avx2f64Radix10, load: avx2f64Radix10Load},
-			"twiddle10":     {tile: avx2f64Twiddle10, store: avx2f64Twiddle10Store, stream: avx2f64Twiddle10Stream},
-			"radix11":       {tile: avx2f64Radix11},
-			"twiddle11":     {tile: avx2f64Twiddle11},
-			"radix12":       {tile: avx2f64Radix12, load: avx2f64Radix12Load},
-			"twiddle12":     {tile: avx2f64Twiddle12, store: avx2f64Twiddle12Store, stream: avx2f64Twiddle12Stream},
-			"radix13":       {tile: avx2f64Radix13},
-			"twiddle13":     {tile: avx2f64Twiddle13},
-			"radix15":       {tile: avx2f64Radix15},
-			"twiddle15":     {tile: avx2f64Twiddle15},
-			"radix16":       {tile: avx2f64Radix16, load: avx2f64Radix16Load},
-			"twiddle16":     {tile: avx2f64Twiddle16, store: avx2f64Twiddle16Store, stream: avx2f64Twiddle16Stream},
-			"radix20":       {tile: avx2f64Radix20, load: avx2f64Radix20Load},
-			"twiddle20":     {tile: avx2f64Twiddle20, store: avx2f64Twiddle20Store, stream: avx2f64Twiddle20Stream},
-			"divideComplex": {tile: avx2f64DivideComplex},
-			"divideReals":   {tile: avx2f64DivideReals},
+			"multiply":           {tile: avx2f64Multiply, load: avx2f64MultiplyLoad, store: avx2f64MultiplyStore, stream: avx2f64MultiplyStream},
+			"mix":                {tile: avx2f64Mix, load: avx2f64MixLoad, store: avx2f64MixStore, stream: avx2f64MixStream},
+			"separate":           {tile: avx2f64Separate},
+			"combine":            {tile: avx2f64Combine},
+			"radix2":             {tile: avx2f64Radix2},
+			"twiddle2":           {tile: avx2f64Twiddle2},
+			"radix3":             {tile: avx2f64Radix3},
+			"twiddle3":           {tile: avx2f64Twiddle3},
+			"radix4":             {tile: avx2f64Radix4},
+			"twiddle4":           {tile: avx2f64Twiddle4},
+			"radix5":             {tile: avx2f64Radix5},
+			"twiddle5":           {tile: avx2f64Twiddle5},
+			"radix6":             {tile: avx2f64Radix6},
+			"twiddle6":           {tile: avx2f64Twiddle6},
+			"radix7":             {tile: avx2f64Radix7},
+			"twiddle7":           {tile: avx2f64Twiddle7},
+			"radix8":             {tile: avx2f64Radix8, load: avx2f64Radix8Load},
+			"twiddle8":           {tile: avx2f64Twiddle8, store: avx2f64Twiddle8Store, stream: avx2f64Twiddle8Stream},
+			"radix9":             {tile: avx2f64Radix9},
+			"twiddle9":           {tile: avx2f64Twiddle9},
+			"radix10":            {tile: avx2f64Radix10, load: avx2f64Radix10Load},
+			"twiddle10":          {tile: avx2f64Twiddle10, store: avx2f64Twiddle10Store, stream: avx2f64Twiddle10Stream},
+			"radix11":            {tile: avx2f64Radix11},
+			"twiddle11":          {tile: avx2f64Twiddle11},
+			"radix12":            {tile: avx2f64Radix12, load: avx2f64Radix12Load},
+			"twiddle12":          {tile: avx2f64Twiddle12, store: avx2f64Twiddle12Store, stream: avx2f64Twiddle12Stream},
+			"radix13":            {tile: avx2f64Radix13},
+			"twiddle13":          {tile: avx2f64Twiddle13},
+			"radix15":            {tile: avx2f64Radix15},
+			"twiddle15":          {tile: avx2f64Twiddle15},
+			"radix16":            {tile: avx2f64Radix16, load: avx2f64Radix16Load},
+			"twiddle16":          {tile: avx2f64Twiddle16, store: avx2f64Twiddle16Store, stream: avx2f64Twiddle16Stream},
+			"radix20":            {tile: avx2f64Radix20, load: avx2f64Radix20Load},
+			"twiddle20":          {tile: avx2f64Twiddle20, store: avx2f64Twiddle20Store, stream: avx2f64Twiddle20Stream},
+			"divideComplex":      {tile: avx2f64DivideComplex},
+			"divideReals":        {tile: avx2f64DivideReals},
+			"eliminateRowSums1":  {tile: avx2f64EliminateRowSums1},
+			"eliminateRowSums2":  {tile: avx2f64EliminateRowSums2},
+			"eliminateDiagonal2": {tile: avx2f64EliminateDiagonal2},
+			"substitute1":        {tile: avx2f64Substitute1},
+			"substitute2":        {tile: avx2f64Substitute2},
+			"sweepBack":          {tile: avx2f64SweepBack},
+			"sum":                {tile: avx2f64Sum},
+			"productPlus":        {tile: avx2f64ProductPlus},
+			"sweepForward4":      {tile: avx2f64SweepForward4},
+			"sweepForward5":      {tile: avx2f64SweepForward5},
+			"sweepForward6":      {tile: avx2f64SweepForward6},
 		},
 		interleaved: mover{
 			load:      avx2f64InterleavedLoad,
@@ -256,6 +267,39 @@ func avx2f64DivideComplex(c *call)
 func avx2f64DivideReals(c *call)
 
 //go:noescape
+func avx2f64EliminateRowSums1(c *call)
+
+//go:noescape
+func avx2f64EliminateRowSums2(c *call)
+
+//go:noescape
+func avx2f64EliminateDiagonal2(c *call)
+
+//go:noescape
+func avx2f64Substitute1(c *call)
+
+//go:noescape
+func avx2f64Substitute2(c *call)
+
+//go:noescape
+func avx2f64SweepBack(c *call)
+
+//go:noescape
+func avx2f64Sum(c *call)
+
+//go:noescape
+func avx2f64ProductPlus(c *call)
+
+//go:noescape
+func avx2f64SweepForward4(c *call)
+
+//go:noescape
+func avx2f64SweepForward5(c *call)
+
+//go:noescape
+func avx2f64SweepForward6(c *call)
+
+//go:noescape
 func avx2f64InterleavedLoad(c *call)
 
 //go:noescape
@@ -303,42 +347,53 @@ func avx2f64LinesStream(c *call)
 func avx2f32() *routines {
 	return &routines{
 		operations: map[string]variants{
-			"multiply":      {tile: avx2f32Multiply, load: avx2f32MultiplyLoad, store: avx2f32MultiplyStore, stream: avx2f32MultiplyStream},
-			"mix":           {tile: avx2f32Mix, load: avx2f32MixLoad, store: avx2f32MixStore, stream: avx2f32MixStream},
-			"separate":      {tile: avx2f32Separate},
-			"combine":       {tile: avx2f32Combine},
-			"radix2":        {tile: avx2f32Radix2},
-			"twiddle2":      {tile: avx2f32Twiddle2},
-			"radix3":        {tile: avx2f32Radix3},
-			"twiddle3":      {tile: avx2f32Twiddle3},
-			"radix4":        {tile: avx2f32Radix4},
-			"twiddle4":      {tile: avx2f32Twiddle4},
-			"radix5":        {tile: avx2f32Radix5},
-			"twiddle5":      {tile: avx2f32Twiddle5},
-			"radix6":        {tile: avx2f32Radix6},
-			"twiddle6":      {tile: avx2f32Twiddle6},
-			"radix7":        {tile: avx2f32Radix7},
-			"twiddle7":      {tile: avx2f32Twiddle7},
-			"radix8":        {tile: avx2f32Radix8, load: avx2f32Radix8Load},
-			"twiddle8":      {tile: avx2f32Twiddle8, store: avx2f32Twiddle8Store, stream: avx2f32Twiddle8Stream},
-			"radix9":        {tile: avx2f32Radix9},
-			"twiddle9":      {tile: avx2f32Twiddle9},
-			"radix10":       {tile: avx2f32Radix10, load: avx2f32Radix10Load},
-			"twiddle10":     {tile: avx2f32Twiddle10, store: avx2f32Twiddle10Store, stream: avx2f32Twiddle10Stream},
-			"radix11":       {tile: avx2f32Radix11},
-			"twiddle11":     {tile: avx2f32Twiddle11},
-			"radix12":       {tile: avx2f32Radix12, load: avx2f32Radix12Load},
-			"twiddle12":     {tile: avx2f32Twiddle12, store: avx2f32Twiddle12Store, stream: avx2f32Twiddle12Stream},
-			"radix13":       {tile: avx2f32Radix13},
-			"twiddle13":     {tile: avx2f32Twiddle13},
-			"radix15":       {tile: avx2f32Radix15},
-			"twiddle15":     {tile: avx2f32Twiddle15},
-			"radix16":       {tile: avx2f32Radix16, load: avx2f32Radix16Load},
-			"twiddle16":     {tile: avx2f32Twiddle16, store: avx2f32Twiddle16Store, stream: avx2f32Twiddle16Stream},
-			"radix20":       {tile: avx2f32Radix20, load: avx2f32Radix20Load},
-			"twiddle20":     {tile: avx2f32Twiddle20, store: avx2f32Twiddle20Store, stream: avx2f32Twiddle20Stream},
-			"divideComplex": {tile: avx2f32DivideComplex},
-			"divideReals":   {tile: avx2f32DivideReals},
+			"multiply":           {tile: avx2f32Multiply, load: avx2f32MultiplyLoad, store: avx2f32MultiplyStore, stream: avx2f32MultiplyStream},
+			"mix":                {tile: avx2f32Mix, load: avx2f32MixLoad, store: avx2f32MixStore, stream: avx2f32MixStream},
+			"separate":           {tile: avx2f32Separate},
+			"combine":            {tile: avx2f32Combine},
+			"radix2":             {tile: avx2f32Radix2},
+			"twiddle2":           {tile: avx2f32Twiddle2},
+			"radix3":             {tile: avx2f32Radix3},
+			"twiddle3":           {tile: avx2f32Twiddle3},
+			"radix4":             {tile: avx2f32Radix4},
+			"twiddle4":           {tile: avx2f32Twiddle4},
+			"radix5":             {tile: avx2f32Radix5},
+			"twiddle5":           {tile: avx2f32Twiddle5},
+			"radix6":             {tile: avx2f32Radix6},
+			"twiddle6":           {tile: avx2f32Twiddle6},
+			"radix7":             {tile: avx2f32Radix7},
+			"twiddle7":           {tile: avx2f32Twiddle7},
+			"radix8":             {tile: avx2f32Radix8, load: avx2f32Radix8Load},
+			"twiddle8":           {tile: avx2f32Twiddle8, store: avx2f32Twiddle8Store, stream: avx2f32Twiddle8Stream},
+			"radix9":             {tile: avx2f32Radix9},
+			"twiddle9":           {tile: avx2f32Twiddle9},
+			"radix10":            {tile: avx2f32Radix10, load: avx2f32Radix10Load},
+			"twiddle10":          {tile: avx2f32Twiddle10, store: avx2f32Twiddle10Store, stream: avx2f32Twiddle10Stream},
+			"radix11":            {tile: avx2f32Radix11},
+			"twiddle11":          {tile: avx2f32Twiddle11},
+			"radix12":            {tile: avx2f32Radix12, load: avx2f32Radix12Load},
+			"twiddle12":          {tile: avx2f32Twiddle12, store: avx2f32Twiddle12Store, stream: avx2f32Twiddle12Stream},
+			"radix13":            {tile: avx2f32Radix13},
+			"twiddle13":          {tile: avx2f32Twiddle13},
+			"radix15":            {tile: avx2f32Radix15},
+			"twiddle15":          {tile: avx2f32Twiddle15},
+			"radix16":            {tile: avx2f32Radix16, load: avx2f32Radix16Load},
+			"twiddle16":          {tile: avx2f32Twiddle16, store: avx2f32Twiddle16Store, stream: avx2f32Twiddle16Stream},
+			"radix20":            {tile: avx2f32Radix20, load: avx2f32Radix20Load},
+			"twiddle20":          {tile: avx2f32Twiddle20, store: avx2f32Twiddle20Store, stream: avx2f32Twiddle20Stream},
+			"divideComplex":      {tile: avx2f32DivideComplex},
+			"divideReals":        {tile: avx2f32DivideReals},
+			"eliminateRowSums1":  {tile: avx2f32EliminateRowSums1},
+			"eliminateRowSums2":  {tile: avx2f32EliminateRowSums2},
+			"eliminateDiagonal2": {tile: avx2f32EliminateDiagonal2},
+			"substitute1":        {tile: avx2f32Substitute1},
+			"substitute2":        {tile: avx2f32Substitute2},
+			"sweepBack":          {tile: avx2f32SweepBack},
+			"sum":                {tile: avx2f32Sum},
+			"productPlus":        {tile: avx2f32ProductPlus},
+			"sweepForward4":      {tile: avx2f32SweepForward4},
+			"sweepForward5":      {tile: avx2f32SweepForward5},
+			"sweepForward6":      {tile: avx2f32SweepForward6},
 		},
 		interleaved: mover{
 			load:      avx2f32InterleavedLoad,
@@ -536,6 +591,39 @@ func avx2f32DivideComplex(c *call)
 func avx2f32DivideReals(c *call)
 
 //go:noescape
+func avx2f32EliminateRowSums1(c *call)
+
+//go:noescape
+func avx2f32EliminateRowSums2(c *call)
+
+//go:noescape
+func avx2f32EliminateDiagonal2(c *call)
+
+//go:noescape
+func avx2f32Substitute1(c *call)
+
+//go:noescape
+func avx2f32Substitute2(c *call)
+
+//go:noescape
+func avx2f32SweepBack(c *call)
+
+//go:noescape
+func avx2f32Sum(c *call)
+
+//go:noescape
+func avx2f32ProductPlus(c *call)
+
+//go:noescape
+func avx2f32SweepForward4(c *call)
+
+//go:noescape
+func avx2f32SweepForward5(c *call)
+
+//go:noescape
+func avx2f32SweepForward6(c *call)
+
+//go:noescape
 func avx2f32InterleavedLoad(c *call)
 
 //go:noescape
@@ -583,42 +671,53 @@ func avx2f32LinesStream(c *call)
 func avx512f64() *routines {
 	return &routines{
 		operations: map[string]variants{
-			"multiply":      {tile: avx512f64Multiply, load: avx512f64MultiplyLoad, store: avx512f64MultiplyStore, stream: avx512f64MultiplyStream},
-			"mix":           {tile: avx512f64Mix, load: avx512f64MixLoad, store: avx512f64MixStore, stream: avx512f64MixStream},
-			"separate":      {tile: avx512f64Separate},
-			"combine":       {tile: avx512f64Combine},
-			"radix2":        {tile: avx512f64Radix2},
-			"twiddle2":      {tile: avx512f64Twiddle2},
-			"radix3":        {tile: avx512f64Radix3},
-			"twiddle3":      {tile: avx512f64Twiddle3},
-			"radix4":        {tile: avx512f64Radix4},
-			"twiddle4":      {tile: avx512f64Twiddle4},
-			"radix5":        {tile: avx512f64Radix5},
-			"twiddle5":      {tile: avx512f64Twiddle5},
-			"radix6":        {tile: avx512f64Radix6},
-			"twiddle6":      {tile: avx512f64Twiddle6},
-			"radix7":        {tile: avx512f64Radix7},
-			"twiddle7":      {tile: avx512f64Twiddle7},
-			"radix8":        {tile: avx512f64Radix8, load: avx512f64Radix8Load},
-			"twiddle8":      {tile: avx512f64Twiddle8, store: avx512f64Twiddle8Store, stream: avx512f64Twiddle8Stream},
-			"radix9":        {tile: avx512f64Radix9},
-			"twiddle9":      {tile: avx512f64Twiddle9},
-			"radix10":       {tile: avx512f64Radix10, load: avx512f64Radix10Load},
-			"twiddle10":     {tile: avx512f64Twiddle10, store: avx512f64Twiddle10Store, stream: avx512f64Twiddle10Stream},
-			"radix11":       {tile: avx512f64Radix11},
-			"twiddle11":     {tile: avx512f64Twiddle11},
-			"radix12":       {tile: avx512f64Radix12, load: avx512f64Radix12Load},
-			"twiddle12":     {tile: avx512f64Twiddle12, store: avx512f64Twiddle12Store, stream: avx512f64Twiddle12Stream},
-			"radix13":       {tile: avx512f64Radix13},
-			"twiddle13":     {tile: avx512f64Twiddle13},
-			"radix15":       {tile: avx512f64Radix15},
-			"twiddle15":     {tile: avx512f64Twiddle15},
-			"radix16":       {tile: avx512f64Radix16, load: avx512f64Radix16Load},
-			"twiddle16":     {tile: avx512f64Twiddle16, store: avx512f64Twiddle16Store, stream: avx512f64Twiddle16Stream},
-			"radix20":       {tile: avx512f64Radix20, load: avx512f64Radix20Load},
-			"twiddle20":     {tile: avx512f64Twiddle20, store: avx512f64Twiddle20Store, stream: avx512f64Twiddle20Stream},
-			"divideComplex": {tile: avx512f64DivideComplex},
-			"divideReals":   {tile: avx512f64DivideReals},
+			"multiply":           {tile: avx512f64Multiply, load: avx512f64MultiplyLoad, store: avx512f64MultiplyStore, stream: avx512f64MultiplyStream},
+			"mix":                {tile: avx512f64Mix, load: avx512f64MixLoad, store: avx512f64MixStore, stream: avx512f64MixStream},
+			"separate":           {tile: avx512f64Separate},
+			"combine":            {tile: avx512f64Combine},
+			"radix2":             {tile: avx512f64Radix2},
+			"twiddle2":           {tile: avx512f64Twiddle2},
+			"radix3":             {tile: avx512f64Radix3},
+			"twiddle3":           {tile: avx512f64Twiddle3},
+			"radix4":             {tile: avx512f64Radix4},
+			"twiddle4":           {tile: avx512f64Twiddle4},
+			"radix5":             {tile: avx512f64Radix5},
+			"twiddle5":           {tile: avx512f64Twiddle5},
+			"radix6":             {tile: avx512f64Radix6},
+			"twiddle6":           {tile: avx512f64Twiddle6},
+			"radix7":             {tile: avx512f64Radix7},
+			"twiddle7":           {tile: avx512f64Twiddle7},
+			"radix8":             {tile: avx512f64Radix8, load: avx512f64Radix8Load},
+			"twiddle8":           {tile: avx512f64Twiddle8, store: avx512f64Twiddle8Store, stream: avx512f64Twiddle8Stream},
+			"radix9":             {tile: avx512f64Radix9},
+			"twiddle9":           {tile: avx512f64Twiddle9},
+			"radix10":            {tile: avx512f64Radix10, load: avx512f64Radix10Load},
+			"twiddle10":          {tile: avx512f64Twiddle10, store: avx512f64Twiddle10Store, stream: avx512f64Twiddle10Stream},
+			"radix11":            {tile: avx512f64Radix11},
+			"twiddle11":          {tile: avx512f64Twiddle11},
+			"radix12":            {tile: avx512f64Radix12, load: avx512f64Radix12Load},
+			"twiddle12":          {tile: avx512f64Twiddle12, store: avx512f64Twiddle12Store, stream: avx512f64Twiddle12Stream},
+			"radix13":            {tile: avx512f64Radix13},
+			"twiddle13":          {tile: avx512f64Twiddle13},
+			"radix15":            {tile: avx512f64Radix15},
+			"twiddle15":          {tile: avx512f64Twiddle15},
+			"radix16":            {tile: avx512f64Radix16, load: avx512f64Radix16Load},
+			"twiddle16":          {tile: avx512f64Twiddle16, store: avx512f64Twiddle16Store, stream: avx512f64Twiddle16Stream},
+			"radix20":            {tile: avx512f64Radix20, load: avx512f64Radix20Load},
+			"twiddle20":          {tile: avx512f64Twiddle20, store: avx512f64Twiddle20Store, stream: avx512f64Twiddle20Stream},
+			"divideComplex":      {tile: avx512f64DivideComplex},
+			"divideReals":        {tile: avx512f64DivideReals},
+			"eliminateRowSums1":  {tile: avx512f64EliminateRowSums1},
+			"eliminateRowSums2":  {tile: avx512f64EliminateRowSums2},
+			"eliminateDiagonal2": {tile: avx512f64EliminateDiagonal2},
+			"substitute1":        {tile: avx512f64Substitute1},
+			"substitute2":        {tile: avx512f64Substitute2},
+			"sweepBack":          {tile: avx512f64SweepBack},
+			"sum":                {tile: avx512f64Sum},
+			"productPlus":        {tile: avx512f64ProductPlus},
+			"sweepForward4":      {tile: avx512f64SweepForward4},
+			"sweepForward5":      {tile: avx512f64SweepForward5},
+			"sweepForward6":      {tile: avx512f64SweepForward6},
 		},
 		interleaved: mover{
 			load:      avx512f64InterleavedLoad,
@@ -816,6 +915,39 @@ func avx512f64DivideComplex(c *call)
 func avx512f64DivideReals(c *call)
 
 //go:noescape
+func avx512f64EliminateRowSums1(c *call)
+
+//go:noescape
+func avx512f64EliminateRowSums2(c *call)
+
+//go:noescape
+func avx512f64EliminateDiagonal2(c *call)
+
+//go:noescape
+func avx512f64Substitute1(c *call)
+
+//go:noescape
+func avx512f64Substitute2(c *call)
+
+//go:noescape
+func avx512f64SweepBack(c *call)
+
+//go:noescape
+func avx512f64Sum(c *call)
+
+//go:noescape
+func avx512f64ProductPlus(c *call)
+
+//go:noescape
+func avx512f64SweepForward4(c *call)
+
+//go:noescape
+func avx512f64SweepForward5(c *call)
+
+//go:noescape
+func avx512f64SweepForward6(c *call)
+
+//go:noescape
 func avx512f64InterleavedLoad(c *call)
 
 //go:noescape
@@ -863,42 +995,53 @@ func avx512f64LinesStream(c *call)
 func avx512f32() *routines {
 	return &routines{
 		operations: map[string]variants{
-			"multiply":      {tile: avx512f32Multiply, load: avx512f32MultiplyLoad, store: avx512f32MultiplyStore, stream: avx512f32MultiplyStream},
-			"mix":           {tile: avx512f32Mix, load: avx512f32MixLoad, store: avx512f32MixStore, stream: avx512f32MixStream},
-			"separate":      {tile: avx512f32Separate},
-			"combine":       {tile: avx512f32Combine},
-			"radix2":        {tile: avx512f32Radix2},
-			"twiddle2":      {tile: avx512f32Twiddle2},
-			"radix3":        {tile: avx512f32Radix3},
-			"twiddle3":      {tile: avx512f32Twiddle3},
-			"radix4":        {tile: avx512f32Radix4},
-			"twiddle4":      {tile: avx512f32Twiddle4},
-			"radix5":        {tile: avx512f32Radix5},
-			"twiddle5":      {tile: avx512f32Twiddle5},
-			"radix6":        {tile: avx512f32Radix6},
-			"twiddle6":      {tile: avx512f32Twiddle6},
-			"radix7":        {tile: avx512f32Radix7},
-			"twiddle7":      {tile: avx512f32Twiddle7},
-			"radix8":        {tile: avx512f32Radix8, load: avx512f32Radix8Load},
-			"twiddle8":      {tile: avx512f32Twiddle8, store: avx512f32Twiddle8Store, stream: avx512f32Twiddle8Stream},
-			"radix9":        {tile: avx512f32Radix9},
-			"twiddle9":      {tile: avx512f32Twiddle9},
-			"radix10":       {tile: avx512f32Radix10, load: avx512f32Radix10Load},
-			"twiddle10":     {tile: avx512f32Twiddle10, store: avx512f32Twiddle10Store, stream: avx512f32Twiddle10Stream},
-			"radix11":       {tile: avx512f32Radix11},
-			"twiddle11":     {tile: avx512f32Twiddle11},
-			"radix12":       {tile: avx512f32Radix12, load: avx512f32Radix12Load},
-			"twiddle12":     {tile: avx512f32Twiddle12, store: avx512f32Twiddle12Store, stream: avx512f32Twiddle12Stream},
-			"radix13":       {tile: avx512f32Radix13},
-			"twiddle13":     {tile: avx512f32Twiddle13},
-			"radix15":       {tile: avx512f32Radix15},
-			"twiddle15":     {tile: avx512f32Twiddle15},
-			"radix16":       {tile: avx512f32Radix16, load: avx512f32Radix16Load},
-			"twiddle16":     {tile: avx512f32Twiddle16, store: avx512f32Twiddle16Store, stream: avx512f32Twiddle16Stream},
-			"radix20":       {tile: avx512f32Radix20, load: avx512f32Radix20Load},
-			"twiddle20":     {tile: avx512f32Twiddle20, store: avx512f32Twiddle20Store, stream: avx512f32Twiddle20Stream},
-			"divideComplex": {tile: avx512f32DivideComplex},
-			"divideReals":   {tile: avx512f32DivideReals},
+			"multiply":           {tile: avx512f32Multiply, load: avx512f32MultiplyLoad, store: avx512f32MultiplyStore, stream: avx512f32MultiplyStream},
+			"mix":                {tile: avx512f32Mix, load: avx512f32MixLoad, store: avx512f32MixStore, stream: avx512f32MixStream},
+			"separate":           {tile: avx512f32Separate},
+			"combine":            {tile: avx512f32Combine},
+			"radix2":             {tile: avx512f32Radix2},
+			"twiddle2":           {tile: avx512f32Twiddle2},
+			"radix3":             {tile: avx512f32Radix3},
+			"twiddle3":           {tile: avx512f32Twiddle3},
+			"radix4":             {tile: avx512f32Radix4},
+			"twiddle4":           {tile: avx512f32Twiddle4},
+			"radix5":             {tile: avx512f32Radix5},
+			"twiddle5":           {tile: avx512f32Twiddle5},
+			"radix6":             {tile: avx512f32Radix6},
+			"twiddle6":           {tile: avx512f32Twiddle6},
+			"radix7":             {tile: avx512f32Radix7},
+			"twiddle7":           {tile: avx512f32Twiddle7},
+			"radix8":             {tile: avx512f32Radix8, load: avx512f32Radix8Load},
+			"twiddle8":           {tile: avx512f32Twiddle8, store: avx512f32Twiddle8Store, stream: avx512f32Twiddle8Stream},
+			"radix9":             {tile: avx512f32Radix9},
+			"twiddle9":           {tile: avx512f32Twiddle9},
+			"radix10":            {tile: avx512f32Radix10, load: avx512f32Radix10Load},
+			"twiddle10":          {tile: avx512f32Twiddle10, store: avx512f32Twiddle10Store, stream: avx512f32Twiddle10Stream},
+			"radix11":            {tile: avx512f32Radix11},
+			"twiddle11":          {tile: avx512f32Twiddle11},
+			"radix12":            {tile: avx512f32Radix12, load: avx512f32Radix12Load},
+			"twiddle12":          {tile: avx512f32Twiddle12, store: avx512f32Twiddle12Store, stream: avx512f32Twiddle12Stream},
+			"radix13":            {tile: avx512f32Radix13},
+			"twiddle13":          {tile: avx512f32Twiddle13},
+			"radix15":            {tile: avx512f32Radix15},
+			"twiddle15":          {tile: avx512f32Twiddle15},
+			"radix16":            {tile: avx512f32Radix16, load: avx512f32Radix16Load},
+			"twiddle16":          {tile: avx512f32Twiddle16, store: avx512f32Twiddle16Store, stream: avx512f32Twiddle16Stream},
+			"radix20":            {tile: avx512f32Radix20, load: avx512f32Radix20Load},
+			"twiddle20":          {tile: avx512f32Twiddle20, store: avx512f32Twiddle20Store, stream: avx512f32Twiddle20Stream},
+			"divideComplex":      {tile: avx512f32DivideComplex},
+			"divideReals":        {tile: avx512f32DivideReals},
+			"eliminateRowSums1":  {tile: avx512f32EliminateRowSums1},
+			"eliminateRowSums2":  {tile: avx512f32EliminateRowSums2},
+			"eliminateDiagonal2": {tile: avx512f32EliminateDiagonal2},
+			"substitute1":        {tile: avx512f32Substitute1},
+			"substitute2":        {tile: avx512f32Substitute2},
+			"sweepBack":          {tile: avx512f32SweepBack},
+			"sum":                {tile: avx512f32Sum},
+			"productPlus":        {tile: avx512f32ProductPlus},
+			"sweepForward4":      {tile: avx512f32SweepForward4},
+			"sweepForward5":      {tile: avx512f32SweepForward5},
+			"sweepForward6":      {tile: avx512f32SweepForward6},
 		},
 		interleaved: mover{
 			load:      avx512f32InterleavedLoad,
@@ -1094,6 +1237,39 @@ func avx512f32DivideComplex(c *call)
 
 //go:noescape
 func avx512f32DivideReals(c *call)
+
+//go:noescape
+func avx512f32EliminateRowSums1(c *call)
+
+//go:noescape
+func avx512f32EliminateRowSums2(c *call)
+
+//go:noescape
+func avx512f32EliminateDiagonal2(c *call)
+
+//go:noescape
+func avx512f32Substitute1(c *call)
+
+//go:noescape
+func avx512f32Substitute2(c *call)
+
+//go:noescape
+func avx512f32SweepBack(c *call)
+
+//go:noescape
+func avx512f32Sum(c *call)
+
+//go:noescape
+func avx512f32ProductPlus(c *call)
+
+//go:noescape
+func avx512f32SweepForward4(c *call)
+
+//go:noescape
+func avx512f32SweepForward5(c *call)
+
+//go:noescape
+func avx512f32SweepForward6(c *call)
 
 //go:noescape
 func avx512f32InterleavedLoad(c *call)

@@ -15665,11 +15665,12 @@ fetched1:
 	MOVQ         16(BX), CX
 	VMOVUPS      (DX)(CX*1), Y1
 	VBROADCASTSS 4(R9), Y2
-	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS (R9), Y2
-	VFMADD231PS  Y2, Y0, Y1
+	VBROADCASTSS 8(R9), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VBROADCASTSS (R9), Y1
+	VFMADD231PS  Y1, Y0, Y3
 	VBROADCASTSS k3f800000<>+0(SB), Y0
-	VDIVPS       Y1, Y0, Y0
+	VDIVPS       Y3, Y0, Y0
 	VSUBPS       Y0, Y0, Y1
 	VADDPS       Y1, Y0, Y0
 	VBROADCASTSS k0<>+0(SB), Y1
@@ -15684,7 +15685,7 @@ fetched1:
 	VMOVUPS      Y0, 32(SI)(CX*1)
 	ADDQ         $0x00000018, BX
 	ADDQ         $0x00000008, DI
-	ADDQ         $0x00000008, R9
+	ADDQ         $0x0000000c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -15757,25 +15758,26 @@ fetched1:
 	MOVQ         16(BX), CX
 	VMOVUPS      (DX)(CX*1), Y1
 	VBROADCASTSS 4(R9), Y2
-	VMULPS       Y2, Y1, Y1
-	VBROADCASTSS (R9), Y3
-	VFMADD231PS  Y3, Y0, Y1
+	VBROADCASTSS 8(R9), Y3
+	VFMADD213PS  Y3, Y2, Y1
+	VBROADCASTSS (R9), Y4
+	VFMADD231PS  Y4, Y0, Y1
 	VBROADCASTSS k3f800000<>+0(SB), Y0
 	VDIVPS       Y1, Y0, Y1
-	VSUBPS       Y1, Y1, Y4
-	VADDPS       Y4, Y1, Y1
-	VBROADCASTSS k0<>+0(SB), Y4
-	VMAXPS       Y4, Y1, Y1
+	VSUBPS       Y1, Y1, Y5
+	VADDPS       Y5, Y1, Y1
+	VBROADCASTSS k0<>+0(SB), Y5
+	VMAXPS       Y5, Y1, Y1
 	MOVQ         8(BX), CX
-	VMOVUPS      32(DX)(CX*1), Y5
-	MOVQ         16(BX), CX
 	VMOVUPS      32(DX)(CX*1), Y6
-	VMULPS       Y2, Y6, Y2
-	VFMADD231PS  Y3, Y5, Y2
-	VDIVPS       Y2, Y0, Y0
+	MOVQ         16(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y7
+	VFMADD231PS  Y2, Y7, Y3
+	VFMADD231PS  Y4, Y6, Y3
+	VDIVPS       Y3, Y0, Y0
 	VSUBPS       Y0, Y0, Y2
 	VADDPS       Y2, Y0, Y0
-	VMAXPS       Y4, Y0, Y0
+	VMAXPS       Y5, Y0, Y0
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -15786,7 +15788,1204 @@ fetched1:
 	VMOVUPS      Y0, 32(SI)(CX*1)
 	ADDQ         $0x00000018, BX
 	ADDQ         $0x00000008, DI
-	ADDQ         $0x00000008, R9
+	ADDQ         $0x0000000c, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx2f32EliminateRowSums1(c *struct{})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·avx2f32EliminateRowSums1(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000001, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x0000000c, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x0000000c, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VBROADCASTSS 8(R9), Y3
+	VMULPS       Y3, Y2, Y4
+	VBROADCASTSS (R9), Y5
+	VBROADCASTSS 4(R9), Y6
+	VFMADD213PS  Y6, Y5, Y1
+	VBROADCASTSS 12(R9), Y7
+	VFMADD231PS  Y7, Y2, Y1
+	VBROADCASTSS 16(R9), Y8
+	VMULPS       Y8, Y2, Y2
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VFNMADD231PS Y9, Y4, Y0
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VFNMADD231PS Y9, Y4, Y1
+	VSUBPS       Y2, Y1, Y4
+	VBROADCASTSS k3f800000<>+0(SB), Y9
+	VDIVPS       Y4, Y9, Y4
+	VSUBPS       Y4, Y4, Y10
+	VADDPS       Y10, Y4, Y4
+	VBROADCASTSS k0<>+0(SB), Y10
+	VMAXPS       Y10, Y4, Y4
+	VMULPS       Y4, Y0, Y0
+	MOVQ         (DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMULPS       Y4, Y2, Y0
+	MOVQ         8(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMULPS       Y4, Y1, Y0
+	MOVQ         16(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	MOVQ         (BX), CX
+	VMOVUPS      32(DX)(CX*1), Y0
+	MOVQ         8(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y2
+	VMULPS       Y3, Y2, Y3
+	VFMADD231PS  Y5, Y1, Y6
+	VFMADD231PS  Y7, Y2, Y6
+	VMULPS       Y8, Y2, Y1
+	MOVQ         24(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y2
+	VFNMADD231PS Y2, Y3, Y0
+	MOVQ         40(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y2
+	VFNMADD231PS Y2, Y3, Y6
+	VSUBPS       Y1, Y6, Y2
+	VDIVPS       Y2, Y9, Y2
+	VSUBPS       Y2, Y2, Y3
+	VADDPS       Y3, Y2, Y2
+	VMAXPS       Y10, Y2, Y2
+	VMULPS       Y2, Y0, Y0
+	MOVQ         (DI), CX
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	VMULPS       Y2, Y1, Y0
+	MOVQ         8(DI), CX
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	VMULPS       Y2, Y6, Y0
+	MOVQ         16(DI), CX
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	ADDQ         $0x00000030, BX
+	ADDQ         $0x00000018, DI
+	ADDQ         $0x00000014, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx2f32EliminateRowSums2(c *struct{})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·avx2f32EliminateRowSums2(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000001, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VBROADCASTSS 8(R9), Y3
+	VMULPS       Y3, Y2, Y4
+	VBROADCASTSS 12(R9), Y5
+	VMULPS       Y5, Y2, Y6
+	VBROADCASTSS (R9), Y7
+	VBROADCASTSS 4(R9), Y8
+	VFMADD213PS  Y8, Y7, Y1
+	VBROADCASTSS 16(R9), Y9
+	VFMADD231PS  Y9, Y2, Y1
+	VBROADCASTSS 20(R9), Y10
+	VMULPS       Y10, Y2, Y11
+	VBROADCASTSS 24(R9), Y12
+	VMULPS       Y12, Y2, Y2
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y13
+	VFNMADD231PS Y13, Y4, Y0
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y13
+	VFNMADD231PS Y13, Y4, Y6
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y13
+	VFNMADD231PS Y13, Y4, Y1
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VFNMADD231PS Y4, Y6, Y0
+	MOVQ         72(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VFNMADD231PS Y4, Y6, Y11
+	MOVQ         80(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VFNMADD231PS Y4, Y6, Y1
+	VSUBPS       Y11, Y1, Y4
+	VSUBPS       Y2, Y4, Y4
+	VBROADCASTSS k3f800000<>+0(SB), Y6
+	VDIVPS       Y4, Y6, Y4
+	VSUBPS       Y4, Y4, Y13
+	VADDPS       Y13, Y4, Y4
+	VBROADCASTSS k0<>+0(SB), Y13
+	VMAXPS       Y13, Y4, Y4
+	VMULPS       Y4, Y0, Y0
+	MOVQ         (DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMULPS       Y4, Y11, Y0
+	MOVQ         8(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMULPS       Y4, Y2, Y0
+	MOVQ         16(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMULPS       Y4, Y1, Y0
+	MOVQ         24(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	MOVQ         (BX), CX
+	VMOVUPS      32(DX)(CX*1), Y0
+	MOVQ         8(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y2
+	VMULPS       Y3, Y2, Y3
+	VMULPS       Y5, Y2, Y4
+	VFMADD231PS  Y7, Y1, Y8
+	VFMADD231PS  Y9, Y2, Y8
+	VMULPS       Y10, Y2, Y1
+	VMULPS       Y12, Y2, Y2
+	MOVQ         24(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y5
+	VFNMADD231PS Y5, Y3, Y0
+	MOVQ         32(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y5
+	VFNMADD231PS Y5, Y3, Y4
+	MOVQ         48(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y5
+	VFNMADD231PS Y5, Y3, Y8
+	MOVQ         56(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y3
+	VFNMADD231PS Y3, Y4, Y0
+	MOVQ         72(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y3
+	VFNMADD231PS Y3, Y4, Y1
+	MOVQ         80(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y3
+	VFNMADD231PS Y3, Y4, Y8
+	VSUBPS       Y1, Y8, Y3
+	VSUBPS       Y2, Y3, Y3
+	VDIVPS       Y3, Y6, Y3
+	VSUBPS       Y3, Y3, Y4
+	VADDPS       Y4, Y3, Y3
+	VMAXPS       Y13, Y3, Y3
+	VMULPS       Y3, Y0, Y0
+	MOVQ         (DI), CX
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	VMULPS       Y3, Y1, Y0
+	MOVQ         8(DI), CX
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	VMULPS       Y3, Y2, Y0
+	MOVQ         16(DI), CX
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	VMULPS       Y3, Y8, Y0
+	MOVQ         24(DI), CX
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	ADDQ         $0x00000058, BX
+	ADDQ         $0x00000020, DI
+	ADDQ         $0x0000001c, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx2f32EliminateDiagonal2(c *struct{})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·avx2f32EliminateDiagonal2(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000001, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x0000000c, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x0000000c, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VBROADCASTSS 8(R9), Y3
+	VMULPS       Y3, Y2, Y4
+	VBROADCASTSS 12(R9), Y5
+	VMULPS       Y5, Y2, Y6
+	VBROADCASTSS (R9), Y7
+	VBROADCASTSS 4(R9), Y8
+	VFMADD213PS  Y8, Y7, Y1
+	VBROADCASTSS 16(R9), Y9
+	VFMADD231PS  Y9, Y2, Y1
+	VBROADCASTSS 20(R9), Y10
+	VMULPS       Y10, Y2, Y11
+	VBROADCASTSS 24(R9), Y12
+	VMULPS       Y12, Y2, Y2
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y13
+	VFNMADD231PS Y13, Y4, Y0
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y13
+	VFNMADD231PS Y13, Y4, Y6
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y13
+	VFNMADD231PS Y13, Y4, Y1
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VFNMADD231PS Y4, Y6, Y0
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VFNMADD231PS Y4, Y6, Y1
+	MOVQ         64(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VFNMADD231PS Y4, Y6, Y11
+	VBROADCASTSS k3f800000<>+0(SB), Y4
+	VDIVPS       Y1, Y4, Y1
+	VSUBPS       Y1, Y1, Y6
+	VADDPS       Y6, Y1, Y1
+	VBROADCASTSS k0<>+0(SB), Y6
+	VMAXPS       Y6, Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	MOVQ         (DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMULPS       Y1, Y11, Y0
+	MOVQ         8(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMULPS       Y1, Y2, Y0
+	MOVQ         16(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	MOVQ         (BX), CX
+	VMOVUPS      32(DX)(CX*1), Y0
+	MOVQ         8(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y2
+	VMULPS       Y3, Y2, Y3
+	VMULPS       Y5, Y2, Y5
+	VFMADD231PS  Y7, Y1, Y8
+	VFMADD231PS  Y9, Y2, Y8
+	VMULPS       Y10, Y2, Y1
+	VMULPS       Y12, Y2, Y2
+	MOVQ         24(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y7
+	VFNMADD231PS Y7, Y3, Y0
+	MOVQ         32(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y7
+	VFNMADD231PS Y7, Y3, Y5
+	MOVQ         40(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y7
+	VFNMADD231PS Y7, Y3, Y8
+	MOVQ         48(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y3
+	VFNMADD231PS Y3, Y5, Y0
+	MOVQ         56(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y3
+	VFNMADD231PS Y3, Y5, Y8
+	MOVQ         64(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y3
+	VFNMADD231PS Y3, Y5, Y1
+	VDIVPS       Y8, Y4, Y3
+	VSUBPS       Y3, Y3, Y4
+	VADDPS       Y4, Y3, Y3
+	VMAXPS       Y6, Y3, Y3
+	VMULPS       Y3, Y0, Y0
+	MOVQ         (DI), CX
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	VMULPS       Y3, Y1, Y0
+	MOVQ         8(DI), CX
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	VMULPS       Y3, Y2, Y0
+	MOVQ         16(DI), CX
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	ADDQ         $0x00000048, BX
+	ADDQ         $0x00000018, DI
+	ADDQ         $0x0000001c, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx2f32Substitute1(c *struct{})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·avx2f32Substitute1(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R9
+	IMUL3Q  $0x00000010, 96(AX), R10
+	ADDQ    R9, R10
+	CMPQ    R10, 80(AX)
+	CMOVQGT 80(AX), R10
+	MOVQ    R10, 88(AX)
+	SHRQ    $0x10, R9
+	SHRQ    $0x10, R10
+	SUBQ    R10, R9
+	JZ      fetched0
+	SHLQ    $0x03, R10
+	ADDQ    72(AX), R10
+
+fetch0:
+	MOVQ       (R10)(R9*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R9
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R9
+	IMUL3Q  $0x00000010, 136(AX), R10
+	ADDQ    R9, R10
+	CMPQ    R10, 120(AX)
+	CMOVQGT 120(AX), R10
+	MOVQ    R10, 128(AX)
+	SHRQ    $0x10, R9
+	SHRQ    $0x10, R10
+	SUBQ    R10, R9
+	JZ      fetched1
+	SHLQ    $0x03, R10
+	ADDQ    112(AX), R10
+
+fetch1:
+	MOVQ       (R10)(R9*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R9
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VFNMADD231PS Y2, Y1, Y0
+	MOVQ         (DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	MOVQ         (BX), CX
+	VMOVUPS      32(DX)(CX*1), Y0
+	MOVQ         8(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y2
+	VFNMADD231PS Y2, Y1, Y0
+	MOVQ         (DI), CX
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000008, DI
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx2f32Substitute2(c *struct{})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·avx2f32Substitute2(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R9
+	IMUL3Q  $0x00000010, 96(AX), R10
+	ADDQ    R9, R10
+	CMPQ    R10, 80(AX)
+	CMOVQGT 80(AX), R10
+	MOVQ    R10, 88(AX)
+	SHRQ    $0x10, R9
+	SHRQ    $0x10, R10
+	SUBQ    R10, R9
+	JZ      fetched0
+	SHLQ    $0x03, R10
+	ADDQ    72(AX), R10
+
+fetch0:
+	MOVQ       (R10)(R9*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R9
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R9
+	IMUL3Q  $0x00000010, 136(AX), R10
+	ADDQ    R9, R10
+	CMPQ    R10, 120(AX)
+	CMOVQGT 120(AX), R10
+	MOVQ    R10, 128(AX)
+	SHRQ    $0x10, R9
+	SHRQ    $0x10, R10
+	SUBQ    R10, R9
+	JZ      fetched1
+	SHLQ    $0x03, R10
+	ADDQ    112(AX), R10
+
+fetch1:
+	MOVQ       (R10)(R9*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R9
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VFNMADD231PS Y2, Y1, Y0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VFNMADD231PS Y2, Y1, Y0
+	MOVQ         (DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	MOVQ         (BX), CX
+	VMOVUPS      32(DX)(CX*1), Y0
+	MOVQ         16(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y1
+	MOVQ         32(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y2
+	VFNMADD231PS Y2, Y1, Y0
+	MOVQ         8(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y1
+	MOVQ         24(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y2
+	VFNMADD231PS Y2, Y1, Y0
+	MOVQ         (DI), CX
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	ADDQ         $0x00000028, BX
+	ADDQ         $0x00000008, DI
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx2f32SweepBack(c *struct{})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·avx2f32SweepBack(SB), $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         8(AX), SI
+	MOVQ         24(AX), DI
+	MOVQ         40(AX), R8
+	MOVQ         32(AX), R9
+	VBROADCASTSS k0<>+0(SB), Y15
+	VBROADCASTSS k0<>+0(SB), Y14
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	VMOVAPS      Y15, Y0
+	VMOVAPS      Y14, Y1
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS (R9), Y4
+	VFMADD231PS  Y4, Y0, Y2
+	VFMADD231PS  Y4, Y1, Y3
+	VMOVAPS      Y2, Y15
+	VMOVAPS      Y3, Y14
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VADDPS       Y0, Y2, Y0
+	VADDPS       Y1, Y3, Y1
+	MOVQ         (DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	ADDQ         $0x00000010, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000004, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx2f32Sum(c *struct{})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·avx2f32Sum(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS (R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 4(R9), Y4
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 8(R9), Y4
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	MOVQ         (DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x0000000c, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx2f32ProductPlus(c *struct{})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·avx2f32ProductPlus(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS (R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VMOVUPS      32(DX)(CX*1), Y5
+	VFMADD231PS  Y2, Y0, Y4
+	VFMADD231PS  Y3, Y1, Y5
+	MOVQ         (DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000004, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx2f32SweepForward4(c *struct{})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·avx2f32SweepForward4(SB), $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         8(AX), SI
+	MOVQ         24(AX), DI
+	MOVQ         40(AX), R8
+	MOVQ         32(AX), R9
+	VBROADCASTSS k0<>+0(SB), Y15
+	VBROADCASTSS k0<>+0(SB), Y14
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS (R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 4(R9), Y4
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 8(R9), Y4
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 12(R9), Y4
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	VMOVAPS      Y15, Y2
+	VMOVAPS      Y14, Y3
+	VBROADCASTSS 16(R9), Y4
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVQ         (DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	ADDQ         $0x00000020, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000014, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx2f32SweepForward5(c *struct{})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·avx2f32SweepForward5(SB), $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         8(AX), SI
+	MOVQ         24(AX), DI
+	MOVQ         40(AX), R8
+	MOVQ         32(AX), R9
+	VBROADCASTSS k0<>+0(SB), Y15
+	VBROADCASTSS k0<>+0(SB), Y14
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS (R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 4(R9), Y4
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 8(R9), Y4
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 12(R9), Y4
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 16(R9), Y4
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	VMOVAPS      Y15, Y2
+	VMOVAPS      Y14, Y3
+	VBROADCASTSS 20(R9), Y4
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVQ         (DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	ADDQ         $0x00000028, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000018, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx2f32SweepForward6(c *struct{})
+// Requires: AVX, CMOV, FMA3, MMX+
+TEXT ·avx2f32SweepForward6(SB), $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         8(AX), SI
+	MOVQ         24(AX), DI
+	MOVQ         40(AX), R8
+	MOVQ         32(AX), R9
+	VBROADCASTSS k0<>+0(SB), Y15
+	VBROADCASTSS k0<>+0(SB), Y14
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS (R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 4(R9), Y4
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 8(R9), Y4
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 12(R9), Y4
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 16(R9), Y4
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 20(R9), Y4
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	VMOVAPS      Y15, Y2
+	VMOVAPS      Y14, Y3
+	VBROADCASTSS 24(R9), Y4
+	VFMADD231PS  Y4, Y2, Y0
+	VFMADD231PS  Y4, Y3, Y1
+	VMOVAPS      Y0, Y15
+	VMOVAPS      Y1, Y14
+	MOVQ         (DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	ADDQ         $0x00000030, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x0000001c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER

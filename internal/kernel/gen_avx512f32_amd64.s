@@ -14390,11 +14390,12 @@ fetched1:
 	MOVQ         16(BX), CX
 	VMOVUPS      (DX)(CX*1), Z1
 	VBROADCASTSS 4(R9), Z2
-	VMULPS       Z2, Z1, Z1
-	VBROADCASTSS (R9), Z2
-	VFMADD231PS  Z2, Z0, Z1
+	VBROADCASTSS 8(R9), Z3
+	VFMADD231PS  Z2, Z1, Z3
+	VBROADCASTSS (R9), Z1
+	VFMADD231PS  Z1, Z0, Z3
 	VBROADCASTSS k3f800000<>+0(SB), Z0
-	VDIVPS       Z1, Z0, Z0
+	VDIVPS       Z3, Z0, Z0
 	VSUBPS       Z0, Z0, Z1
 	VADDPS       Z1, Z0, Z0
 	VBROADCASTSS k0<>+0(SB), Z1
@@ -14409,7 +14410,7 @@ fetched1:
 	VMOVUPS      Z0, 64(SI)(CX*1)
 	ADDQ         $0x00000018, BX
 	ADDQ         $0x00000008, DI
-	ADDQ         $0x00000008, R9
+	ADDQ         $0x0000000c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -14484,25 +14485,26 @@ fetched1:
 	MOVQ         16(BX), CX
 	VMOVUPS      (DX)(CX*1), Z1
 	VBROADCASTSS 4(R9), Z2
-	VMULPS       Z2, Z1, Z1
-	VBROADCASTSS (R9), Z3
-	VFMADD231PS  Z3, Z0, Z1
+	VBROADCASTSS 8(R9), Z3
+	VFMADD213PS  Z3, Z2, Z1
+	VBROADCASTSS (R9), Z4
+	VFMADD231PS  Z4, Z0, Z1
 	VBROADCASTSS k3f800000<>+0(SB), Z0
 	VDIVPS       Z1, Z0, Z1
-	VSUBPS       Z1, Z1, Z4
-	VADDPS       Z4, Z1, Z1
-	VBROADCASTSS k0<>+0(SB), Z4
-	VMAXPS       Z4, Z1, Z1
+	VSUBPS       Z1, Z1, Z5
+	VADDPS       Z5, Z1, Z1
+	VBROADCASTSS k0<>+0(SB), Z5
+	VMAXPS       Z5, Z1, Z1
 	MOVQ         8(BX), CX
-	VMOVUPS      64(DX)(CX*1), Z5
-	MOVQ         16(BX), CX
 	VMOVUPS      64(DX)(CX*1), Z6
-	VMULPS       Z2, Z6, Z2
-	VFMADD231PS  Z3, Z5, Z2
-	VDIVPS       Z2, Z0, Z0
+	MOVQ         16(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z7
+	VFMADD231PS  Z2, Z7, Z3
+	VFMADD231PS  Z4, Z6, Z3
+	VDIVPS       Z3, Z0, Z0
 	VSUBPS       Z0, Z0, Z2
 	VADDPS       Z2, Z0, Z0
-	VMAXPS       Z4, Z0, Z0
+	VMAXPS       Z5, Z0, Z0
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Z2
 	VMOVUPS      64(DX)(CX*1), Z3
@@ -14513,7 +14515,1226 @@ fetched1:
 	VMOVUPS      Z0, 64(SI)(CX*1)
 	ADDQ         $0x00000018, BX
 	ADDQ         $0x00000008, DI
-	ADDQ         $0x00000008, R9
+	ADDQ         $0x0000000c, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f32EliminateRowSums1(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f32EliminateRowSums1(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000001, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x0000000c, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x0000000c, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VBROADCASTSS 8(R9), Z3
+	VMULPS       Z3, Z2, Z4
+	VBROADCASTSS (R9), Z5
+	VBROADCASTSS 4(R9), Z6
+	VFMADD213PS  Z6, Z5, Z1
+	VBROADCASTSS 12(R9), Z7
+	VFMADD231PS  Z7, Z2, Z1
+	VBROADCASTSS 16(R9), Z8
+	VMULPS       Z8, Z2, Z2
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Z9
+	VFNMADD231PS Z9, Z4, Z0
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Z9
+	VFNMADD231PS Z9, Z4, Z1
+	VSUBPS       Z2, Z1, Z4
+	VBROADCASTSS k3f800000<>+0(SB), Z9
+	VDIVPS       Z4, Z9, Z4
+	VSUBPS       Z4, Z4, Z10
+	VADDPS       Z10, Z4, Z4
+	VBROADCASTSS k0<>+0(SB), Z10
+	VMAXPS       Z10, Z4, Z4
+	VMULPS       Z4, Z0, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMULPS       Z4, Z2, Z0
+	MOVQ         8(DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMULPS       Z4, Z1, Z0
+	MOVQ         16(DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	MOVQ         (BX), CX
+	VMOVUPS      64(DX)(CX*1), Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z2
+	VMULPS       Z3, Z2, Z3
+	VFMADD231PS  Z5, Z1, Z6
+	VFMADD231PS  Z7, Z2, Z6
+	VMULPS       Z8, Z2, Z1
+	MOVQ         24(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z2
+	VFNMADD231PS Z2, Z3, Z0
+	MOVQ         40(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z2
+	VFNMADD231PS Z2, Z3, Z6
+	VSUBPS       Z1, Z6, Z2
+	VDIVPS       Z2, Z9, Z2
+	VSUBPS       Z2, Z2, Z3
+	VADDPS       Z3, Z2, Z2
+	VMAXPS       Z10, Z2, Z2
+	VMULPS       Z2, Z0, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	VMULPS       Z2, Z1, Z0
+	MOVQ         8(DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	VMULPS       Z2, Z6, Z0
+	MOVQ         16(DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	ADDQ         $0x00000030, BX
+	ADDQ         $0x00000018, DI
+	ADDQ         $0x00000014, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f32EliminateRowSums2(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f32EliminateRowSums2(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000001, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VBROADCASTSS 8(R9), Z3
+	VMULPS       Z3, Z2, Z4
+	VBROADCASTSS 12(R9), Z5
+	VMULPS       Z5, Z2, Z6
+	VBROADCASTSS (R9), Z7
+	VBROADCASTSS 4(R9), Z8
+	VFMADD213PS  Z8, Z7, Z1
+	VBROADCASTSS 16(R9), Z9
+	VFMADD231PS  Z9, Z2, Z1
+	VBROADCASTSS 20(R9), Z10
+	VMULPS       Z10, Z2, Z11
+	VBROADCASTSS 24(R9), Z12
+	VMULPS       Z12, Z2, Z2
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Z13
+	VFNMADD231PS Z13, Z4, Z0
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Z13
+	VFNMADD231PS Z13, Z4, Z6
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Z13
+	VFNMADD231PS Z13, Z4, Z1
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Z4
+	VFNMADD231PS Z4, Z6, Z0
+	MOVQ         72(BX), CX
+	VMOVUPS      (DX)(CX*1), Z4
+	VFNMADD231PS Z4, Z6, Z11
+	MOVQ         80(BX), CX
+	VMOVUPS      (DX)(CX*1), Z4
+	VFNMADD231PS Z4, Z6, Z1
+	VSUBPS       Z11, Z1, Z4
+	VSUBPS       Z2, Z4, Z4
+	VBROADCASTSS k3f800000<>+0(SB), Z6
+	VDIVPS       Z4, Z6, Z4
+	VSUBPS       Z4, Z4, Z13
+	VADDPS       Z13, Z4, Z4
+	VBROADCASTSS k0<>+0(SB), Z13
+	VMAXPS       Z13, Z4, Z4
+	VMULPS       Z4, Z0, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMULPS       Z4, Z11, Z0
+	MOVQ         8(DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMULPS       Z4, Z2, Z0
+	MOVQ         16(DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMULPS       Z4, Z1, Z0
+	MOVQ         24(DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	MOVQ         (BX), CX
+	VMOVUPS      64(DX)(CX*1), Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z2
+	VMULPS       Z3, Z2, Z3
+	VMULPS       Z5, Z2, Z4
+	VFMADD231PS  Z7, Z1, Z8
+	VFMADD231PS  Z9, Z2, Z8
+	VMULPS       Z10, Z2, Z1
+	VMULPS       Z12, Z2, Z2
+	MOVQ         24(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z5
+	VFNMADD231PS Z5, Z3, Z0
+	MOVQ         32(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z5
+	VFNMADD231PS Z5, Z3, Z4
+	MOVQ         48(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z5
+	VFNMADD231PS Z5, Z3, Z8
+	MOVQ         56(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z3
+	VFNMADD231PS Z3, Z4, Z0
+	MOVQ         72(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z3
+	VFNMADD231PS Z3, Z4, Z1
+	MOVQ         80(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z3
+	VFNMADD231PS Z3, Z4, Z8
+	VSUBPS       Z1, Z8, Z3
+	VSUBPS       Z2, Z3, Z3
+	VDIVPS       Z3, Z6, Z3
+	VSUBPS       Z3, Z3, Z4
+	VADDPS       Z4, Z3, Z3
+	VMAXPS       Z13, Z3, Z3
+	VMULPS       Z3, Z0, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	VMULPS       Z3, Z1, Z0
+	MOVQ         8(DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	VMULPS       Z3, Z2, Z0
+	MOVQ         16(DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	VMULPS       Z3, Z8, Z0
+	MOVQ         24(DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	ADDQ         $0x00000058, BX
+	ADDQ         $0x00000020, DI
+	ADDQ         $0x0000001c, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f32EliminateDiagonal2(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f32EliminateDiagonal2(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000001, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x0000000c, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x0000000c, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VBROADCASTSS 8(R9), Z3
+	VMULPS       Z3, Z2, Z4
+	VBROADCASTSS 12(R9), Z5
+	VMULPS       Z5, Z2, Z6
+	VBROADCASTSS (R9), Z7
+	VBROADCASTSS 4(R9), Z8
+	VFMADD213PS  Z8, Z7, Z1
+	VBROADCASTSS 16(R9), Z9
+	VFMADD231PS  Z9, Z2, Z1
+	VBROADCASTSS 20(R9), Z10
+	VMULPS       Z10, Z2, Z11
+	VBROADCASTSS 24(R9), Z12
+	VMULPS       Z12, Z2, Z2
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Z13
+	VFNMADD231PS Z13, Z4, Z0
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Z13
+	VFNMADD231PS Z13, Z4, Z6
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Z13
+	VFNMADD231PS Z13, Z4, Z1
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Z4
+	VFNMADD231PS Z4, Z6, Z0
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Z4
+	VFNMADD231PS Z4, Z6, Z1
+	MOVQ         64(BX), CX
+	VMOVUPS      (DX)(CX*1), Z4
+	VFNMADD231PS Z4, Z6, Z11
+	VBROADCASTSS k3f800000<>+0(SB), Z4
+	VDIVPS       Z1, Z4, Z1
+	VSUBPS       Z1, Z1, Z6
+	VADDPS       Z6, Z1, Z1
+	VBROADCASTSS k0<>+0(SB), Z6
+	VMAXPS       Z6, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMULPS       Z1, Z11, Z0
+	MOVQ         8(DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMULPS       Z1, Z2, Z0
+	MOVQ         16(DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	MOVQ         (BX), CX
+	VMOVUPS      64(DX)(CX*1), Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z2
+	VMULPS       Z3, Z2, Z3
+	VMULPS       Z5, Z2, Z5
+	VFMADD231PS  Z7, Z1, Z8
+	VFMADD231PS  Z9, Z2, Z8
+	VMULPS       Z10, Z2, Z1
+	VMULPS       Z12, Z2, Z2
+	MOVQ         24(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z7
+	VFNMADD231PS Z7, Z3, Z0
+	MOVQ         32(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z7
+	VFNMADD231PS Z7, Z3, Z5
+	MOVQ         40(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z7
+	VFNMADD231PS Z7, Z3, Z8
+	MOVQ         48(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z3
+	VFNMADD231PS Z3, Z5, Z0
+	MOVQ         56(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z3
+	VFNMADD231PS Z3, Z5, Z8
+	MOVQ         64(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z3
+	VFNMADD231PS Z3, Z5, Z1
+	VDIVPS       Z8, Z4, Z3
+	VSUBPS       Z3, Z3, Z4
+	VADDPS       Z4, Z3, Z3
+	VMAXPS       Z6, Z3, Z3
+	VMULPS       Z3, Z0, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	VMULPS       Z3, Z1, Z0
+	MOVQ         8(DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	VMULPS       Z3, Z2, Z0
+	MOVQ         16(DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	ADDQ         $0x00000048, BX
+	ADDQ         $0x00000018, DI
+	ADDQ         $0x0000001c, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f32Substitute1(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f32Substitute1(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R9
+	IMUL3Q  $0x00000010, 96(AX), R10
+	ADDQ    R9, R10
+	CMPQ    R10, 80(AX)
+	CMOVQGT 80(AX), R10
+	MOVQ    R10, 88(AX)
+	SHRQ    $0x10, R9
+	SHRQ    $0x10, R10
+	SUBQ    R10, R9
+	JZ      fetched0
+	SHLQ    $0x03, R10
+	ADDQ    72(AX), R10
+
+fetch0:
+	MOVQ       (R10)(R9*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R9
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R9
+	IMUL3Q  $0x00000010, 136(AX), R10
+	ADDQ    R9, R10
+	CMPQ    R10, 120(AX)
+	CMOVQGT 120(AX), R10
+	MOVQ    R10, 128(AX)
+	SHRQ    $0x10, R9
+	SHRQ    $0x10, R10
+	SUBQ    R10, R9
+	JZ      fetched1
+	SHLQ    $0x03, R10
+	ADDQ    112(AX), R10
+
+fetch1:
+	MOVQ       (R10)(R9*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R9
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VFNMADD231PS Z2, Z1, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	MOVQ         (BX), CX
+	VMOVUPS      64(DX)(CX*1), Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z2
+	VFNMADD231PS Z2, Z1, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000008, DI
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f32Substitute2(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f32Substitute2(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R9
+	IMUL3Q  $0x00000010, 96(AX), R10
+	ADDQ    R9, R10
+	CMPQ    R10, 80(AX)
+	CMOVQGT 80(AX), R10
+	MOVQ    R10, 88(AX)
+	SHRQ    $0x10, R9
+	SHRQ    $0x10, R10
+	SUBQ    R10, R9
+	JZ      fetched0
+	SHLQ    $0x03, R10
+	ADDQ    72(AX), R10
+
+fetch0:
+	MOVQ       (R10)(R9*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R9
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R9
+	IMUL3Q  $0x00000010, 136(AX), R10
+	ADDQ    R9, R10
+	CMPQ    R10, 120(AX)
+	CMOVQGT 120(AX), R10
+	MOVQ    R10, 128(AX)
+	SHRQ    $0x10, R9
+	SHRQ    $0x10, R10
+	SUBQ    R10, R9
+	JZ      fetched1
+	SHLQ    $0x03, R10
+	ADDQ    112(AX), R10
+
+fetch1:
+	MOVQ       (R10)(R9*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R9
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VFNMADD231PS Z2, Z1, Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z1
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VFNMADD231PS Z2, Z1, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	MOVQ         (BX), CX
+	VMOVUPS      64(DX)(CX*1), Z0
+	MOVQ         16(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z1
+	MOVQ         32(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z2
+	VFNMADD231PS Z2, Z1, Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z1
+	MOVQ         24(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z2
+	VFNMADD231PS Z2, Z1, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	ADDQ         $0x00000028, BX
+	ADDQ         $0x00000008, DI
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f32SweepBack(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f32SweepBack(SB), $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         8(AX), SI
+	MOVQ         24(AX), DI
+	MOVQ         40(AX), R8
+	MOVQ         32(AX), R9
+	VBROADCASTSS k0<>+0(SB), Z31
+	VBROADCASTSS k0<>+0(SB), Z30
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	VMOVAPS      Z31, Z0
+	VMOVAPS      Z30, Z1
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSS (R9), Z4
+	VFMADD231PS  Z4, Z0, Z2
+	VFMADD231PS  Z4, Z1, Z3
+	VMOVAPS      Z2, Z31
+	VMOVAPS      Z3, Z30
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	VMOVUPS      64(DX)(CX*1), Z1
+	VADDPS       Z0, Z2, Z0
+	VADDPS       Z1, Z3, Z1
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMOVUPS      Z1, 64(SI)(CX*1)
+	ADDQ         $0x00000010, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000004, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f32Sum(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f32Sum(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	VMOVUPS      64(DX)(CX*1), Z1
+	VBROADCASTSS (R9), Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSS 4(R9), Z4
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSS 8(R9), Z4
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMOVUPS      Z1, 64(SI)(CX*1)
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x0000000c, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f32ProductPlus(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f32ProductPlus(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	VMOVUPS      64(DX)(CX*1), Z1
+	VBROADCASTSS (R9), Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z4
+	VMOVUPS      64(DX)(CX*1), Z5
+	VFMADD231PS  Z2, Z0, Z4
+	VFMADD231PS  Z3, Z1, Z5
+	MOVQ         (DI), CX
+	VMOVUPS      Z4, (SI)(CX*1)
+	VMOVUPS      Z5, 64(SI)(CX*1)
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000004, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f32SweepForward4(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f32SweepForward4(SB), $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         8(AX), SI
+	MOVQ         24(AX), DI
+	MOVQ         40(AX), R8
+	MOVQ         32(AX), R9
+	VBROADCASTSS k0<>+0(SB), Z31
+	VBROADCASTSS k0<>+0(SB), Z30
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	VMOVUPS      64(DX)(CX*1), Z1
+	VBROADCASTSS (R9), Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSS 4(R9), Z4
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSS 8(R9), Z4
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSS 12(R9), Z4
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	VMOVAPS      Z31, Z2
+	VMOVAPS      Z30, Z3
+	VBROADCASTSS 16(R9), Z4
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	VMOVAPS      Z0, Z31
+	VMOVAPS      Z1, Z30
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMOVUPS      Z1, 64(SI)(CX*1)
+	ADDQ         $0x00000020, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000014, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f32SweepForward5(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f32SweepForward5(SB), $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         8(AX), SI
+	MOVQ         24(AX), DI
+	MOVQ         40(AX), R8
+	MOVQ         32(AX), R9
+	VBROADCASTSS k0<>+0(SB), Z31
+	VBROADCASTSS k0<>+0(SB), Z30
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	VMOVUPS      64(DX)(CX*1), Z1
+	VBROADCASTSS (R9), Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSS 4(R9), Z4
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSS 8(R9), Z4
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSS 12(R9), Z4
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSS 16(R9), Z4
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	VMOVAPS      Z31, Z2
+	VMOVAPS      Z30, Z3
+	VBROADCASTSS 20(R9), Z4
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	VMOVAPS      Z0, Z31
+	VMOVAPS      Z1, Z30
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMOVUPS      Z1, 64(SI)(CX*1)
+	ADDQ         $0x00000028, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000018, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f32SweepForward6(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f32SweepForward6(SB), $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         8(AX), SI
+	MOVQ         24(AX), DI
+	MOVQ         40(AX), R8
+	MOVQ         32(AX), R9
+	VBROADCASTSS k0<>+0(SB), Z31
+	VBROADCASTSS k0<>+0(SB), Z30
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	VMOVUPS      64(DX)(CX*1), Z1
+	VBROADCASTSS (R9), Z2
+	VMULPS       Z2, Z0, Z0
+	VMULPS       Z2, Z1, Z1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSS 4(R9), Z4
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSS 8(R9), Z4
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSS 12(R9), Z4
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSS 16(R9), Z4
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSS 20(R9), Z4
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	VMOVAPS      Z31, Z2
+	VMOVAPS      Z30, Z3
+	VBROADCASTSS 24(R9), Z4
+	VFMADD231PS  Z4, Z2, Z0
+	VFMADD231PS  Z4, Z3, Z1
+	VMOVAPS      Z0, Z31
+	VMOVAPS      Z1, Z30
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMOVUPS      Z1, 64(SI)(CX*1)
+	ADDQ         $0x00000030, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x0000001c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER

@@ -14390,11 +14390,12 @@ fetched1:
 	MOVQ         16(BX), CX
 	VMOVUPS      (DX)(CX*1), Z1
 	VBROADCASTSD 8(R9), Z2
-	VMULPD       Z2, Z1, Z1
-	VBROADCASTSD (R9), Z2
-	VFMADD231PD  Z2, Z0, Z1
+	VBROADCASTSD 16(R9), Z3
+	VFMADD231PD  Z2, Z1, Z3
+	VBROADCASTSD (R9), Z1
+	VFMADD231PD  Z1, Z0, Z3
 	VBROADCASTSD k3ff0000000000000<>+0(SB), Z0
-	VDIVPD       Z1, Z0, Z0
+	VDIVPD       Z3, Z0, Z0
 	VSUBPD       Z0, Z0, Z1
 	VADDPD       Z1, Z0, Z0
 	VBROADCASTSD k0<>+0(SB), Z1
@@ -14409,7 +14410,7 @@ fetched1:
 	VMOVUPS      Z0, 64(SI)(CX*1)
 	ADDQ         $0x00000018, BX
 	ADDQ         $0x00000008, DI
-	ADDQ         $0x00000010, R9
+	ADDQ         $0x00000018, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -14484,25 +14485,26 @@ fetched1:
 	MOVQ         16(BX), CX
 	VMOVUPS      (DX)(CX*1), Z1
 	VBROADCASTSD 8(R9), Z2
-	VMULPD       Z2, Z1, Z1
-	VBROADCASTSD (R9), Z3
-	VFMADD231PD  Z3, Z0, Z1
+	VBROADCASTSD 16(R9), Z3
+	VFMADD213PD  Z3, Z2, Z1
+	VBROADCASTSD (R9), Z4
+	VFMADD231PD  Z4, Z0, Z1
 	VBROADCASTSD k3ff0000000000000<>+0(SB), Z0
 	VDIVPD       Z1, Z0, Z1
-	VSUBPD       Z1, Z1, Z4
-	VADDPD       Z4, Z1, Z1
-	VBROADCASTSD k0<>+0(SB), Z4
-	VMAXPD       Z4, Z1, Z1
+	VSUBPD       Z1, Z1, Z5
+	VADDPD       Z5, Z1, Z1
+	VBROADCASTSD k0<>+0(SB), Z5
+	VMAXPD       Z5, Z1, Z1
 	MOVQ         8(BX), CX
-	VMOVUPS      64(DX)(CX*1), Z5
-	MOVQ         16(BX), CX
 	VMOVUPS      64(DX)(CX*1), Z6
-	VMULPD       Z2, Z6, Z2
-	VFMADD231PD  Z3, Z5, Z2
-	VDIVPD       Z2, Z0, Z0
+	MOVQ         16(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z7
+	VFMADD231PD  Z2, Z7, Z3
+	VFMADD231PD  Z4, Z6, Z3
+	VDIVPD       Z3, Z0, Z0
 	VSUBPD       Z0, Z0, Z2
 	VADDPD       Z2, Z0, Z0
-	VMAXPD       Z4, Z0, Z0
+	VMAXPD       Z5, Z0, Z0
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Z2
 	VMOVUPS      64(DX)(CX*1), Z3
@@ -14513,7 +14515,1226 @@ fetched1:
 	VMOVUPS      Z0, 64(SI)(CX*1)
 	ADDQ         $0x00000018, BX
 	ADDQ         $0x00000008, DI
-	ADDQ         $0x00000010, R9
+	ADDQ         $0x00000018, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f64EliminateRowSums1(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f64EliminateRowSums1(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000001, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x0000000c, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x0000000c, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VBROADCASTSD 16(R9), Z3
+	VMULPD       Z3, Z2, Z4
+	VBROADCASTSD (R9), Z5
+	VBROADCASTSD 8(R9), Z6
+	VFMADD213PD  Z6, Z5, Z1
+	VBROADCASTSD 24(R9), Z7
+	VFMADD231PD  Z7, Z2, Z1
+	VBROADCASTSD 32(R9), Z8
+	VMULPD       Z8, Z2, Z2
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Z9
+	VFNMADD231PD Z9, Z4, Z0
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Z9
+	VFNMADD231PD Z9, Z4, Z1
+	VSUBPD       Z2, Z1, Z4
+	VBROADCASTSD k3ff0000000000000<>+0(SB), Z9
+	VDIVPD       Z4, Z9, Z4
+	VSUBPD       Z4, Z4, Z10
+	VADDPD       Z10, Z4, Z4
+	VBROADCASTSD k0<>+0(SB), Z10
+	VMAXPD       Z10, Z4, Z4
+	VMULPD       Z4, Z0, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMULPD       Z4, Z2, Z0
+	MOVQ         8(DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMULPD       Z4, Z1, Z0
+	MOVQ         16(DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	MOVQ         (BX), CX
+	VMOVUPS      64(DX)(CX*1), Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z2
+	VMULPD       Z3, Z2, Z3
+	VFMADD231PD  Z5, Z1, Z6
+	VFMADD231PD  Z7, Z2, Z6
+	VMULPD       Z8, Z2, Z1
+	MOVQ         24(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z2
+	VFNMADD231PD Z2, Z3, Z0
+	MOVQ         40(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z2
+	VFNMADD231PD Z2, Z3, Z6
+	VSUBPD       Z1, Z6, Z2
+	VDIVPD       Z2, Z9, Z2
+	VSUBPD       Z2, Z2, Z3
+	VADDPD       Z3, Z2, Z2
+	VMAXPD       Z10, Z2, Z2
+	VMULPD       Z2, Z0, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	VMULPD       Z2, Z1, Z0
+	MOVQ         8(DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	VMULPD       Z2, Z6, Z0
+	MOVQ         16(DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	ADDQ         $0x00000030, BX
+	ADDQ         $0x00000018, DI
+	ADDQ         $0x00000028, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f64EliminateRowSums2(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f64EliminateRowSums2(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000001, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VBROADCASTSD 16(R9), Z3
+	VMULPD       Z3, Z2, Z4
+	VBROADCASTSD 24(R9), Z5
+	VMULPD       Z5, Z2, Z6
+	VBROADCASTSD (R9), Z7
+	VBROADCASTSD 8(R9), Z8
+	VFMADD213PD  Z8, Z7, Z1
+	VBROADCASTSD 32(R9), Z9
+	VFMADD231PD  Z9, Z2, Z1
+	VBROADCASTSD 40(R9), Z10
+	VMULPD       Z10, Z2, Z11
+	VBROADCASTSD 48(R9), Z12
+	VMULPD       Z12, Z2, Z2
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Z13
+	VFNMADD231PD Z13, Z4, Z0
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Z13
+	VFNMADD231PD Z13, Z4, Z6
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Z13
+	VFNMADD231PD Z13, Z4, Z1
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Z4
+	VFNMADD231PD Z4, Z6, Z0
+	MOVQ         72(BX), CX
+	VMOVUPS      (DX)(CX*1), Z4
+	VFNMADD231PD Z4, Z6, Z11
+	MOVQ         80(BX), CX
+	VMOVUPS      (DX)(CX*1), Z4
+	VFNMADD231PD Z4, Z6, Z1
+	VSUBPD       Z11, Z1, Z4
+	VSUBPD       Z2, Z4, Z4
+	VBROADCASTSD k3ff0000000000000<>+0(SB), Z6
+	VDIVPD       Z4, Z6, Z4
+	VSUBPD       Z4, Z4, Z13
+	VADDPD       Z13, Z4, Z4
+	VBROADCASTSD k0<>+0(SB), Z13
+	VMAXPD       Z13, Z4, Z4
+	VMULPD       Z4, Z0, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMULPD       Z4, Z11, Z0
+	MOVQ         8(DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMULPD       Z4, Z2, Z0
+	MOVQ         16(DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMULPD       Z4, Z1, Z0
+	MOVQ         24(DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	MOVQ         (BX), CX
+	VMOVUPS      64(DX)(CX*1), Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z2
+	VMULPD       Z3, Z2, Z3
+	VMULPD       Z5, Z2, Z4
+	VFMADD231PD  Z7, Z1, Z8
+	VFMADD231PD  Z9, Z2, Z8
+	VMULPD       Z10, Z2, Z1
+	VMULPD       Z12, Z2, Z2
+	MOVQ         24(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z5
+	VFNMADD231PD Z5, Z3, Z0
+	MOVQ         32(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z5
+	VFNMADD231PD Z5, Z3, Z4
+	MOVQ         48(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z5
+	VFNMADD231PD Z5, Z3, Z8
+	MOVQ         56(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z3
+	VFNMADD231PD Z3, Z4, Z0
+	MOVQ         72(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z3
+	VFNMADD231PD Z3, Z4, Z1
+	MOVQ         80(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z3
+	VFNMADD231PD Z3, Z4, Z8
+	VSUBPD       Z1, Z8, Z3
+	VSUBPD       Z2, Z3, Z3
+	VDIVPD       Z3, Z6, Z3
+	VSUBPD       Z3, Z3, Z4
+	VADDPD       Z4, Z3, Z3
+	VMAXPD       Z13, Z3, Z3
+	VMULPD       Z3, Z0, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	VMULPD       Z3, Z1, Z0
+	MOVQ         8(DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	VMULPD       Z3, Z2, Z0
+	MOVQ         16(DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	VMULPD       Z3, Z8, Z0
+	MOVQ         24(DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	ADDQ         $0x00000058, BX
+	ADDQ         $0x00000020, DI
+	ADDQ         $0x00000038, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f64EliminateDiagonal2(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f64EliminateDiagonal2(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000001, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x0000000c, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x0000000c, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VBROADCASTSD 16(R9), Z3
+	VMULPD       Z3, Z2, Z4
+	VBROADCASTSD 24(R9), Z5
+	VMULPD       Z5, Z2, Z6
+	VBROADCASTSD (R9), Z7
+	VBROADCASTSD 8(R9), Z8
+	VFMADD213PD  Z8, Z7, Z1
+	VBROADCASTSD 32(R9), Z9
+	VFMADD231PD  Z9, Z2, Z1
+	VBROADCASTSD 40(R9), Z10
+	VMULPD       Z10, Z2, Z11
+	VBROADCASTSD 48(R9), Z12
+	VMULPD       Z12, Z2, Z2
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Z13
+	VFNMADD231PD Z13, Z4, Z0
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Z13
+	VFNMADD231PD Z13, Z4, Z6
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Z13
+	VFNMADD231PD Z13, Z4, Z1
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Z4
+	VFNMADD231PD Z4, Z6, Z0
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Z4
+	VFNMADD231PD Z4, Z6, Z1
+	MOVQ         64(BX), CX
+	VMOVUPS      (DX)(CX*1), Z4
+	VFNMADD231PD Z4, Z6, Z11
+	VBROADCASTSD k3ff0000000000000<>+0(SB), Z4
+	VDIVPD       Z1, Z4, Z1
+	VSUBPD       Z1, Z1, Z6
+	VADDPD       Z6, Z1, Z1
+	VBROADCASTSD k0<>+0(SB), Z6
+	VMAXPD       Z6, Z1, Z1
+	VMULPD       Z1, Z0, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMULPD       Z1, Z11, Z0
+	MOVQ         8(DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMULPD       Z1, Z2, Z0
+	MOVQ         16(DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	MOVQ         (BX), CX
+	VMOVUPS      64(DX)(CX*1), Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z2
+	VMULPD       Z3, Z2, Z3
+	VMULPD       Z5, Z2, Z5
+	VFMADD231PD  Z7, Z1, Z8
+	VFMADD231PD  Z9, Z2, Z8
+	VMULPD       Z10, Z2, Z1
+	VMULPD       Z12, Z2, Z2
+	MOVQ         24(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z7
+	VFNMADD231PD Z7, Z3, Z0
+	MOVQ         32(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z7
+	VFNMADD231PD Z7, Z3, Z5
+	MOVQ         40(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z7
+	VFNMADD231PD Z7, Z3, Z8
+	MOVQ         48(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z3
+	VFNMADD231PD Z3, Z5, Z0
+	MOVQ         56(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z3
+	VFNMADD231PD Z3, Z5, Z8
+	MOVQ         64(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z3
+	VFNMADD231PD Z3, Z5, Z1
+	VDIVPD       Z8, Z4, Z3
+	VSUBPD       Z3, Z3, Z4
+	VADDPD       Z4, Z3, Z3
+	VMAXPD       Z6, Z3, Z3
+	VMULPD       Z3, Z0, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	VMULPD       Z3, Z1, Z0
+	MOVQ         8(DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	VMULPD       Z3, Z2, Z0
+	MOVQ         16(DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	ADDQ         $0x00000048, BX
+	ADDQ         $0x00000018, DI
+	ADDQ         $0x00000038, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f64Substitute1(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f64Substitute1(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R9
+	IMUL3Q  $0x00000010, 96(AX), R10
+	ADDQ    R9, R10
+	CMPQ    R10, 80(AX)
+	CMOVQGT 80(AX), R10
+	MOVQ    R10, 88(AX)
+	SHRQ    $0x10, R9
+	SHRQ    $0x10, R10
+	SUBQ    R10, R9
+	JZ      fetched0
+	SHLQ    $0x03, R10
+	ADDQ    72(AX), R10
+
+fetch0:
+	MOVQ       (R10)(R9*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R9
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R9
+	IMUL3Q  $0x00000010, 136(AX), R10
+	ADDQ    R9, R10
+	CMPQ    R10, 120(AX)
+	CMOVQGT 120(AX), R10
+	MOVQ    R10, 128(AX)
+	SHRQ    $0x10, R9
+	SHRQ    $0x10, R10
+	SUBQ    R10, R9
+	JZ      fetched1
+	SHLQ    $0x03, R10
+	ADDQ    112(AX), R10
+
+fetch1:
+	MOVQ       (R10)(R9*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R9
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VFNMADD231PD Z2, Z1, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	MOVQ         (BX), CX
+	VMOVUPS      64(DX)(CX*1), Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z2
+	VFNMADD231PD Z2, Z1, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000008, DI
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f64Substitute2(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f64Substitute2(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R9
+	IMUL3Q  $0x00000010, 96(AX), R10
+	ADDQ    R9, R10
+	CMPQ    R10, 80(AX)
+	CMOVQGT 80(AX), R10
+	MOVQ    R10, 88(AX)
+	SHRQ    $0x10, R9
+	SHRQ    $0x10, R10
+	SUBQ    R10, R9
+	JZ      fetched0
+	SHLQ    $0x03, R10
+	ADDQ    72(AX), R10
+
+fetch0:
+	MOVQ       (R10)(R9*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R9
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R9
+	IMUL3Q  $0x00000010, 136(AX), R10
+	ADDQ    R9, R10
+	CMPQ    R10, 120(AX)
+	CMOVQGT 120(AX), R10
+	MOVQ    R10, 128(AX)
+	SHRQ    $0x10, R9
+	SHRQ    $0x10, R10
+	SUBQ    R10, R9
+	JZ      fetched1
+	SHLQ    $0x03, R10
+	ADDQ    112(AX), R10
+
+fetch1:
+	MOVQ       (R10)(R9*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R9
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VFNMADD231PD Z2, Z1, Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z1
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VFNMADD231PD Z2, Z1, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	MOVQ         (BX), CX
+	VMOVUPS      64(DX)(CX*1), Z0
+	MOVQ         16(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z1
+	MOVQ         32(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z2
+	VFNMADD231PD Z2, Z1, Z0
+	MOVQ         8(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z1
+	MOVQ         24(BX), CX
+	VMOVUPS      64(DX)(CX*1), Z2
+	VFNMADD231PD Z2, Z1, Z0
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, 64(SI)(CX*1)
+	ADDQ         $0x00000028, BX
+	ADDQ         $0x00000008, DI
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f64SweepBack(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f64SweepBack(SB), $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         8(AX), SI
+	MOVQ         24(AX), DI
+	MOVQ         40(AX), R8
+	MOVQ         32(AX), R9
+	VBROADCASTSS k0<>+0(SB), Z31
+	VBROADCASTSS k0<>+0(SB), Z30
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	VMOVAPS      Z31, Z0
+	VMOVAPS      Z30, Z1
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSD (R9), Z4
+	VFMADD231PD  Z4, Z0, Z2
+	VFMADD231PD  Z4, Z1, Z3
+	VMOVAPS      Z2, Z31
+	VMOVAPS      Z3, Z30
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	VMOVUPS      64(DX)(CX*1), Z1
+	VADDPD       Z0, Z2, Z0
+	VADDPD       Z1, Z3, Z1
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMOVUPS      Z1, 64(SI)(CX*1)
+	ADDQ         $0x00000010, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000008, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f64Sum(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f64Sum(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	VMOVUPS      64(DX)(CX*1), Z1
+	VBROADCASTSD (R9), Z2
+	VMULPD       Z2, Z0, Z0
+	VMULPD       Z2, Z1, Z1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSD 8(R9), Z4
+	VFMADD231PD  Z4, Z2, Z0
+	VFMADD231PD  Z4, Z3, Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSD 16(R9), Z4
+	VFMADD231PD  Z4, Z2, Z0
+	VFMADD231PD  Z4, Z3, Z1
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMOVUPS      Z1, 64(SI)(CX*1)
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000018, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f64ProductPlus(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f64ProductPlus(SB), $0-8
+	MOVQ c+0(FP), AX
+	MOVQ (AX), DX
+	MOVQ 16(AX), BX
+	MOVQ 8(AX), SI
+	MOVQ 24(AX), DI
+	MOVQ 40(AX), R8
+	MOVQ 32(AX), R9
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	VMOVUPS      64(DX)(CX*1), Z1
+	VBROADCASTSD (R9), Z2
+	VMULPD       Z2, Z0, Z0
+	VMULPD       Z2, Z1, Z1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z4
+	VMOVUPS      64(DX)(CX*1), Z5
+	VFMADD231PD  Z2, Z0, Z4
+	VFMADD231PD  Z3, Z1, Z5
+	MOVQ         (DI), CX
+	VMOVUPS      Z4, (SI)(CX*1)
+	VMOVUPS      Z5, 64(SI)(CX*1)
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000008, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f64SweepForward4(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f64SweepForward4(SB), $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         8(AX), SI
+	MOVQ         24(AX), DI
+	MOVQ         40(AX), R8
+	MOVQ         32(AX), R9
+	VBROADCASTSS k0<>+0(SB), Z31
+	VBROADCASTSS k0<>+0(SB), Z30
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	VMOVUPS      64(DX)(CX*1), Z1
+	VBROADCASTSD (R9), Z2
+	VMULPD       Z2, Z0, Z0
+	VMULPD       Z2, Z1, Z1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSD 8(R9), Z4
+	VFMADD231PD  Z4, Z2, Z0
+	VFMADD231PD  Z4, Z3, Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSD 16(R9), Z4
+	VFMADD231PD  Z4, Z2, Z0
+	VFMADD231PD  Z4, Z3, Z1
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSD 24(R9), Z4
+	VFMADD231PD  Z4, Z2, Z0
+	VFMADD231PD  Z4, Z3, Z1
+	VMOVAPS      Z31, Z2
+	VMOVAPS      Z30, Z3
+	VBROADCASTSD 32(R9), Z4
+	VFMADD231PD  Z4, Z2, Z0
+	VFMADD231PD  Z4, Z3, Z1
+	VMOVAPS      Z0, Z31
+	VMOVAPS      Z1, Z30
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMOVUPS      Z1, 64(SI)(CX*1)
+	ADDQ         $0x00000020, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000028, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f64SweepForward5(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f64SweepForward5(SB), $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         8(AX), SI
+	MOVQ         24(AX), DI
+	MOVQ         40(AX), R8
+	MOVQ         32(AX), R9
+	VBROADCASTSS k0<>+0(SB), Z31
+	VBROADCASTSS k0<>+0(SB), Z30
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	VMOVUPS      64(DX)(CX*1), Z1
+	VBROADCASTSD (R9), Z2
+	VMULPD       Z2, Z0, Z0
+	VMULPD       Z2, Z1, Z1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSD 8(R9), Z4
+	VFMADD231PD  Z4, Z2, Z0
+	VFMADD231PD  Z4, Z3, Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSD 16(R9), Z4
+	VFMADD231PD  Z4, Z2, Z0
+	VFMADD231PD  Z4, Z3, Z1
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSD 24(R9), Z4
+	VFMADD231PD  Z4, Z2, Z0
+	VFMADD231PD  Z4, Z3, Z1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSD 32(R9), Z4
+	VFMADD231PD  Z4, Z2, Z0
+	VFMADD231PD  Z4, Z3, Z1
+	VMOVAPS      Z31, Z2
+	VMOVAPS      Z30, Z3
+	VBROADCASTSD 40(R9), Z4
+	VFMADD231PD  Z4, Z2, Z0
+	VFMADD231PD  Z4, Z3, Z1
+	VMOVAPS      Z0, Z31
+	VMOVAPS      Z1, Z30
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMOVUPS      Z1, 64(SI)(CX*1)
+	ADDQ         $0x00000028, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000030, R9
+	DECQ         R8
+	JNZ          iteration
+	VZEROUPPER
+	RET
+
+// func avx512f64SweepForward6(c *struct{})
+// Requires: AVX, AVX512F, CMOV, MMX+
+TEXT ·avx512f64SweepForward6(SB), $0-8
+	MOVQ         c+0(FP), AX
+	MOVQ         (AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         8(AX), SI
+	MOVQ         24(AX), DI
+	MOVQ         40(AX), R8
+	MOVQ         32(AX), R9
+	VBROADCASTSS k0<>+0(SB), Z31
+	VBROADCASTSS k0<>+0(SB), Z30
+
+iteration:
+	TESTQ   $0x00000007, R8
+	JNZ     fetched1
+	MOVQ    88(AX), R10
+	IMUL3Q  $0x00000010, 96(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 80(AX)
+	CMOVQGT 80(AX), R11
+	MOVQ    R11, 88(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched0
+	SHLQ    $0x03, R11
+	ADDQ    72(AX), R11
+
+fetch0:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       64(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch0
+
+fetched0:
+	MOVQ    128(AX), R10
+	IMUL3Q  $0x00000010, 136(AX), R11
+	ADDQ    R10, R11
+	CMPQ    R11, 120(AX)
+	CMOVQGT 120(AX), R11
+	MOVQ    R11, 128(AX)
+	SHRQ    $0x10, R10
+	SHRQ    $0x10, R11
+	SUBQ    R11, R10
+	JZ      fetched1
+	SHLQ    $0x03, R11
+	ADDQ    112(AX), R11
+
+fetch1:
+	MOVQ       (R11)(R10*8), CX
+	ADDQ       104(AX), CX
+	PREFETCHT1 63(CX)
+	PREFETCHT1 127(CX)
+	INCQ       R10
+	JNZ        fetch1
+
+fetched1:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Z0
+	VMOVUPS      64(DX)(CX*1), Z1
+	VBROADCASTSD (R9), Z2
+	VMULPD       Z2, Z0, Z0
+	VMULPD       Z2, Z1, Z1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSD 8(R9), Z4
+	VFMADD231PD  Z4, Z2, Z0
+	VFMADD231PD  Z4, Z3, Z1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSD 16(R9), Z4
+	VFMADD231PD  Z4, Z2, Z0
+	VFMADD231PD  Z4, Z3, Z1
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSD 24(R9), Z4
+	VFMADD231PD  Z4, Z2, Z0
+	VFMADD231PD  Z4, Z3, Z1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSD 32(R9), Z4
+	VFMADD231PD  Z4, Z2, Z0
+	VFMADD231PD  Z4, Z3, Z1
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Z2
+	VMOVUPS      64(DX)(CX*1), Z3
+	VBROADCASTSD 40(R9), Z4
+	VFMADD231PD  Z4, Z2, Z0
+	VFMADD231PD  Z4, Z3, Z1
+	VMOVAPS      Z31, Z2
+	VMOVAPS      Z30, Z3
+	VBROADCASTSD 48(R9), Z4
+	VFMADD231PD  Z4, Z2, Z0
+	VFMADD231PD  Z4, Z3, Z1
+	VMOVAPS      Z0, Z31
+	VMOVAPS      Z1, Z30
+	MOVQ         (DI), CX
+	VMOVUPS      Z0, (SI)(CX*1)
+	VMOVUPS      Z1, 64(SI)(CX*1)
+	ADDQ         $0x00000030, BX
+	ADDQ         $0x00000008, DI
+	ADDQ         $0x00000038, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER

@@ -6,42 +6,53 @@ import "unsafe"
 
 func portableOperations[T float]() map[string]variants {
 	return map[string]variants{
-		"multiply":      portableVariants[T](multiplyGo[T], true, true),
-		"mix":           portableVariants[T](mixGo[T], true, true),
-		"separate":      portableVariants[T](separateGo[T], false, false),
-		"combine":       portableVariants[T](combineGo[T], false, false),
-		"radix2":        portableVariants[T](radix2Go[T], false, false),
-		"twiddle2":      portableVariants[T](twiddle2Go[T], false, false),
-		"radix3":        portableVariants[T](radix3Go[T], false, false),
-		"twiddle3":      portableVariants[T](twiddle3Go[T], false, false),
-		"radix4":        portableVariants[T](radix4Go[T], false, false),
-		"twiddle4":      portableVariants[T](twiddle4Go[T], false, false),
-		"radix5":        portableVariants[T](radix5Go[T], false, false),
-		"twiddle5":      portableVariants[T](twiddle5Go[T], false, false),
-		"radix6":        portableVariants[T](radix6Go[T], false, false),
-		"twiddle6":      portableVariants[T](twiddle6Go[T], false, false),
-		"radix7":        portableVariants[T](radix7Go[T], false, false),
-		"twiddle7":      portableVariants[T](twiddle7Go[T], false, false),
-		"radix8":        portableVariants[T](radix8Go[T], true, false),
-		"twiddle8":      portableVariants[T](twiddle8Go[T], false, true),
-		"radix9":        portableVariants[T](radix9Go[T], false, false),
-		"twiddle9":      portableVariants[T](twiddle9Go[T], false, false),
-		"radix10":       portableVariants[T](radix10Go[T], true, false),
-		"twiddle10":     portableVariants[T](twiddle10Go[T], false, true),
-		"radix11":       portableVariants[T](radix11Go[T], false, false),
-		"twiddle11":     portableVariants[T](twiddle11Go[T], false, false),
-		"radix12":       portableVariants[T](radix12Go[T], true, false),
-		"twiddle12":     portableVariants[T](twiddle12Go[T], false, true),
-		"radix13":       portableVariants[T](radix13Go[T], false, false),
-		"twiddle13":     portableVariants[T](twiddle13Go[T], false, false),
-		"radix15":       portableVariants[T](radix15Go[T], false, false),
-		"twiddle15":     portableVariants[T](twiddle15Go[T], false, false),
-		"radix16":       portableVariants[T](radix16Go[T], true, false),
-		"twiddle16":     portableVariants[T](twiddle16Go[T], false, true),
-		"radix20":       portableVariants[T](radix20Go[T], true, false),
-		"twiddle20":     portableVariants[T](twiddle20Go[T], false, true),
-		"divideComplex": portableVariants[T](divideComplexGo[T], false, false),
-		"divideReals":   portableVariants[T](divideRealsGo[T], false, false),
+		"multiply":           portableVariants[T](multiplyGo[T], true, true),
+		"mix":                portableVariants[T](mixGo[T], true, true),
+		"separate":           portableVariants[T](separateGo[T], false, false),
+		"combine":            portableVariants[T](combineGo[T], false, false),
+		"radix2":             portableVariants[T](radix2Go[T], false, false),
+		"twiddle2":           portableVariants[T](twiddle2Go[T], false, false),
+		"radix3":             portableVariants[T](radix3Go[T], false, false),
+		"twiddle3":           portableVariants[T](twiddle3Go[T], false, false),
+		"radix4":             portableVariants[T](radix4Go[T], false, false),
+		"twiddle4":           portableVariants[T](twiddle4Go[T], false, false),
+		"radix5":             portableVariants[T](radix5Go[T], false, false),
+		"twiddle5":           portableVariants[T](twiddle5Go[T], false, false),
+		"radix6":             portableVariants[T](radix6Go[T], false, false),
+		"twiddle6":           portableVariants[T](twiddle6Go[T], false, false),
+		"radix7":             portableVariants[T](radix7Go[T], false, false),
+		"twiddle7":           portableVariants[T](twiddle7Go[T], false, false),
+		"radix8":             portableVariants[T](radix8Go[T], true, false),
+		"twiddle8":           portableVariants[T](twiddle8Go[T], false, true),
+		"radix9":             portableVariants[T](radix9Go[T], false, false),
+		"twiddle9":           portableVariants[T](twiddle9Go[T], false, false),
+		"radix10":            portableVariants[T](radix10Go[T], true, false),
+		"twiddle10":          portableVariants[T](twiddle10Go[T], false, true),
+		"radix11":            portableVariants[T](radix11Go[T], false, false),
+		"twiddle11":          portableVariants[T](twiddle11Go[T], false, false),
+		"radix12":            portableVariants[T](radix12Go[T], true, false),
+		"twiddle12":          portableVariants[T](twiddle12Go[T], false, true),
+		"radix13":            portableVariants[T](radix13Go[T], false, false),
+		"twiddle13":          portableVariants[T](twiddle13Go[T], false, false),
+		"radix15":            portableVariants[T](radix15Go[T], false, false),
+		"twiddle15":          portableVariants[T](twiddle15Go[T], false, false),
+		"radix16":            portableVariants[T](radix16Go[T], true, false),
+		"twiddle16":          portableVariants[T](twiddle16Go[T], false, true),
+		"radix20":            portableVariants[T](radix20Go[T], true, false),
+		"twiddle20":          portableVariants[T](twiddle20Go[T], false, true),
+		"divideComplex":      portableVariants[T](divideComplexGo[T], false, false),
+		"divideReals":        portableVariants[T](divideRealsGo[T], false, false),
+		"eliminateRowSums1":  portableVariants[T](eliminateRowSums1Go[T], false, false),
+		"eliminateRowSums2":  portableVariants[T](eliminateRowSums2Go[T], false, false),
+		"eliminateDiagonal2": portableVariants[T](eliminateDiagonal2Go[T], false, false),
+		"substitute1":        portableVariants[T](substitute1Go[T], false, false),
+		"substitute2":        portableVariants[T](substitute2Go[T], false, false),
+		"sweepBack":          portableVariants[T](sweepBackGo[T], false, false),
+		"sum":                portableVariants[T](sumGo[T], false, false),
+		"productPlus":        portableVariants[T](productPlusGo[T], false, false),
+		"sweepForward4":      portableVariants[T](sweepForward4Go[T], false, false),
+		"sweepForward5":      portableVariants[T](sweepForward5Go[T], false, false),
+		"sweepForward6":      portableVariants[T](sweepForward6Go[T], false, false),
 	}
 }
 
@@ -4928,13 +4939,13 @@ func divideComplexGo[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[3]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*24))
 		dst := (*[1]int)(unsafe.Add(unsafe.Pointer(c.dstRows), i*8))
-		w := (*[2]T)(unsafe.Add(c.coefficients, i*int(unsafe.Sizeof([2]T{}))))
+		w := (*[3]T)(unsafe.Add(c.coefficients, i*int(unsafe.Sizeof([3]T{}))))
 		for lane := range portableWidth / int(unsafe.Sizeof(T(0))) {
 			in0, out0 := lane*from.lane, lane*to.lane
 			in1, out1 := in0+from.part, out0+to.part
 			v0 := *(*T)(unsafe.Add(c.src, src[1]+in0))
 			v1 := *(*T)(unsafe.Add(c.src, src[2]+in0))
-			v2 := v1 * w[1]
+			v2 := w[2] + v1*w[1]
 			v3 := v2 + v0*w[0]
 			v4 := 1 / v3
 			v5 := v4 - v4
@@ -4954,13 +4965,13 @@ func divideRealsGo[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[3]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*24))
 		dst := (*[1]int)(unsafe.Add(unsafe.Pointer(c.dstRows), i*8))
-		w := (*[2]T)(unsafe.Add(c.coefficients, i*int(unsafe.Sizeof([2]T{}))))
+		w := (*[3]T)(unsafe.Add(c.coefficients, i*int(unsafe.Sizeof([3]T{}))))
 		for lane := range portableWidth / int(unsafe.Sizeof(T(0))) {
 			in0, out0 := lane*from.lane, lane*to.lane
 			in1, out1 := in0+from.part, out0+to.part
 			v0 := *(*T)(unsafe.Add(c.src, src[1]+in0))
 			v1 := *(*T)(unsafe.Add(c.src, src[2]+in0))
-			v2 := v1 * w[1]
+			v2 := w[2] + v1*w[1]
 			v3 := v2 + v0*w[0]
 			v4 := 1 / v3
 			v5 := v4 - v4
@@ -4968,7 +4979,7 @@ func divideRealsGo[T float](c *call, from, to spacing) {
 			v7 := positive(v6)
 			v8 := *(*T)(unsafe.Add(c.src, src[1]+in1))
 			v9 := *(*T)(unsafe.Add(c.src, src[2]+in1))
-			v10 := v9 * w[1]
+			v10 := w[2] + v9*w[1]
 			v11 := v10 + v8*w[0]
 			v12 := 1 / v11
 			v13 := v12 - v12
@@ -4980,6 +4991,466 @@ func divideRealsGo[T float](c *call, from, to spacing) {
 			v19 := v17 * v15
 			*(*T)(unsafe.Add(c.dst, dst[0]+out0)) = v18
 			*(*T)(unsafe.Add(c.dst, dst[0]+out1)) = v19
+		}
+	}
+}
+
+func eliminateRowSums1Go[T float](c *call, from, to spacing) {
+	for i := range c.count {
+		src := (*[6]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*48))
+		dst := (*[3]int)(unsafe.Add(unsafe.Pointer(c.dstRows), i*24))
+		w := (*[5]T)(unsafe.Add(c.coefficients, i*int(unsafe.Sizeof([5]T{}))))
+		for lane := range portableWidth / int(unsafe.Sizeof(T(0))) {
+			in0, out0 := lane*from.lane, lane*to.lane
+			in1, out1 := in0+from.part, out0+to.part
+			v0 := *(*T)(unsafe.Add(c.src, src[0]+in0))
+			v1 := *(*T)(unsafe.Add(c.src, src[1]+in0))
+			v2 := *(*T)(unsafe.Add(c.src, src[2]+in0))
+			v3 := v2 * w[2]
+			v4 := w[1] + v1*w[0]
+			v5 := v4 + v2*w[3]
+			v6 := v2 * w[4]
+			v7 := *(*T)(unsafe.Add(c.src, src[3]+in0))
+			v8 := v0 - v3*v7
+			v9 := *(*T)(unsafe.Add(c.src, src[5]+in0))
+			v10 := v5 - v3*v9
+			v11 := v10 - v6
+			v12 := 1 / v11
+			v13 := v12 - v12
+			v14 := v12 + v13
+			v15 := positive(v14)
+			v16 := v8 * v15
+			*(*T)(unsafe.Add(c.dst, dst[0]+out0)) = v16
+			v18 := v6 * v15
+			*(*T)(unsafe.Add(c.dst, dst[1]+out0)) = v18
+			v20 := v10 * v15
+			*(*T)(unsafe.Add(c.dst, dst[2]+out0)) = v20
+			v22 := *(*T)(unsafe.Add(c.src, src[0]+in1))
+			v23 := *(*T)(unsafe.Add(c.src, src[1]+in1))
+			v24 := *(*T)(unsafe.Add(c.src, src[2]+in1))
+			v25 := v24 * w[2]
+			v26 := w[1] + v23*w[0]
+			v27 := v26 + v24*w[3]
+			v28 := v24 * w[4]
+			v29 := *(*T)(unsafe.Add(c.src, src[3]+in1))
+			v30 := v22 - v25*v29
+			v31 := *(*T)(unsafe.Add(c.src, src[5]+in1))
+			v32 := v27 - v25*v31
+			v33 := v32 - v28
+			v34 := 1 / v33
+			v35 := v34 - v34
+			v36 := v34 + v35
+			v37 := positive(v36)
+			v38 := v30 * v37
+			*(*T)(unsafe.Add(c.dst, dst[0]+out1)) = v38
+			v40 := v28 * v37
+			*(*T)(unsafe.Add(c.dst, dst[1]+out1)) = v40
+			v42 := v32 * v37
+			*(*T)(unsafe.Add(c.dst, dst[2]+out1)) = v42
+		}
+	}
+}
+
+func eliminateRowSums2Go[T float](c *call, from, to spacing) {
+	for i := range c.count {
+		src := (*[11]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*88))
+		dst := (*[4]int)(unsafe.Add(unsafe.Pointer(c.dstRows), i*32))
+		w := (*[7]T)(unsafe.Add(c.coefficients, i*int(unsafe.Sizeof([7]T{}))))
+		for lane := range portableWidth / int(unsafe.Sizeof(T(0))) {
+			in0, out0 := lane*from.lane, lane*to.lane
+			in1, out1 := in0+from.part, out0+to.part
+			v0 := *(*T)(unsafe.Add(c.src, src[0]+in0))
+			v1 := *(*T)(unsafe.Add(c.src, src[1]+in0))
+			v2 := *(*T)(unsafe.Add(c.src, src[2]+in0))
+			v3 := v2 * w[2]
+			v4 := v2 * w[3]
+			v5 := w[1] + v1*w[0]
+			v6 := v5 + v2*w[4]
+			v7 := v2 * w[5]
+			v8 := v2 * w[6]
+			v9 := *(*T)(unsafe.Add(c.src, src[3]+in0))
+			v10 := v0 - v3*v9
+			v11 := *(*T)(unsafe.Add(c.src, src[4]+in0))
+			v12 := v4 - v3*v11
+			v13 := *(*T)(unsafe.Add(c.src, src[6]+in0))
+			v14 := v6 - v3*v13
+			v15 := *(*T)(unsafe.Add(c.src, src[7]+in0))
+			v16 := v10 - v12*v15
+			v17 := *(*T)(unsafe.Add(c.src, src[9]+in0))
+			v18 := v7 - v12*v17
+			v19 := *(*T)(unsafe.Add(c.src, src[10]+in0))
+			v20 := v14 - v12*v19
+			v21 := v20 - v18
+			v22 := v21 - v8
+			v23 := 1 / v22
+			v24 := v23 - v23
+			v25 := v23 + v24
+			v26 := positive(v25)
+			v27 := v16 * v26
+			*(*T)(unsafe.Add(c.dst, dst[0]+out0)) = v27
+			v29 := v18 * v26
+			*(*T)(unsafe.Add(c.dst, dst[1]+out0)) = v29
+			v31 := v8 * v26
+			*(*T)(unsafe.Add(c.dst, dst[2]+out0)) = v31
+			v33 := v20 * v26
+			*(*T)(unsafe.Add(c.dst, dst[3]+out0)) = v33
+			v35 := *(*T)(unsafe.Add(c.src, src[0]+in1))
+			v36 := *(*T)(unsafe.Add(c.src, src[1]+in1))
+			v37 := *(*T)(unsafe.Add(c.src, src[2]+in1))
+			v38 := v37 * w[2]
+			v39 := v37 * w[3]
+			v40 := w[1] + v36*w[0]
+			v41 := v40 + v37*w[4]
+			v42 := v37 * w[5]
+			v43 := v37 * w[6]
+			v44 := *(*T)(unsafe.Add(c.src, src[3]+in1))
+			v45 := v35 - v38*v44
+			v46 := *(*T)(unsafe.Add(c.src, src[4]+in1))
+			v47 := v39 - v38*v46
+			v48 := *(*T)(unsafe.Add(c.src, src[6]+in1))
+			v49 := v41 - v38*v48
+			v50 := *(*T)(unsafe.Add(c.src, src[7]+in1))
+			v51 := v45 - v47*v50
+			v52 := *(*T)(unsafe.Add(c.src, src[9]+in1))
+			v53 := v42 - v47*v52
+			v54 := *(*T)(unsafe.Add(c.src, src[10]+in1))
+			v55 := v49 - v47*v54
+			v56 := v55 - v53
+			v57 := v56 - v43
+			v58 := 1 / v57
+			v59 := v58 - v58
+			v60 := v58 + v59
+			v61 := positive(v60)
+			v62 := v51 * v61
+			*(*T)(unsafe.Add(c.dst, dst[0]+out1)) = v62
+			v64 := v53 * v61
+			*(*T)(unsafe.Add(c.dst, dst[1]+out1)) = v64
+			v66 := v43 * v61
+			*(*T)(unsafe.Add(c.dst, dst[2]+out1)) = v66
+			v68 := v55 * v61
+			*(*T)(unsafe.Add(c.dst, dst[3]+out1)) = v68
+		}
+	}
+}
+
+func eliminateDiagonal2Go[T float](c *call, from, to spacing) {
+	for i := range c.count {
+		src := (*[9]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*72))
+		dst := (*[3]int)(unsafe.Add(unsafe.Pointer(c.dstRows), i*24))
+		w := (*[7]T)(unsafe.Add(c.coefficients, i*int(unsafe.Sizeof([7]T{}))))
+		for lane := range portableWidth / int(unsafe.Sizeof(T(0))) {
+			in0, out0 := lane*from.lane, lane*to.lane
+			in1, out1 := in0+from.part, out0+to.part
+			v0 := *(*T)(unsafe.Add(c.src, src[0]+in0))
+			v1 := *(*T)(unsafe.Add(c.src, src[1]+in0))
+			v2 := *(*T)(unsafe.Add(c.src, src[2]+in0))
+			v3 := v2 * w[2]
+			v4 := v2 * w[3]
+			v5 := w[1] + v1*w[0]
+			v6 := v5 + v2*w[4]
+			v7 := v2 * w[5]
+			v8 := v2 * w[6]
+			v9 := *(*T)(unsafe.Add(c.src, src[3]+in0))
+			v10 := v0 - v3*v9
+			v11 := *(*T)(unsafe.Add(c.src, src[4]+in0))
+			v12 := v4 - v3*v11
+			v13 := *(*T)(unsafe.Add(c.src, src[5]+in0))
+			v14 := v6 - v3*v13
+			v15 := *(*T)(unsafe.Add(c.src, src[6]+in0))
+			v16 := v10 - v12*v15
+			v17 := *(*T)(unsafe.Add(c.src, src[7]+in0))
+			v18 := v14 - v12*v17
+			v19 := *(*T)(unsafe.Add(c.src, src[8]+in0))
+			v20 := v7 - v12*v19
+			v21 := 1 / v18
+			v22 := v21 - v21
+			v23 := v21 + v22
+			v24 := positive(v23)
+			v25 := v16 * v24
+			*(*T)(unsafe.Add(c.dst, dst[0]+out0)) = v25
+			v27 := v20 * v24
+			*(*T)(unsafe.Add(c.dst, dst[1]+out0)) = v27
+			v29 := v8 * v24
+			*(*T)(unsafe.Add(c.dst, dst[2]+out0)) = v29
+			v31 := *(*T)(unsafe.Add(c.src, src[0]+in1))
+			v32 := *(*T)(unsafe.Add(c.src, src[1]+in1))
+			v33 := *(*T)(unsafe.Add(c.src, src[2]+in1))
+			v34 := v33 * w[2]
+			v35 := v33 * w[3]
+			v36 := w[1] + v32*w[0]
+			v37 := v36 + v33*w[4]
+			v38 := v33 * w[5]
+			v39 := v33 * w[6]
+			v40 := *(*T)(unsafe.Add(c.src, src[3]+in1))
+			v41 := v31 - v34*v40
+			v42 := *(*T)(unsafe.Add(c.src, src[4]+in1))
+			v43 := v35 - v34*v42
+			v44 := *(*T)(unsafe.Add(c.src, src[5]+in1))
+			v45 := v37 - v34*v44
+			v46 := *(*T)(unsafe.Add(c.src, src[6]+in1))
+			v47 := v41 - v43*v46
+			v48 := *(*T)(unsafe.Add(c.src, src[7]+in1))
+			v49 := v45 - v43*v48
+			v50 := *(*T)(unsafe.Add(c.src, src[8]+in1))
+			v51 := v38 - v43*v50
+			v52 := 1 / v49
+			v53 := v52 - v52
+			v54 := v52 + v53
+			v55 := positive(v54)
+			v56 := v47 * v55
+			*(*T)(unsafe.Add(c.dst, dst[0]+out1)) = v56
+			v58 := v51 * v55
+			*(*T)(unsafe.Add(c.dst, dst[1]+out1)) = v58
+			v60 := v39 * v55
+			*(*T)(unsafe.Add(c.dst, dst[2]+out1)) = v60
+		}
+	}
+}
+
+func substitute1Go[T float](c *call, from, to spacing) {
+	for i := range c.count {
+		src := (*[3]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*24))
+		dst := (*[1]int)(unsafe.Add(unsafe.Pointer(c.dstRows), i*8))
+		for lane := range portableWidth / int(unsafe.Sizeof(T(0))) {
+			in0, out0 := lane*from.lane, lane*to.lane
+			in1, out1 := in0+from.part, out0+to.part
+			v0 := *(*T)(unsafe.Add(c.src, src[0]+in0))
+			v1 := *(*T)(unsafe.Add(c.src, src[1]+in0))
+			v2 := *(*T)(unsafe.Add(c.src, src[2]+in0))
+			v3 := v0 - v1*v2
+			*(*T)(unsafe.Add(c.dst, dst[0]+out0)) = v3
+			v5 := *(*T)(unsafe.Add(c.src, src[0]+in1))
+			v6 := *(*T)(unsafe.Add(c.src, src[1]+in1))
+			v7 := *(*T)(unsafe.Add(c.src, src[2]+in1))
+			v8 := v5 - v6*v7
+			*(*T)(unsafe.Add(c.dst, dst[0]+out1)) = v8
+		}
+	}
+}
+
+func substitute2Go[T float](c *call, from, to spacing) {
+	for i := range c.count {
+		src := (*[5]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*40))
+		dst := (*[1]int)(unsafe.Add(unsafe.Pointer(c.dstRows), i*8))
+		for lane := range portableWidth / int(unsafe.Sizeof(T(0))) {
+			in0, out0 := lane*from.lane, lane*to.lane
+			in1, out1 := in0+from.part, out0+to.part
+			v0 := *(*T)(unsafe.Add(c.src, src[0]+in0))
+			v1 := *(*T)(unsafe.Add(c.src, src[2]+in0))
+			v2 := *(*T)(unsafe.Add(c.src, src[4]+in0))
+			v3 := v0 - v1*v2
+			v4 := *(*T)(unsafe.Add(c.src, src[1]+in0))
+			v5 := *(*T)(unsafe.Add(c.src, src[3]+in0))
+			v6 := v3 - v4*v5
+			*(*T)(unsafe.Add(c.dst, dst[0]+out0)) = v6
+			v8 := *(*T)(unsafe.Add(c.src, src[0]+in1))
+			v9 := *(*T)(unsafe.Add(c.src, src[2]+in1))
+			v10 := *(*T)(unsafe.Add(c.src, src[4]+in1))
+			v11 := v8 - v9*v10
+			v12 := *(*T)(unsafe.Add(c.src, src[1]+in1))
+			v13 := *(*T)(unsafe.Add(c.src, src[3]+in1))
+			v14 := v11 - v12*v13
+			*(*T)(unsafe.Add(c.dst, dst[0]+out1)) = v14
+		}
+	}
+}
+
+func sweepBackGo[T float](c *call, from, to spacing) {
+	var kept [2][portableWidth / 4]T
+	for i := range c.count {
+		src := (*[2]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*16))
+		dst := (*[1]int)(unsafe.Add(unsafe.Pointer(c.dstRows), i*8))
+		w := (*[1]T)(unsafe.Add(c.coefficients, i*int(unsafe.Sizeof([1]T{}))))
+		for lane := range portableWidth / int(unsafe.Sizeof(T(0))) {
+			in0, out0 := lane*from.lane, lane*to.lane
+			in1, out1 := in0+from.part, out0+to.part
+			v0 := kept[0][lane]
+			v1 := kept[1][lane]
+			v2 := *(*T)(unsafe.Add(c.src, src[0]+in0))
+			v3 := *(*T)(unsafe.Add(c.src, src[0]+in1))
+			v4 := v2 + v0*w[0]
+			v5 := v3 + v1*w[0]
+			kept[0][lane] = v4
+			kept[1][lane] = v5
+			v8 := *(*T)(unsafe.Add(c.src, src[1]+in0))
+			v9 := *(*T)(unsafe.Add(c.src, src[1]+in1))
+			v10 := v4 + v8
+			v11 := v5 + v9
+			*(*T)(unsafe.Add(c.dst, dst[0]+out0)) = v10
+			*(*T)(unsafe.Add(c.dst, dst[0]+out1)) = v11
+		}
+	}
+}
+
+func sumGo[T float](c *call, from, to spacing) {
+	for i := range c.count {
+		src := (*[3]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*24))
+		dst := (*[1]int)(unsafe.Add(unsafe.Pointer(c.dstRows), i*8))
+		w := (*[3]T)(unsafe.Add(c.coefficients, i*int(unsafe.Sizeof([3]T{}))))
+		for lane := range portableWidth / int(unsafe.Sizeof(T(0))) {
+			in0, out0 := lane*from.lane, lane*to.lane
+			in1, out1 := in0+from.part, out0+to.part
+			v0 := *(*T)(unsafe.Add(c.src, src[0]+in0))
+			v1 := *(*T)(unsafe.Add(c.src, src[0]+in1))
+			v2 := v0 * w[0]
+			v3 := v1 * w[0]
+			v4 := *(*T)(unsafe.Add(c.src, src[1]+in0))
+			v5 := *(*T)(unsafe.Add(c.src, src[1]+in1))
+			v6 := v2 + v4*w[1]
+			v7 := v3 + v5*w[1]
+			v8 := *(*T)(unsafe.Add(c.src, src[2]+in0))
+			v9 := *(*T)(unsafe.Add(c.src, src[2]+in1))
+			v10 := v6 + v8*w[2]
+			v11 := v7 + v9*w[2]
+			*(*T)(unsafe.Add(c.dst, dst[0]+out0)) = v10
+			*(*T)(unsafe.Add(c.dst, dst[0]+out1)) = v11
+		}
+	}
+}
+
+func productPlusGo[T float](c *call, from, to spacing) {
+	for i := range c.count {
+		src := (*[3]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*24))
+		dst := (*[1]int)(unsafe.Add(unsafe.Pointer(c.dstRows), i*8))
+		w := (*[1]T)(unsafe.Add(c.coefficients, i*int(unsafe.Sizeof([1]T{}))))
+		for lane := range portableWidth / int(unsafe.Sizeof(T(0))) {
+			in0, out0 := lane*from.lane, lane*to.lane
+			in1, out1 := in0+from.part, out0+to.part
+			v0 := *(*T)(unsafe.Add(c.src, src[0]+in0))
+			v1 := *(*T)(unsafe.Add(c.src, src[0]+in1))
+			v2 := v0 * w[0]
+			v3 := v1 * w[0]
+			v4 := *(*T)(unsafe.Add(c.src, src[1]+in0))
+			v5 := *(*T)(unsafe.Add(c.src, src[1]+in1))
+			v6 := *(*T)(unsafe.Add(c.src, src[2]+in0))
+			v7 := *(*T)(unsafe.Add(c.src, src[2]+in1))
+			v8 := v6 + v2*v4
+			v9 := v7 + v3*v5
+			*(*T)(unsafe.Add(c.dst, dst[0]+out0)) = v8
+			*(*T)(unsafe.Add(c.dst, dst[0]+out1)) = v9
+		}
+	}
+}
+
+func sweepForward4Go[T float](c *call, from, to spacing) {
+	var kept [2][portableWidth / 4]T
+	for i := range c.count {
+		src := (*[4]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*32))
+		dst := (*[1]int)(unsafe.Add(unsafe.Pointer(c.dstRows), i*8))
+		w := (*[5]T)(unsafe.Add(c.coefficients, i*int(unsafe.Sizeof([5]T{}))))
+		for lane := range portableWidth / int(unsafe.Sizeof(T(0))) {
+			in0, out0 := lane*from.lane, lane*to.lane
+			in1, out1 := in0+from.part, out0+to.part
+			v0 := *(*T)(unsafe.Add(c.src, src[0]+in0))
+			v1 := *(*T)(unsafe.Add(c.src, src[0]+in1))
+			v2 := v0 * w[0]
+			v3 := v1 * w[0]
+			v4 := *(*T)(unsafe.Add(c.src, src[1]+in0))
+			v5 := *(*T)(unsafe.Add(c.src, src[1]+in1))
+			v6 := v2 + v4*w[1]
+			v7 := v3 + v5*w[1]
+			v8 := *(*T)(unsafe.Add(c.src, src[2]+in0))
+			v9 := *(*T)(unsafe.Add(c.src, src[2]+in1))
+			v10 := v6 + v8*w[2]
+			v11 := v7 + v9*w[2]
+			v12 := *(*T)(unsafe.Add(c.src, src[3]+in0))
+			v13 := *(*T)(unsafe.Add(c.src, src[3]+in1))
+			v14 := v10 + v12*w[3]
+			v15 := v11 + v13*w[3]
+			v16 := kept[0][lane]
+			v17 := kept[1][lane]
+			v18 := v14 + v16*w[4]
+			v19 := v15 + v17*w[4]
+			kept[0][lane] = v18
+			kept[1][lane] = v19
+			*(*T)(unsafe.Add(c.dst, dst[0]+out0)) = v18
+			*(*T)(unsafe.Add(c.dst, dst[0]+out1)) = v19
+		}
+	}
+}
+
+func sweepForward5Go[T float](c *call, from, to spacing) {
+	var kept [2][portableWidth / 4]T
+	for i := range c.count {
+		src := (*[5]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*40))
+		dst := (*[1]int)(unsafe.Add(unsafe.Pointer(c.dstRows), i*8))
+		w := (*[6]T)(unsafe.Add(c.coefficients, i*int(unsafe.Sizeof([6]T{}))))
+		for lane := range portableWidth / int(unsafe.Sizeof(T(0))) {
+			in0, out0 := lane*from.lane, lane*to.lane
+			in1, out1 := in0+from.part, out0+to.part
+			v0 := *(*T)(unsafe.Add(c.src, src[0]+in0))
+			v1 := *(*T)(unsafe.Add(c.src, src[0]+in1))
+			v2 := v0 * w[0]
+			v3 := v1 * w[0]
+			v4 := *(*T)(unsafe.Add(c.src, src[1]+in0))
+			v5 := *(*T)(unsafe.Add(c.src, src[1]+in1))
+			v6 := v2 + v4*w[1]
+			v7 := v3 + v5*w[1]
+			v8 := *(*T)(unsafe.Add(c.src, src[2]+in0))
+			v9 := *(*T)(unsafe.Add(c.src, src[2]+in1))
+			v10 := v6 + v8*w[2]
+			v11 := v7 + v9*w[2]
+			v12 := *(*T)(unsafe.Add(c.src, src[3]+in0))
+			v13 := *(*T)(unsafe.Add(c.src, src[3]+in1))
+			v14 := v10 + v12*w[3]
+			v15 := v11 + v13*w[3]
+			v16 := *(*T)(unsafe.Add(c.src, src[4]+in0))
+			v17 := *(*T)(unsafe.Add(c.src, src[4]+in1))
+			v18 := v14 + v16*w[4]
+			v19 := v15 + v17*w[4]
+			v20 := kept[0][lane]
+			v21 := kept[1][lane]
+			v22 := v18 + v20*w[5]
+			v23 := v19 + v21*w[5]
+			kept[0][lane] = v22
+			kept[1][lane] = v23
+			*(*T)(unsafe.Add(c.dst, dst[0]+out0)) = v22
+			*(*T)(unsafe.Add(c.dst, dst[0]+out1)) = v23
+		}
+	}
+}
+
+func sweepForward6Go[T float](c *call, from, to spacing) {
+	var kept [2][portableWidth / 4]T
+	for i := range c.count {
+		src := (*[6]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*48))
+		dst := (*[1]int)(unsafe.Add(unsafe.Pointer(c.dstRows), i*8))
+		w := (*[7]T)(unsafe.Add(c.coefficients, i*int(unsafe.Sizeof([7]T{}))))
+		for lane := range portableWidth / int(unsafe.Sizeof(T(0))) {
+			in0, out0 := lane*from.lane, lane*to.lane
+			in1, out1 := in0+from.part, out0+to.part
+			v0 := *(*T)(unsafe.Add(c.src, src[0]+in0))
+			v1 := *(*T)(unsafe.Add(c.src, src[0]+in1))
+			v2 := v0 * w[0]
+			v3 := v1 * w[0]
+			v4 := *(*T)(unsafe.Add(c.src, src[1]+in0))
+			v5 := *(*T)(unsafe.Add(c.src, src[1]+in1))
+			v6 := v2 + v4*w[1]
+			v7 := v3 + v5*w[1]
+			v8 := *(*T)(unsafe.Add(c.src, src[2]+in0))
+			v9 := *(*T)(unsafe.Add(c.src, src[2]+in1))
+			v10 := v6 + v8*w[2]
+			v11 := v7 + v9*w[2]
+			v12 := *(*T)(unsafe.Add(c.src, src[3]+in0))
+			v13 := *(*T)(unsafe.Add(c.src, src[3]+in1))
+			v14 := v10 + v12*w[3]
+			v15 := v11 + v13*w[3]
+			v16 := *(*T)(unsafe.Add(c.src, src[4]+in0))
+			v17 := *(*T)(unsafe.Add(c.src, src[4]+in1))
+			v18 := v14 + v16*w[4]
+			v19 := v15 + v17*w[4]
+			v20 := *(*T)(unsafe.Add(c.src, src[5]+in0))
+			v21 := *(*T)(unsafe.Add(c.src, src[5]+in1))
+			v22 := v18 + v20*w[5]
+			v23 := v19 + v21*w[5]
+			v24 := kept[0][lane]
+			v25 := kept[1][lane]
+			v26 := v22 + v24*w[6]
+			v27 := v23 + v25*w[6]
+			kept[0][lane] = v26
+			kept[1][lane] = v27
+			*(*T)(unsafe.Add(c.dst, dst[0]+out0)) = v26
+			*(*T)(unsafe.Add(c.dst, dst[0]+out1)) = v27
 		}
 	}
 }

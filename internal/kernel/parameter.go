@@ -9,10 +9,10 @@ func (b *Builder) Parameter(like Lines) Lines {
 	return p
 }
 
-// Divide divides element k of each line by s·p[k] + t·q[k], where s and t are
-// the program's next two parameters. The divisor must not be negative. Where it
+// Divide divides element k of each line by s·p[k] + t·q[k] + shift, where s and t
+// are the program's next two parameters. The divisor must not be negative. Where it
 // is exactly zero, so is the result.
-func (b *Builder) Divide(x Lines, p, q []float64) Lines {
+func (b *Builder) Divide(x Lines, p, q []float64, shift float64) Lines {
 	s, t := b.Parameter(x), b.Parameter(x)
 	operation := "divideComplex"
 	if x.real {
@@ -22,7 +22,7 @@ func (b *Builder) Divide(x Lines, p, q []float64) Lines {
 	return x.each(func(g int, rows []row) []row {
 		out := make([]row, len(rows))
 		for k, r := range rows {
-			out[k] = d.add(b.writable(r), []row{r, s.groups[g][0], t.groups[g][0]}, p[k], q[k])[0]
+			out[k] = d.add(b.writable(r), []row{r, s.groups[g][0], t.groups[g][0]}, p[k], q[k], shift)[0]
 		}
 		return out
 	})

@@ -1,0 +1,120 @@
+package poisson
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/kernel"
+)
+
+// A Condition is what holds at one end of an axis.
+type Condition int
+
+// The conditions. A wall's values are zero until [Solver.SetWall] gives others.
+const (
+	Periodic  Condition = iota // at both ends or at neither
+	Neumann                    // a wall where the derivative along the axis is given
+	Dirichlet                  // a wall where u is given
+)
+
+const initials = "PND"
+
+// String returns "P", "N" or "D".
+func (c Condition) String() string {
+	if c < Periodic || c > Dirichlet {
+		return fmt.Sprint(int(c))
+	}
+	return initials[c : c+1]
+}
+
+// A Side is one end of an axis.
+type Side int
+
+// The sides.
+const (
+	Low Side = iota
+	High
+)
+
+// Ends holds an axis's conditions, by [Side].
+type Ends [2]Condition
+
+// String returns two letters, such as "DN".
+func (e Ends) String() string { return e[Low].String() + e[High].String() }
+
+func (e Ends) has(c Condition) bool { return e[Low] == c || e[High] == c }
+
+func (e Ends) check(axis decomp.Pencil) error {
+	switch {
+	case min(e[Low], e[High]) < Periodic || max(e[Low], e[High]) > Dirichlet:
+		return fmt.Errorf("the ends of %v are %v and %v; each must be Periodic, Neumann or Dirichlet", axis, e[Low], e[High])
+	case e.has(Periodic) && e[Low] != e[High]:
+		return fmt.Errorf("the ends of %v are %v; make both periodic, or neither", axis, e)
+	}
+	return nil
+}
+
+// kind returns the transform whose modes meet these conditions half a cell
+// beyond the first and last points.
+func (e Ends) kind() kernel.Kind {
+	switch e {
+	case Ends{Neumann, Neumann}:
+		return kernel.DCT2
+	case Ends{Dirichlet, Dirichlet}:
+		return kernel.DST2
+	case Ends{Neumann, Dirichlet}:
+		return kernel.DCT4
+	case Ends{Dirichlet, Neumann}:
+		return kernel.DST4
+	}
+	return kernel.Fourier
+}
+
+// angle returns how far the phase of a mode advances in one of n cells, from 0 to π.
+func (e Ends) angle(mode, n int) float64 {
+	halfWaves := float64(mode)
+	switch {
+	case e.has(Periodic):
+		halfWaves = float64(2 * min(mode, n-mode))
+	case e[Low] != e[High]:
+		halfWaves += 0.5
+	case e.has(Dirichlet):
+		halfWaves++
+	}
+	return math.Pi * halfWaves / float64(n)
+}
+
+// Boundaries holds the conditions along x, y and z. The zero value is periodic.
+type Boundaries [3]Ends
+
+// String returns text such as "PP,NN,DN".
+func (b Boundaries) String() string { return fmt.Sprintf("%v,%v,%v", b[0], b[1], b[2]) }
+
+// MarshalText returns the same text as String.
+func (b Boundaries) MarshalText() ([]byte, error) { return []byte(b.String()), nil }
+
+// UnmarshalText accepts what String returns, in either case.
+func (b *Boundaries) UnmarshalText(text []byte) error {
+	malformed := fmt.Errorf("poisson: %.40q is not three pairs of P (periodic), N (Neumann) or D (Dirichlet), such as PP,NN,DN", text)
+	pairs := strings.Split(strings.ToUpper(string(text)), ",")
+	if len(pairs) != len(b) {
+		return malformed
+	}
+	var parsed Boundaries
+	for axis, pair := range pairs {
+		pair = strings.TrimSpace(pair)
+		if len(pair) != 2 || strings.Trim(pair, initials) != "" {
+			return malformed
+		}
+		for side := range parsed[axis] {
+			parsed[axis][side] = Condition(strings.IndexByte(initials, pair[side]))
+		}
+		if err := parsed[axis].check(axes[axis]); err != nil {
+			return fail(err)
+		}
+	}
+	*b = parsed
+	return nil
+}

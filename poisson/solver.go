@@ -1,0 +1,172 @@
+package poisson
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"unsafe"
+
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/access"
+	"github.com/pencilfft/pencil/internal/chain"
+	"github.com/pencilfft/pencil/internal/group"
+	"github.com/pencilfft/pencil/transpose"
+)
+
+// A Solver solves one problem for any number of sources. Every rank must run its
+// solves, in the same order.
+//
+// One goroutine at a time may use a Solver, but any may read its counters.
+// Different solvers may run on different goroutines.
+type Solver[T decomp.Real] struct {
+	config     Config
+	place      chain.Place
+	chain      *chain.Chain
+	operands   chain.Operands
+	correction correction[T]
+	closed     bool
+}
+
+// New plans a solve on g, whose size counts cells. It is collective, and returns the
+// same error on every rank. The solver is closed with its grid.
+func New[T decomp.Real](g *decomp.Grid, cfg Config) (*Solver[T], error) {
+	if err := access.CheckGrid(g); err != nil {
+		return nil, fail(err)
+	}
+	faces := cfg.Stretch.Faces
+	cfg.Stretch.Faces = nil // too long for an error's text
+	settings := []group.Setting{
+		{Name: "the size", Value: decomp.Size(g.Size())},
+		{Name: "the element type", Value: fmt.Sprintf("%T", T(0))},
+		{Name: "the configuration", Value: fmt.Sprintf("%+v", cfg)},
+		{Name: "the checksum of the faces", Value: crc32.ChecksumIEEE(fmt.Append(nil, faces))},
+	}
+	cfg.Stretch.Faces = slices.Clone(faces)
+	if err := access.Group(g).Agree("poisson", fail(cfg.check(g.Size())), settings...); err != nil {
+		return nil, err
+	}
+	c, err := chain.New(g, cfg.recipe(cfg.problem(g.Size()), int(unsafe.Sizeof(T(0)))))
+	if err != nil {
+		return nil, err
+	}
+	return &Solver[T]{config: cfg, place: chain.Place{Grid: g, Pencil: cfg.Pencil}, chain: c, operands: chain.NewOperands(1)}, nil
+}
+
+// Solve sets u to the solution for the source f. It leaves f as it is, unless u is f.
+// The fields may have any ghosts, which are left alone. A field that does not fit is
+// an error on this rank alone, before anything is sent.
+func (s *Solver[T]) Solve(u, f *decomp.Field[T]) error {
+	defer s.operands.Forget()
+	if err := s.prepare(u, f); err != nil {
+		return fail(err)
+	}
+	return s.chain.Do(chain.Through, s.operands.Dst, s.operands.Src)
+}
+
+// Start is like Solve, but does not wait for the solve, which runs on a goroutine of
+// its own. Until the request ends, f must not be written and u must not be used.
+// A solver's solves run one after another, in the order in which they started.
+func (s *Solver[T]) Start(u, f *decomp.Field[T]) (Request, error) {
+	defer s.operands.Forget()
+	if err := s.prepare(u, f); err != nil {
+		return Request{}, fail(err)
+	}
+	ticket, err := s.chain.Start(chain.Through, s.operands.Dst, s.operands.Src)
+	return Request(ticket), err
+}
+
+// prepare binds the operands. If walls have values, it puts the corrected source
+// in u, to be solved in place.
+func (s *Solver[T]) prepare(u, f *decomp.Field[T]) error {
+	if s.closed {
+		return errors.New("the solver is closed")
+	}
+	if err := chain.Bind(s.operands, []*decomp.Field[T]{u}, s.place, []*decomp.Field[T]{f}, s.place, true); err != nil {
+		return err
+	}
+	dst, src := &s.operands.Dst[0], &s.operands.Src[0]
+	if dst.Overlaps(src) && dst.View != src.View {
+		return errors.New("the solution and the source overlap in part; pass the same field twice, or give each its own storage")
+	}
+	if c := &s.correction; c.needed() {
+		c.dst, c.src = u, f
+		access.Team(s.place.Grid).Run(c)
+		c.dst, c.src, *src = nil, nil, *dst
+	}
+	return nil
+}
+
+// Centres returns the coordinates along X, Y or Z at which the fields' values lie,
+// by global index. Along a stretched axis they are midway between the faces for the
+// SecondOrder scheme, and at s = (j+½)/n of the map for the Compact one.
+func (s *Solver[T]) Centres(axis decomp.Pencil) []float64 {
+	return s.config.centres(axis, s.place.Grid.Size()[axis])
+}
+
+// Options returns how the solver moves data, with its choices filled in.
+func (s *Solver[T]) Options() transpose.Options { return transpose.Options(s.chain.Options()) }
+
+// Counters returns this rank's totals for the solver's exchanges.
+func (s *Solver[T]) Counters() transpose.Counters { return transpose.Counters(s.chain.Counters()) }
+
+// ScratchBytes returns the size of this rank's work arrays, buffers and tiles.
+func (s *Solver[T]) ScratchBytes() int { return s.chain.ScratchBytes() }
+
+// String describes the solver and its choices. "passes=xy,z,yx" means three trips
+// through memory, the second of which goes along z, divides and comes back.
+func (s *Solver[T]) String() string {
+	stretch := ""
+	if st := s.config.Stretch; !st.uniform() {
+		stretch = fmt.Sprintf(" stretched=%v", st.Axis)
+	}
+	return fmt.Sprintf("%T, %v, scheme=%v bc=%v%s %v", T(0), s.place.Grid.Layout(), s.config.Scheme, s.config.Boundaries, stretch, s.chain)
+}
+
+// Close frees the solver. It does not wait for other ranks, and may be repeated.
+// Solves that have started go on.
+func (s *Solver[T]) Close() error {
+	if s == nil {
+		return nil
+	}
+	s.closed = true
+	return s.chain.Close()
+}
+
+// A Request is a solve that has started. Every rank must wait for it, or test it
+// until it has ended. It is a small value that goroutines may copy and share, and
+// the zero Request has ended.
+type Request chain.Ticket
+
+// Wait returns when this rank's part of the solution is complete and the source is
+// free, or with the job's failure. It may be repeated.
+func (r Request) Wait() error { return chain.Ticket(r).Wait() }
+
+// Test reports whether Wait would return at once.
+func (r Request) Test() (bool, error) { return chain.Ticket(r).Test() }
+
+// Workload returns a solve with the given configuration, for [transpose.Tune] to
+// time on each process grid with each method.
+func Workload[T decomp.Real](cfg Config) transpose.Workload {
+	return func(g *decomp.Grid, opts transpose.Options) (func() error, error) {
+		cfg := cfg
+		cfg.Transpose = opts
+		s, err := New[T](g, cfg)
+		if err != nil {
+			return nil, err
+		}
+		u, err := decomp.NewField[T](g, cfg.Pencil)
+		if err != nil {
+			return nil, err
+		}
+		return func() error { return s.Solve(u, u) }, nil
+	}
+}
+
+// fail adds the package's name to an error, if there is one.
+func fail(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("poisson: %w", err)
+}

@@ -1,0 +1,179 @@
+package poisson
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/enum"
+)
+
+// A Stretch spaces the cells of one axis unevenly: by a Map and its Beta, or for
+// the SecondOrder scheme by any Faces. The zero value leaves the mesh uniform.
+type Stretch struct {
+	Axis decomp.Pencil
+	Map  Map
+	// Beta is the map's parameter, a length. The smaller it is, the more the cells differ.
+	Beta float64
+	// Faces holds the n+1 rising coordinates that bound the axis's n cells. They
+	// give the axis its length.
+	Faces []float64
+}
+
+// A Map takes an evenly spaced coordinate s, from 0 to 1, to a stretched one.
+type Map int
+
+// The maps, named for where their cells are smallest. They are Incompact3d's
+// istret 0 to 3.
+const (
+	Uniform Map = iota
+	Centre
+	BothWalls
+	LowWall
+)
+
+var mapNames = enum.Names[Map]{Package: "poisson", Noun: "a map", Words: []string{"uniform", "centre", "both-walls", "low-wall"}}
+
+// String returns "uniform", "centre", "both-walls" or "low-wall".
+func (m Map) String() string { return mapNames.String(m) }
+
+// MarshalText returns the same text as String.
+func (m Map) MarshalText() ([]byte, error) { return mapNames.Marshal(m) }
+
+// UnmarshalText accepts what String returns, in either case.
+func (m *Map) UnmarshalText(text []byte) error { return mapNames.Unmarshal(m, text) }
+
+// Position returns the coordinate y, from 0 to length, that the Map gives to s.
+// Of n cells, face j has s = j/n.
+func (st Stretch) Position(s, length float64) float64 {
+	if st.Map == Uniform {
+		return s * length
+	}
+	least, rise := st.density(length)
+	start, rate := st.phase()
+	integral := func(phase float64) float64 {
+		sin, cos := math.Sincos(phase)
+		return math.Atan2(math.Sqrt(1+rise/least)*sin, cos)
+	}
+	return length * (integral(start+rate*s) - integral(start)) / rate
+}
+
+// Metric returns the Map's G = ds/dy at s, and its slope G′ = dG/ds. Then
+// ∂/∂y = G·∂/∂s, and ∂²/∂y² = G²·∂²/∂s² + G·G′·∂/∂s.
+func (st Stretch) Metric(s, length float64) (g, slope float64) {
+	if st.Map == Uniform {
+		return 1 / length, 0
+	}
+	least, rise := st.density(length)
+	start, rate := st.phase()
+	sin, cos := math.Sincos(start + rate*s)
+	return (least + rise*sin*sin) / length, 2 * rate * rise * sin * cos / length
+}
+
+// density returns the terms of length·G = least + rise·sin²(phase). They satisfy
+// least·(least+rise) = 1, which makes the map end at length.
+func (st Stretch) density(length float64) (least, rise float64) {
+	rise = length / (math.Pi * st.Beta)
+	return 1 / (math.Hypot(1, rise/2) + rise/2), rise
+}
+
+// phase returns the terms of phase = start + rate·s.
+func (st Stretch) phase() (start, rate float64) {
+	switch st.Map {
+	case BothWalls:
+		return -math.Pi / 2, math.Pi
+	case LowWall:
+		return -math.Pi / 2, math.Pi / 2
+	}
+	return 0, math.Pi
+}
+
+func (st Stretch) uniform() bool { return st.Map == Uniform && len(st.Faces) == 0 }
+
+func (st Stretch) along(axis decomp.Pencil) bool { return !st.uniform() && st.Axis == axis }
+
+// position returns the coordinate of the point that is some cells along an axis of n.
+func (cfg *Config) position(axis decomp.Pencil, cells float64, n int) float64 {
+	var st Stretch
+	if cfg.Stretch.along(axis) {
+		st = cfg.Stretch
+	}
+	return st.Position(cells/float64(n), cfg.length(axis))
+}
+
+// faces returns the bounds of an axis's n cells.
+func (cfg *Config) faces(axis decomp.Pencil, n int) []float64 {
+	if cfg.Stretch.along(axis) && cfg.Stretch.Map == Uniform {
+		return cfg.Stretch.Faces
+	}
+	return tabulate(n+1, func(j int) float64 { return cfg.position(axis, float64(j), n) })
+}
+
+// widths returns the sizes of an axis's n cells, in the given unit.
+func (cfg *Config) widths(axis decomp.Pencil, n int, unit float64) []float64 {
+	if !cfg.Stretch.along(axis) {
+		return tabulate(n, func(int) float64 { return cfg.length(axis) / float64(n) / unit })
+	}
+	faces := cfg.faces(axis, n)
+	return tabulate(n, func(j int) float64 { return (faces[j+1] - faces[j]) / unit })
+}
+
+func (cfg *Config) centres(axis decomp.Pencil, n int) []float64 {
+	if cfg.Scheme == SecondOrder && cfg.Stretch.along(axis) {
+		faces := cfg.faces(axis, n)
+		return tabulate(n, func(j int) float64 { return (faces[j] + faces[j+1]) / 2 })
+	}
+	return tabulate(n, func(j int) float64 { return cfg.position(axis, float64(j)+0.5, n) })
+}
+
+func tabulate(n int, f func(i int) float64) []float64 {
+	table := make([]float64, n)
+	for i := range table {
+		table[i] = f(i)
+	}
+	return table
+}
+
+func (cfg *Config) checkStretch(size [3]int) error {
+	st := cfg.Stretch
+	if err := mapNames.Check(st.Map); err != nil {
+		return err
+	}
+	switch {
+	case st.Map == Uniform && st.Beta != 0:
+		return errors.New("the stretch has a beta but no map; choose a map, or leave beta zero")
+	case st.uniform():
+		return nil
+	case !isAxis(st.Axis):
+		return fmt.Errorf("the stretched axis is %v; use X, Y or Z", st.Axis)
+	case cfg.Scheme == Spectral:
+		return errors.New("the spectral scheme needs a uniform mesh; use the second-order or the compact scheme")
+	case cfg.Scheme == Compact && st.Map == Uniform:
+		return errors.New("the compact scheme cannot take faces; give it a map, or use the second-order scheme")
+	case cfg.Scheme == Compact && cfg.Boundaries[st.Axis].has(Periodic):
+		return fmt.Errorf("the compact scheme stretches only between walls, but %v is periodic; make its ends NN", st.Axis)
+	case st.Map == Uniform:
+		return st.checkFaces(size[st.Axis], cfg.Length[st.Axis])
+	case len(st.Faces) > 0:
+		return errors.New("the stretch has both a map and faces; give one")
+	case !within(st.Beta/cfg.length(st.Axis), 1e-6, 1e100):
+		return fmt.Errorf("the map's beta is %v; it must be finite, and at least a millionth of the length", st.Beta)
+	}
+	return nil
+}
+
+func (st Stretch) checkFaces(n int, length float64) error {
+	if len(st.Faces) != n+1 {
+		return fmt.Errorf("the %d cells along %v need %d faces, but the stretch has %d", n, st.Axis, n+1, len(st.Faces))
+	}
+	for j := range n {
+		if width := st.Faces[j+1] - st.Faces[j]; !within(width, math.SmallestNonzeroFloat64, math.MaxFloat64) {
+			return fmt.Errorf("faces %d and %d are at %v and %v; faces must be finite and rise", j, j+1, st.Faces[j], st.Faces[j+1])
+		}
+	}
+	if span := st.Faces[n] - st.Faces[0]; length != 0 && math.Abs(span-length) > 1e-6*length {
+		return fmt.Errorf("the faces span %v, but the length along %v is %v; leave that length zero", span, st.Axis, length)
+	}
+	return nil
+}

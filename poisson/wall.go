@@ -1,0 +1,116 @@
+package poisson
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/team"
+)
+
+// SetWall gives the wall at one side of an axis its values, for all later solves:
+// u on a Dirichlet wall, and on a Neumann wall the derivative along the axis (not
+// along the outward normal). It calls value at once, with the global indices of
+// cells that touch the wall, and keeps the results. A nil value restores zero.
+//
+// Every rank must set the same values, but none waits for another. Only the first
+// call for a wall allocates. The Compact scheme takes no values.
+func (s *Solver[T]) SetWall(axis decomp.Pencil, side Side, value func(i, j, k int) float64) error {
+	switch {
+	case !isAxis(axis) || side != Low && side != High:
+		return fmt.Errorf("poisson: there is no side %d of axis %v; use Low or High of X, Y or Z", side, axis)
+	case s.config.Boundaries[axis].has(Periodic):
+		return fmt.Errorf("poisson: %v is periodic and has no walls; give it Neumann or Dirichlet ends in Config.Boundaries", axis)
+	case s.config.Scheme == Compact:
+		return errors.New("poisson: the compact scheme's walls have zero derivative; use another scheme to give values")
+	}
+	w, n := &s.correction.walls[2*int(axis)+int(side)], s.place.Grid.Size()[axis]
+	if w.weights == nil {
+		*w = newWall(axis, s.config.lift(axis, side, n), s.place.Grid.Box(s.place.Pencil))
+	}
+	w.set(int(side)*(n-1), value)
+	return nil
+}
+
+// A wall is one rank's part of a lift, with its values.
+type wall struct {
+	lift
+	axis   decomp.Pencil
+	box    decomp.Box // the rank's cells that the lift reaches
+	values []float64  // for each line of box along the axis, in memory order; empty means zero
+}
+
+func newWall(axis decomp.Pencil, l lift, own decomp.Box) wall {
+	reach := own
+	reach.Lo[axis], reach.Hi[axis] = l.first, l.first+len(l.weights)
+	return wall{lift: l, axis: axis, box: own.Intersect(reach)}
+}
+
+// set takes the values at the given index along the axis.
+func (w *wall) set(index int, value func(i, j, k int) float64) {
+	w.values = w.values[:0]
+	if value == nil || w.box.Empty() {
+		return
+	}
+	face := w.box
+	face.Lo[w.axis], face.Hi[w.axis] = index, index+1
+	for k := face.Lo[2]; k < face.Hi[2]; k++ {
+		for j := face.Lo[1]; j < face.Hi[1]; j++ {
+			for i := face.Lo[0]; i < face.Hi[0]; i++ {
+				w.values = append(w.values, value(i, j, k))
+			}
+		}
+	}
+}
+
+// A correction is the job that sets dst to src plus the walls' lifts.
+type correction[T decomp.Real] struct {
+	walls    [6]wall
+	dst, src *decomp.Field[T]
+}
+
+func (c *correction[T]) needed() bool {
+	for i := range c.walls {
+		if len(c.walls[i].values) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Work corrects one thread's share of the rows.
+func (c *correction[T]) Work(worker, workers int) {
+	box := c.dst.Box()
+	size := box.Size()
+	lo, hi := team.Share(size[1]*size[2], worker, workers)
+	for r := lo; r < hi; r++ {
+		j, k := box.Lo[1]+r%size[1], box.Lo[2]+r/size[1]
+		dst, src := c.dst.Data()[c.dst.Index(box.Lo[0], j, k):][:size[0]], c.src.Data()[c.src.Index(box.Lo[0], j, k):]
+		if &dst[0] != &src[0] {
+			copy(dst, src)
+		}
+		for i := range c.walls {
+			if w := &c.walls[i]; len(w.values) > 0 && j >= w.box.Lo[1] && j < w.box.Hi[1] && k >= w.box.Lo[2] && k < w.box.Hi[2] {
+				addLift(dst[w.box.Lo[0]-box.Lo[0]:w.box.Hi[0]-box.Lo[0]], w, j, k)
+			}
+		}
+	}
+}
+
+// addLift adds to the row (j, k) of w's box.
+func addLift[T decomp.Real](row []T, w *wall, j, k int) {
+	lo := &w.box.Lo
+	var factor float64
+	var along []float64
+	switch w.axis {
+	case decomp.X:
+		factor, along = w.values[j-lo[1]+(k-lo[2])*(w.box.Hi[1]-lo[1])], w.weights[lo[0]-w.first:]
+	case decomp.Y:
+		factor, along = w.weights[j-w.first], w.values[(k-lo[2])*len(row):]
+	default:
+		factor, along = w.weights[k-w.first], w.values[(j-lo[1])*len(row):]
+	}
+	for i, x := range along[:len(row)] {
+		row[i] += T(factor * x)
+	}
+}
