@@ -2,6 +2,8 @@ package group
 
 import (
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/pencilfft/pencil/internal/mpi"
 )
@@ -71,6 +73,12 @@ func (g *Group) Ialltoallv(r *Request, dst []byte, dstCounts, dstOffsets []int, 
 		func(rank int) []byte { return src[srcOffsets[rank]:][:srcCounts[rank]] })
 }
 
+// suitsMPI reports whether MPI's own collective can take a block of n bytes for
+// each rank. Libraries overflow inside when a buffer passes 2^31 bytes.
+func (g *Group) suitsMPI(n int) bool {
+	return !g.InProcess() && n <= mpi.ChunkLimit() && n <= math.MaxInt32/g.Size()
+}
+
 // Ialltoall starts to send the r-th of src's equal blocks to rank r, and to
 // receive the r-th of dst's from it. Under MPI it is MPI_Ialltoall.
 func (g *Group) Ialltoall(r *Request, dst, src []byte) {
@@ -79,7 +87,7 @@ func (g *Group) Ialltoall(r *Request, dst, src []byte) {
 		r.accept(fmt.Errorf("comm: an all-to-all needs two buffers of %d equal blocks, but they hold %d and %d bytes", g.Size(), len(dst), len(src)))
 		return
 	}
-	if g.InProcess() {
+	if !g.suitsMPI(n) {
 		g.Iexchange(r,
 			func(rank int) []byte { return dst[rank*n:][:n] },
 			func(rank int) []byte { return src[rank*n:][:n] })
@@ -96,7 +104,7 @@ func (g *Group) Iallgather(r *Request, dst, src []byte) {
 		r.accept(fmt.Errorf("comm: gathering %d bytes from each of %d ranks needs %d bytes, but the destination holds %d", n, g.Size(), n*g.Size(), len(dst)))
 		return
 	}
-	if g.InProcess() {
+	if !g.suitsMPI(n) {
 		g.Iexchange(r,
 			func(rank int) []byte { return dst[rank*n:][:n] },
 			func(int) []byte { return src })
@@ -114,7 +122,9 @@ func (g *Group) Ibcast(r *Request, buf []byte, root int) {
 		return
 	}
 	if !g.InProcess() {
-		s.native(func(c mpi.Comm, r *mpi.Request) error { return c.Ibcast(r, buf, root) })
+		for chunk := range slices.Chunk(buf, mpi.ChunkLimit()) {
+			s.native(func(c mpi.Comm, r *mpi.Request) error { return c.Ibcast(r, chunk, root) })
+		}
 		return
 	}
 	if g.rank != root {

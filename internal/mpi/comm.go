@@ -89,23 +89,18 @@ func (c Comm) Irecv(r *Request, buf []byte, source, tag int) error {
 	return r.startSpan(s, irecv, r.pins.pin(buf), s.count, s.datatype, uintptr(source), uintptr(tag), uintptr(c))
 }
 
-// Ialltoall is MPI_Ialltoall with blocks of n bytes.
+// Ialltoall is MPI_Ialltoall with blocks of n bytes, at most ChunkLimit.
 func (c Comm) Ialltoall(r *Request, dst, src []byte, n int) error {
-	s := spanOf(n)
-	r.span = s
-	return r.startSpan(s, ialltoall, r.pins.pin(src), s.count, s.datatype, r.pins.pin(dst), s.count, s.datatype, uintptr(c))
+	return r.start(ialltoall, r.pins.pin(src), uintptr(n), lib.byte, r.pins.pin(dst), uintptr(n), lib.byte, uintptr(c))
 }
 
-// Iallgather is MPI_Iallgather of the blocks of n bytes that are in place in buf.
+// Iallgather is MPI_Iallgather of blocks that are in place in buf. They have n
+// bytes, at most ChunkLimit.
 func (c Comm) Iallgather(r *Request, buf []byte, n int) error {
-	s := spanOf(n)
-	r.span = s
-	return r.startSpan(s, iallgather, uintptr(lib.inPlace), s.count, s.datatype, r.pins.pin(buf), s.count, s.datatype, uintptr(c))
+	return r.start(iallgather, uintptr(lib.inPlace), 0, lib.byte, r.pins.pin(buf), uintptr(n), lib.byte, uintptr(c))
 }
 
-// Ibcast is MPI_Ibcast.
+// Ibcast is MPI_Ibcast of at most ChunkLimit bytes.
 func (c Comm) Ibcast(r *Request, buf []byte, root int) error {
-	s := spanOf(len(buf))
-	r.span = s
-	return r.startSpan(s, ibcast, r.pins.pin(buf), s.count, s.datatype, uintptr(root), uintptr(c))
+	return r.start(ibcast, r.pins.pin(buf), uintptr(len(buf)), lib.byte, uintptr(root), uintptr(c))
 }

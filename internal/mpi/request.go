@@ -28,7 +28,6 @@ func (p *pinner) pin(buf []byte) uintptr {
 type Request struct {
 	handle, comm uintptr
 	pins         pinner
-	span         span // that must outlive the operation
 	receives     bool
 	cancelling   bool
 
@@ -81,8 +80,7 @@ func (r *Request) end() {
 
 func (r *Request) reset() {
 	r.pins.Unpin()
-	r.span.free()
-	r.span, r.receives, r.cancelling = span{}, false, false
+	r.receives, r.cancelling = false, false
 }
 
 // A Status describes a receive that has ended.

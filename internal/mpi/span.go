@@ -14,8 +14,12 @@ var chunkLimit atomic.Int64
 
 func init() { chunkLimit.Store(1 << 30) }
 
+// ChunkLimit returns the most bytes in one operation on a window, or in one block
+// of a collective. Messages may be longer.
+func ChunkLimit() int { return int(chunkLimit.Load()) }
+
 // SetChunkLimit lets tests reach the code for huge messages with small ones. It
-// returns the previous limit. Ranks need not agree on it.
+// returns the previous limit. All ranks must set the same.
 func SetChunkLimit(bytes int) int { return int(chunkLimit.Swap(int64(bytes))) }
 
 // A span describes some bytes to MPI. Past the chunk limit it is one element of
@@ -28,7 +32,7 @@ type span struct {
 }
 
 func spanOf(n int) span {
-	limit := int(chunkLimit.Load())
+	limit := ChunkLimit()
 	if n <= limit {
 		return span{count: uintptr(n), datatype: lib.byte}
 	}

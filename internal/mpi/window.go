@@ -133,9 +133,6 @@ func (w Win) FlushAll() error { return call(winFlushAll, uintptr(w)) }
 // Sync is MPI_Win_sync.
 func (w Win) Sync() error { return call(winSync, uintptr(w)) }
 
-// ChunkLimit returns the most bytes that one operation on a window may move.
-func ChunkLimit() int { return int(chunkLimit.Load()) }
-
 // Move is MPI_Put or MPI_Get, or with a request MPI_Rput or MPI_Rget.
 func (w Win) Move(r *Request, write bool, buf []byte, rank, offset int) error {
 	plain, requested := get, rget
