@@ -117,6 +117,7 @@ func (b *builder) connect() (err error) {
 			at = append(at, step)
 		}
 	}
+	hops[len(hops)-1].Lend = r.Lend && b.shapes[at[len(at)-1]] == b.shapes[len(r.Steps)]
 	if b.route, err = exchange.NewRoute(b.grid, hops, r.Batch, r.Options); err != nil {
 		return err
 	}

@@ -33,6 +33,13 @@ type Chain struct {
 // run is one rank's part of a transform. Every stage finishes before the next
 // starts, so dst may share memory with src.
 func (c *Chain) run(d Direction, dst, src []access.View) error {
+	spectrum := &dst[0]
+	if d == Backward {
+		spectrum = &src[0]
+	}
+	if err := c.route.Lend(exchange.ArrayOf(spectrum)); err != nil {
+		return err
+	}
 	for _, s := range c.stages[d] {
 		if err := s.run(c.team, dst, src); err != nil {
 			return err

@@ -18,7 +18,7 @@ type queue struct {
 	changed           sync.Cond
 	pending, spare    []*order // the first pending one is under way
 	started, finished uint64
-	failure           error
+	failures          map[uint64]error // by the run's number
 	closed            bool
 }
 
@@ -28,7 +28,7 @@ type order struct {
 }
 
 func (q *queue) init(c *Chain) {
-	q.chain, q.changed.L = c, &q.mu
+	q.chain, q.changed.L, q.failures = c, &q.mu, map[uint64]error{}
 	q.drain = func() {
 		for q.runFirst() {
 		}
@@ -88,11 +88,9 @@ func (q *queue) add(d Direction, dst, src []access.View) (ticket Ticket, idle bo
 // runFirst carries out the oldest order, and reports whether another follows.
 func (q *queue) runFirst() (more bool) {
 	q.mu.Lock()
-	o, err := q.pending[0], q.failure
+	o := q.pending[0]
 	q.mu.Unlock()
-	if err == nil {
-		err = q.chain.run(o.direction, o.dst, o.src)
-	}
+	err := q.chain.run(o.direction, o.dst, o.src)
 	for i := range o.src {
 		o.dst[i].Release()
 		o.src[i].Release()
@@ -103,7 +101,9 @@ func (q *queue) runFirst() (more bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.pending, q.spare = slices.Delete(q.pending, 0, 1), append(q.spare, o)
-	q.finished, q.failure = q.finished+1, err
+	if q.finished++; err != nil {
+		q.failures[q.finished] = err
+	}
 	q.changed.Broadcast()
 	q.freeIfDone()
 	return len(q.pending) > 0
@@ -122,7 +122,7 @@ func (q *queue) freeIfDone() {
 	}
 }
 
-// Wait returns when the run has finished. Its only error is the job's failure.
+// Wait returns when the run has finished.
 func (t Ticket) Wait() error {
 	q := t.queue
 	if q == nil {
@@ -133,7 +133,7 @@ func (t Ticket) Wait() error {
 	for q.finished < t.number {
 		q.changed.Wait()
 	}
-	return q.failure
+	return q.failures[t.number]
 }
 
 // Test reports whether Wait would return at once, and with what.
@@ -144,5 +144,5 @@ func (t Ticket) Test() (done bool, err error) {
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.finished >= t.number, q.failure
+	return q.finished >= t.number, q.failures[t.number]
 }

@@ -30,7 +30,7 @@ type Recipe struct {
 	Gonum   bool // see [kernel.Builder]
 
 	Real bool // the physical data is
-	// Steps has at least two, and neighbours differ in axis. The physical
+	// Steps visits every axis, and neighbours differ in theirs. The physical
 	// fields are in the first one's pencil and the spectral in the last one's.
 	Steps []Step
 	// Scale multiplies the result of Forward, and of Backward.
@@ -87,6 +87,9 @@ func (r *Recipe) check(size [3]int) error {
 		if n > MaxLength {
 			return fmt.Errorf("%v has %d points, but a transform takes at most %d along an axis", decomp.Pencil(axis), n, MaxLength)
 		}
+	}
+	if r.Batch < 1 || r.Batch > exchange.MaxBatch {
+		return fmt.Errorf("a batch of %d fields: the count must be from 1 to %d", r.Batch, exchange.MaxBatch)
 	}
 	return nil
 }
