@@ -20,9 +20,11 @@ type greeting struct {
 }
 
 const (
-	// chunkBytes is under the size at which MPIs on TCP ask before they send. The
-	// answers would queue behind data, and a link's directions would take turns.
-	chunkBytes = 60 << 10
+	// A chunk travels in pieces under the size at which an MPI on TCP asks before it
+	// sends. The answers would queue behind data, and a link's directions would take
+	// turns. Open MPI takes a whole chunk unasked; UCX, beneath MPICH, a quarter.
+	chunkBytes      = 60 << 10
+	smallPieceBytes = chunkBytes / 4
 
 	// MaxMessages bounds a plan's sends and receives together.
 	MaxMessages = 1 << 17

@@ -10,6 +10,7 @@ import (
 	"github.com/pencilfft/pencil/internal/futex"
 	"github.com/pencilfft/pencil/internal/group"
 	"github.com/pencilfft/pencil/internal/memory"
+	"github.com/pencilfft/pencil/internal/mpi"
 	"github.com/pencilfft/pencil/internal/region"
 )
 
@@ -38,6 +39,7 @@ type server struct {
 	accepted, local queue[*channel] // to pull, and to copy
 	pulls           queue[pull]
 	out, in         pipeline
+	pieceBytes      int
 	outbox, spare   queue[*outgoing]
 
 	moved     bool
@@ -60,6 +62,9 @@ func newServer(g *group.Group, r *roster, t team, stagingBytes int) (*server, er
 	}
 	for seat, rank := range r.hostsOf(g.Rank()) {
 		s.hosts[rank] = &host{seat: seat, pair: t.pairs[seat], patterns: map[int64]*pattern{}, regions: map[uint64]*region.Region{}}
+	}
+	if s.pieceBytes = chunkBytes; !g.InProcess() && mpi.Current().ABI != mpi.OpenMPI {
+		s.pieceBytes = smallPieceBytes
 	}
 	staging, err := memory.Bytes(stagingBytes)
 	if err != nil {

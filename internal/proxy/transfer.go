@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/pencilfft/pencil/internal/group"
 	"github.com/pencilfft/pencil/internal/strided"
@@ -126,7 +127,9 @@ func (s *server) transfer() {
 }
 
 func (s *server) send(chunk *slot) {
-	s.group.Isend(&chunk.request, chunk.data, s.proxyOf[chunk.channel.Peer], chunkTag)
+	for piece := range slices.Chunk(chunk.data, s.pieceBytes) {
+		s.group.Isend(&chunk.request, piece, s.proxyOf[chunk.channel.Peer], chunkTag)
+	}
 }
 
 // pull shares the free slots out among the accepted messages, a burst at a time.
@@ -139,7 +142,9 @@ func (s *server) pull() {
 		}
 		for range chunks {
 			chunk := s.in.next(c)
-			s.group.Irecv(&chunk.request, chunk.data, s.proxyOf[c.Peer], chunkTag)
+			for piece := range slices.Chunk(chunk.data, s.pieceBytes) {
+				s.group.Irecv(&chunk.request, piece, s.proxyOf[c.Peer], chunkTag)
+			}
 		}
 		s.tell(c, opPull, c.begun-c.agreed)
 		c.agreed, s.moved = c.begun, true
