@@ -18,6 +18,7 @@ type benchCmd struct {
 	FFT       benchFFTCmd       `cmd:"" name:"fft" help:"Time a forward and backward transform."`
 	Transpose benchTransposeCmd `cmd:"" help:"Time the cycle X, Y, Z, Y, X of a real field, beside four plain copies."`
 	Overlap   benchOverlapCmd   `cmd:"" help:"Measure how well a complex X to Y transpose hides behind computation."`
+	Poisson   benchPoissonCmd   `cmd:"" help:"Time a Poisson solve."`
 }
 
 type benchFlags struct {

@@ -14,12 +14,13 @@ import (
 
 // commands is the command line. Each subcommand has a file of its own.
 type commands struct {
-	Layout layoutCmd `cmd:"" help:"Show which rank owns which points."`
-	FFT    fftCmd    `cmd:"" name:"fft" help:"Transform a file."`
-	Bench  benchCmd  `cmd:"" help:"Run a benchmark that checks its answer."`
-	Run    runCmd    `cmd:"" help:"Start a program under MPI, with proxies on its nodes or their DPUs."`
-	Proxy  proxyCmd  `cmd:"" help:"Serve as a proxy in the job that started this process."`
-	Info   infoCmd   `cmd:"" help:"Show the CPU and the libraries that were found."`
+	Layout  layoutCmd  `cmd:"" help:"Show which rank owns which points."`
+	FFT     fftCmd     `cmd:"" name:"fft" help:"Transform a file."`
+	Poisson poissonCmd `cmd:"" help:"Solve Poisson's equation for the source in a file."`
+	Bench   benchCmd   `cmd:"" help:"Run a benchmark that checks its answer."`
+	Run     runCmd     `cmd:"" help:"Start a program under MPI, with proxies on its nodes or their DPUs."`
+	Proxy   proxyCmd   `cmd:"" help:"Serve as a proxy in the job that started this process."`
+	Info    infoCmd    `cmd:"" help:"Show the CPU and the libraries that were found."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }

@@ -1,0 +1,33 @@
+package bench
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/ranktest"
+	"github.com/pencilfft/pencil/poisson"
+)
+
+func TestPoisson(t *testing.T) {
+	ranktest.Run(t, ranktest.Config{Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
+		for scheme, families := range [][]string{
+			poisson.Spectral: {"PP,PP,PP", "DD,ND,DN"}, poisson.SecondOrder: {"NN,NN,PP", "PP,NN,DN"}, poisson.Compact: {"PP,PP,PP", "PP,NN,NN"},
+		} {
+			for i, family := range families {
+				own := PoissonConfig{Scheme: poisson.Scheme(scheme), Pencil: decomp.Pencil(scheme)}
+				require.NoError(t, own.Boundaries.UnmarshalText([]byte(family)))
+				cfg := small()
+				cfg.Batch = 1 + i
+				for _, cfg.Precision = range []int{32, 64} {
+					r, err := Poisson(c, cfg, own)
+					require.NoError(t, err)
+					assert.Less(t, r.Error, tolerances[cfg.Precision]/10, r.Plan)
+				}
+			}
+		}
+	})
+}

@@ -1,0 +1,105 @@
+// Command poisson solves ∇²u = f for a known u, and prints the error and the time.
+// It runs as it is, or under mpirun:
+//
+//	go run ./examples/poisson
+//	go run ./examples/poisson --channel --size 128x96x64 --ranks 4
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/poisson"
+)
+
+var flags struct {
+	Size    decomp.Size  `default:"96x64x48" help:"Cells along x, y and z."`
+	Ranks   int          `help:"Goroutine ranks (default: as many as --procs has, or one for each core). A launcher's count wins."`
+	Procs   decomp.Procs `placeholder:"RxC" help:"Process grid (default: chosen for the size)."`
+	Channel bool         `help:"Solve at second order between two walls in y, with finer cells near them."`
+}
+
+// A problem is a solver's configuration, with a solution and its Laplacian.
+type problem struct {
+	poisson.Config
+	u, f func(x, y, z float64) float64
+}
+
+// The zero Config is the spectral scheme in a periodic box of side 2π.
+var periodic = problem{
+	u: func(x, y, z float64) float64 { return math.Sin(x) * math.Cos(2*y) * math.Sin(3*z) },
+	f: func(x, y, z float64) float64 { return -14 * math.Sin(x) * math.Cos(2*y) * math.Sin(3*z) },
+}
+
+var channel = problem{
+	Config: poisson.Config{
+		Scheme:     poisson.SecondOrder,
+		Length:     [3]float64{2 * math.Pi, 2, math.Pi},
+		Boundaries: poisson.Boundaries{decomp.Y: {poisson.Neumann, poisson.Neumann}},
+		Stretch:    poisson.Stretch{Axis: decomp.Y, Map: poisson.BothWalls, Beta: 0.5},
+	},
+	u: func(x, y, z float64) float64 { return math.Sin(x) * math.Cos(math.Pi*y) * math.Cos(2*z) },
+	f: func(x, y, z float64) float64 {
+		return -(5 + math.Pi*math.Pi) * math.Sin(x) * math.Cos(math.Pi*y) * math.Cos(2*z)
+	},
+}
+
+func main() {
+	kong.Parse(&flags, kong.Description("Solve a Poisson equation whose solution is known."))
+	p := periodic
+	if flags.Channel {
+		p = channel
+	}
+	err := comm.Run(cmp.Or(flags.Ranks, flags.Procs[0]*flags.Procs[1]), p.solve)
+	if err != nil {
+		comm.Fatal(err)
+	}
+}
+
+// solve runs on every rank.
+func (p problem) solve(c *comm.Comm) error {
+	g, err := decomp.New(c, decomp.Config{Size: flags.Size, Procs: flags.Procs})
+	if err != nil {
+		return err
+	}
+	defer g.Close() // with its solver and field
+	solver, err := poisson.New[float64](g, p.Config)
+	if err != nil {
+		return err
+	}
+	field, err := decomp.NewField[float64](g, decomp.X)
+	if err != nil {
+		return err
+	}
+	x, y, z := solver.Centres(decomp.X), solver.Centres(decomp.Y), solver.Centres(decomp.Z)
+	field.Fill(func(i, j, k int) float64 { return p.f(x[i], y[j], z[k]) })
+
+	start := time.Now()
+	if err := solver.Solve(field, field); err != nil { // in place; the destination comes first
+		return err
+	}
+	elapsed := time.Since(start)
+
+	// Each rank compares the cells that it owns, by global index.
+	worst, box := []float64{0}, field.Box()
+	for k := box.Lo[2]; k < box.Hi[2]; k++ {
+		for j := box.Lo[1]; j < box.Hi[1]; j++ {
+			for i := box.Lo[0]; i < box.Hi[0]; i++ {
+				worst[0] = max(worst[0], math.Abs(field.At(i, j, k)-p.u(x[i], y[j], z[k])))
+			}
+		}
+	}
+	if err := comm.Allreduce(c, worst, worst, comm.Max); err != nil {
+		return err
+	}
+	if c.Rank() == 0 {
+		fmt.Printf("%v\nerror %.2g, time %v\n", solver, worst[0], elapsed.Round(time.Microsecond))
+	}
+	return nil
+}
