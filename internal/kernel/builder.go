@@ -43,6 +43,7 @@ type Builder struct {
 	shared     map[row]bool // read more than once, so not to be overwritten
 	steps      []*draft
 	parameters []Lines
+	spare      []row // for a solve that cannot work in its destination
 }
 
 // NewBuilder starts an empty program.
@@ -56,6 +57,7 @@ type draft struct {
 	count        int
 	src, dst     []row
 	coefficients []float64
+	apart        bool // a row's two parts do not meet
 	// inGo stands in for the operation. It is called once for each tile's
 	// memory, so that what it returns can own scratch.
 	inGo func(src, dst []int) func(*tile)

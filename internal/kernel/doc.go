@@ -13,6 +13,9 @@
 // odd lengths too. A line's rounding error is relative to the larger line of
 // its pair.
 //
+// Compact finite differences run on the same tiles, as [Tridiagonal] solves, sums and
+// products. These keep the lines of a pair apart.
+//
 // A [Builder] writes a Program. [Across] runs it on lines that lie side by side
 // in memory, and [Along] on lines whose own elements do.
 package kernel

@@ -14,6 +14,7 @@ type Program struct {
 	steps      []step
 	in, out    port
 	parameters []port
+	apart      bool // the lines of a pair do not meet
 }
 
 type step struct {
@@ -76,6 +77,7 @@ func (b *Builder) Program(in, out Lines) *Program {
 			src: m.offsetsOf(d.src), dst: m.offsetsOf(d.dst), coefficients: m.numbers(d.coefficients),
 		})
 	}
+	p.apart = !slices.ContainsFunc(drafts, func(d *draft) bool { return !d.apart })
 	for _, parameter := range b.parameters {
 		p.parameters = append(p.parameters, m.portOf(parameter))
 	}
@@ -164,6 +166,8 @@ func (p *Program) Grain(sideBySide bool) int {
 	switch {
 	case p.halved() && sideBySide:
 		return p.Lines()
+	case p.apart && sideBySide:
+		return 1
 	case p.paired():
 		return 2
 	}

@@ -10,6 +10,8 @@ const (
 	opMask                      // the lanes that a partial vector keeps
 	opLoad
 	opStore
+	opRecall // a vector that the previous iteration kept
+	opKeep
 	opAdd
 	opSub
 	opMul
@@ -36,6 +38,9 @@ type node struct {
 // be spilled and takes no place in the program.
 func (n *node) reloadable() bool { return n.op <= opMask }
 
+// yields reports whether the node has a result.
+func (n *node) yields() bool { return n.op != opStore && n.op != opKeep }
+
 // A value is factor·node. Carrying the factor lets signs and constant products
 // fold into the addition that consumes them.
 type value struct {
@@ -50,6 +55,7 @@ type graph struct {
 	access
 	nodes                          []*node
 	sources, results, coefficients int
+	carried                        int // vectors that pass from one iteration to the next
 	fetched                        map[fetchKey]*node
 	settled                        map[value]*node
 }
@@ -83,6 +89,19 @@ func (g *graph) constant(x float64) *node { return g.fetch(fetchKey{op: opConsta
 func (g *graph) coefficient(i int) value {
 	g.coefficients = max(g.coefficients, i+1)
 	return value{g.fetch(fetchKey{op: opCoefficient, index: i}), 1}
+}
+
+// recall returns the row that the previous iteration kept, or zero in the first.
+// It stays in registers, which spares a recurrence the trip through memory.
+func (g *graph) recall() pair {
+	g.carried = 2
+	return pair{value{g.emit(node{op: opRecall}), 1}, value{g.emit(node{op: opRecall, part: 1}), 1}}
+}
+
+// keep hands a row to the next iteration's recall.
+func (g *graph) keep(z pair) {
+	g.emit(node{op: opKeep, args: []*node{g.settle(z.re)}})
+	g.emit(node{op: opKeep, part: 1, args: []*node{g.settle(z.im)}})
 }
 
 func (g *graph) binary(op opcode, a, b *node) *node {

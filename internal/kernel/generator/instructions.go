@@ -17,6 +17,9 @@ func (l *loop) vector(register int) operand.Op {
 	return reg.Vector.Lookup(reg.Index(register), spec)
 }
 
+// carrier returns the register, out of the allocator's reach, that keeps part of a row.
+func (l *loop) carrier(part int) operand.Op { return l.vector(l.registers - 1 - part) }
+
 // precise picks the instruction for the target's precision.
 func (l *loop) precise(double, single instruction) instruction {
 	if l.realBytes == 8 {
@@ -41,6 +44,10 @@ func (l *loop) body() {
 			l.store(n, args)
 		case opLoad:
 			l.load(n, args, l.vector(a.result(n)))
+		case opRecall:
+			l.VMOVAPS(l.carrier(n.part), l.vector(a.result(n)))
+		case opKeep:
+			l.VMOVAPS(args[0], l.carrier(n.part))
 		case opFMA:
 			l.fusedMultiplyAdd(n, args, l.vector(a.result(n, registers[2], registers[0], registers[1])))
 		case opShuffle:

@@ -76,6 +76,9 @@ func (l *loop) write() {
 		l.KMOVW(l.field("maskBits"), reg.K1)
 		l.KMOVW(l.field("maskBits").Offset(2), reg.K2)
 	}
+	for part := range g.carried {
+		l.VBROADCASTSS(l.number(0), l.carrier(part))
+	}
 
 	l.Label("iteration")
 	l.prefetch(count)

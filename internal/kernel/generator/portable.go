@@ -24,7 +24,11 @@ func portable() []byte {
 }
 
 func writeScalarLoop(w io.Writer, name string, g *graph) {
-	fmt.Fprintf(w, "func %s[T float](c *call, from, to spacing) {\nfor i := range c.count {\n", name)
+	fmt.Fprintf(w, "func %s[T float](c *call, from, to spacing) {\n", name)
+	if g.carried > 0 {
+		fmt.Fprintf(w, "var kept [%d][portableWidth / 4]T\n", g.carried)
+	}
+	fmt.Fprint(w, "for i := range c.count {\n")
 	fmt.Fprintf(w, "src := (*[%d]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*%d))\n", g.sources, 8*g.sources)
 	fmt.Fprintf(w, "dst := (*[%d]int)(unsafe.Add(unsafe.Pointer(c.dstRows), i*%d))\n", g.results, 8*g.results)
 	if g.coefficients > 0 {
@@ -33,9 +37,12 @@ func writeScalarLoop(w io.Writer, name string, g *graph) {
 	fmt.Fprint(w, "for lane := range portableWidth / int(unsafe.Sizeof(T(0))) {\n")
 	fmt.Fprint(w, "in0, out0 := lane*from.lane, lane*to.lane\nin1, out1 := in0+from.part, out0+to.part\n")
 	for _, n := range g.nodes {
-		if n.op == opStore {
+		switch n.op {
+		case opStore:
 			fmt.Fprintf(w, "*(*T)(unsafe.Add(c.dst, dst[%d]+out%d)) = %s\n", n.index, n.part, operandOf(n.args[0]))
-		} else {
+		case opKeep:
+			fmt.Fprintf(w, "kept[%d][lane] = %s\n", n.part, operandOf(n.args[0]))
+		default:
 			fmt.Fprintf(w, "v%d := %s\n", n.id, expressionOf(n))
 		}
 	}
@@ -46,6 +53,8 @@ func expressionOf(n *node) string {
 	switch n.op {
 	case opLoad:
 		return fmt.Sprintf("*(*T)(unsafe.Add(c.src, src[%d]+in%d))", n.index, n.part)
+	case opRecall:
+		return fmt.Sprintf("kept[%d][lane]", n.part)
 	case opPositive:
 		return fmt.Sprintf("positive(%s)", operandOf(n.args[0]))
 	case opFMA:

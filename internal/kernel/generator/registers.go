@@ -20,7 +20,7 @@ type allocator struct {
 }
 
 func newAllocator(g *graph) *allocator {
-	a := &allocator{holders: make([]*node, g.registers), uses: map[*node][]int{}, spilled: map[*node]int{}}
+	a := &allocator{holders: make([]*node, g.registers-g.carried), uses: map[*node][]int{}, spilled: map[*node]int{}}
 	for _, n := range g.nodes {
 		for _, arg := range n.args {
 			a.uses[arg] = append(a.uses[arg], n.id)
@@ -107,7 +107,7 @@ func stackSlots(g *graph) int {
 	a.spill, a.reload = func(int, int) {}, func(*node, int, int) {}
 	for _, n := range g.nodes {
 		a.arguments(n)
-		if n.op != opStore {
+		if n.yields() {
 			a.result(n)
 		}
 	}

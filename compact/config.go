@@ -1,0 +1,69 @@
+package compact
+
+import (
+	"github.com/pencilfft/pencil/internal/enum"
+	"github.com/pencilfft/pencil/internal/scheme"
+)
+
+// Config describes a plan. The zero value is the first derivative along a periodic
+// axis of length 2π. All ranks must give the same.
+type Config struct {
+	Operator Operator
+	// Length is the axis's period, or the distance between its walls. Zero means 2π.
+	Length float64
+	// Ends are the conditions at the low and the high end. Both or neither are Periodic.
+	Ends [2]Boundary
+	// Odd says that the source changes sign across a wall, as the velocity normal
+	// to it does. Otherwise it is even, like the other components and the pressure.
+	Odd bool
+	// Alpha is the off-diagonal weight of interpolation, between 0 and ½. Zero means
+	// Incompact3d's 0.49; the textbook scheme has 0.3.
+	Alpha float64
+}
+
+// A Boundary is the condition at one end of an axis. It has String, MarshalText
+// and UnmarshalText methods, which use the names below in lower case.
+type Boundary = scheme.Boundary
+
+const (
+	// Periodic joins the two ends. The axis has as many cells as nodes.
+	Periodic Boundary = scheme.Periodic
+	// FreeSlip is a wall on the end node, across which values are mirrored.
+	FreeSlip Boundary = scheme.FreeSlip
+	// NoSlip is a wall on the end node, at which Derivative and SecondDerivative are
+	// one-sided, third-order and ignore Config.Odd. The staggered operators treat it
+	// as FreeSlip. The axis needs at least 5 nodes.
+	NoSlip Boundary = scheme.NoSlip
+)
+
+// An Operator is what a plan does along its axis.
+type Operator int
+
+const (
+	// Derivative is the first derivative, from nodes to nodes.
+	Derivative Operator = iota
+	// SecondDerivative is the second derivative, from nodes to nodes.
+	SecondDerivative
+	// DerivativeToCells is the first derivative, from nodes to cells. An odd source
+	// is mirrored about its value at the wall, which need not be zero.
+	DerivativeToCells
+	// DerivativeToNodes is the first derivative, from cells to nodes.
+	DerivativeToNodes
+	// InterpolateToCells interpolates from nodes to cells.
+	InterpolateToCells
+	// InterpolateToNodes interpolates from cells to nodes.
+	InterpolateToNodes
+)
+
+var operators = enum.Names[Operator]{Package: "compact", Noun: "an operator", Words: []string{
+	"derivative", "second-derivative", "derivative-to-cells", "derivative-to-nodes", "interpolate-to-cells", "interpolate-to-nodes",
+}}
+
+var schemes = [...]scheme.Operator{
+	Derivative: scheme.Derivative, SecondDerivative: scheme.SecondDerivative,
+	DerivativeToCells: scheme.DerivativeToCells, DerivativeToNodes: scheme.DerivativeToNodes,
+	InterpolateToCells: scheme.InterpolateToCells, InterpolateToNodes: scheme.InterpolateToNodes,
+}
+
+// String returns a name such as "derivative-to-cells".
+func (op Operator) String() string { return operators.String(op) }

@@ -1,0 +1,45 @@
+package kernel
+
+// Unlike a transform, the steps in this file and [Builder.Solve] take real lines
+// and write where they are told, so that a long program can reuse its rows. Their
+// destination may be any of their sources, and the zero Lines stand for zeros.
+
+// Join returns real lines laid end to end. That is how a program loads, or
+// stores, several fields at once.
+func Join(lines ...Lines) Lines {
+	var rows []row
+	for _, l := range lines {
+		rows = append(rows, l.groups[0]...)
+	}
+	return Lines{real: true, groups: [][]row{rows}}
+}
+
+// at returns the row of element j of real lines.
+func (l Lines) at(j int) row {
+	if l.groups == nil {
+		return zeroRow
+	}
+	return l.groups[0][j]
+}
+
+func (b *Builder) beginApart(operation string) *draft {
+	d := b.begin(operation)
+	d.apart = true
+	return d
+}
+
+// Sum sets dst to p·x + q·y + r·z.
+func (b *Builder) Sum(dst Lines, p float64, x Lines, q float64, y Lines, r float64, z Lines) {
+	d := b.beginApart("sum")
+	for j := range dst.Len() {
+		d.add([]row{dst.at(j)}, []row{x.at(j), y.at(j), z.at(j)}, p, q, r)
+	}
+}
+
+// Product sets dst to factor·x·y + plus.
+func (b *Builder) Product(dst Lines, factor float64, x, y, plus Lines) {
+	d := b.beginApart("productPlus")
+	for j := range dst.Len() {
+		d.add([]row{dst.at(j)}, []row{x.at(j), y.at(j), plus.at(j)}, factor)
+	}
+}
