@@ -76,6 +76,9 @@ var axes = [3]decomp.Pencil{decomp.X, decomp.Y, decomp.Z}
 
 func isAxis(p decomp.Pencil) bool { return p >= decomp.X && p <= decomp.Z }
 
+// Between these lengths, the square of any ratio of two cells' widths is a float64.
+const shortest, longest = 1e-50, 1e50
+
 // within is false for NaN too.
 func within(x, lo, hi float64) bool { return x >= lo && x <= hi }
 
@@ -108,8 +111,8 @@ func (cfg *Config) checkAxis(axis decomp.Pencil, n int) error {
 	switch {
 	case n > chain.MaxLength:
 		return fmt.Errorf("%v has %d cells, but a solve takes at most %d along an axis", axis, n, chain.MaxLength)
-	case !within(cfg.Length[axis], 0, math.MaxFloat64):
-		return fmt.Errorf("the length along %v is %v; it must be positive and finite, or 0 for 2π", axis, cfg.Length[axis])
+	case cfg.Length[axis] != 0 && !within(cfg.Length[axis], shortest, longest):
+		return fmt.Errorf("the length along %v is %v; it must be from %v to %v, or 0 for 2π", axis, cfg.Length[axis], shortest, longest)
 	case cfg.Scheme == Compact && ends.has(Dirichlet):
 		return fmt.Errorf("the compact scheme has no Dirichlet ends, but %v is %v; use PP or NN, or another scheme", axis, ends)
 	case cfg.Engine == fft.Gonum && !cfg.Stretch.along(axis) && !kernel.GonumHas(ends.kind()):

@@ -57,7 +57,9 @@ type trial struct {
 	inPlace, start bool
 }
 
-func (tr trial) String() string { return fmt.Sprintf("%v on %v, %+v", tr.size, tr.grid.Procs, tr.Config) }
+func (tr trial) String() string {
+	return fmt.Sprintf("%v on %v, %+v", tr.size, tr.grid.Procs, tr.Config)
+}
 
 func (tr trial) setWalls(t *ranktest.T, set func(decomp.Pencil, poisson.Side, func(i, j, k int) float64) error) {
 	for axis := range 3 {

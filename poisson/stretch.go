@@ -157,7 +157,7 @@ func (cfg *Config) checkStretch(size [3]int) error {
 		return st.checkFaces(size[st.Axis], cfg.Length[st.Axis])
 	case len(st.Faces) > 0:
 		return errors.New("the stretch has both a map and faces; give one")
-	case !within(st.Beta/cfg.length(st.Axis), 1e-6, 1e100):
+	case !within(st.Beta/cfg.length(st.Axis), 1e-6, longest):
 		return fmt.Errorf("the map's beta is %v; it must be finite, and at least a millionth of the length", st.Beta)
 	}
 	return nil
@@ -168,8 +168,9 @@ func (st Stretch) checkFaces(n int, length float64) error {
 		return fmt.Errorf("the %d cells along %v need %d faces, but the stretch has %d", n, st.Axis, n+1, len(st.Faces))
 	}
 	for j := range n {
-		if width := st.Faces[j+1] - st.Faces[j]; !within(width, math.SmallestNonzeroFloat64, math.MaxFloat64) {
-			return fmt.Errorf("faces %d and %d are at %v and %v; faces must be finite and rise", j, j+1, st.Faces[j], st.Faces[j+1])
+		if width := st.Faces[j+1] - st.Faces[j]; !within(width, shortest, longest) {
+			return fmt.Errorf("faces %d and %d are at %v and %v; each must be from %v to %v above the last",
+				j, j+1, st.Faces[j], st.Faces[j+1], shortest, longest)
 		}
 	}
 	if span := st.Faces[n] - st.Faces[0]; length != 0 && math.Abs(span-length) > 1e-6*length {

@@ -44,7 +44,7 @@ func checkPoissonMistakes(t *testing.T, pencil command) {
 	for flags, complaint := range map[string]string{
 		"--length 1,2":                   "three positive lengths",
 		"--length 1,0,2":                 "three positive lengths",
-		"--length nan":                   "positive and finite",
+		"--length nan":                   "length along X is NaN",
 		"--bc PN,PP,PP":                  "both periodic",
 		"--bc PP,NN":                     "three pairs",
 		"--scheme fourth":                "not a scheme",
