@@ -116,11 +116,13 @@ type usage struct{ heap, shared, descriptors, goroutines int }
 
 func measure(t *ranktest.T, c *comm.Comm) (u usage) {
 	require.NoError(t, c.Barrier())
-	runtime.GC()
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	descriptors, _ := os.ReadDir("/proc/self/fd")
-	u = usage{int(stats.HeapAlloc), region.HeldBytes(), len(descriptors), runtime.NumGoroutine()}
+	if c.Rank() == 0 { // goroutine ranks would count each other's open directory
+		runtime.GC()
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		descriptors, _ := os.ReadDir("/proc/self/fd")
+		u = usage{int(stats.HeapAlloc), region.HeldBytes(), len(descriptors), runtime.NumGoroutine()}
+	}
 	require.NoError(t, c.Barrier())
 	return u
 }
