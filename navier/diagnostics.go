@@ -1,0 +1,179 @@
+package navier
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/access"
+	"github.com/pencilfft/pencil/internal/dataflow"
+	"github.com/pencilfft/pencil/internal/kernel"
+	"github.com/pencilfft/pencil/internal/scheme"
+)
+
+// Diagnostics sum up a flow, as Incompact3d's do. ⟨·⟩ is the plain mean over the
+// nodes, less the last one of an axis between two free-slip walls. It is a plain
+// value, which goroutines may share.
+type Diagnostics struct {
+	// Energy is ⟨u·u⟩/2, and Enstrophy is ⟨ω·ω⟩/2 for the vorticity ω.
+	Energy, Enstrophy float64
+	// Dissipation is 2ν⟨S:S⟩ for the rate of strain S.
+	Dissipation float64
+	// LaplacianDissipation is −ν⟨u·∇²u⟩, the rate at which the scheme loses energy.
+	// It exceeds Dissipation where the mesh is too coarse for the flow.
+	LaplacianDissipation float64
+	// MaxDivergence is the largest |∇·u| of any cell. After a step it is rounding error.
+	MaxDivergence float64
+}
+
+// A tally holds sums over the nodes that count, and the largest divergence.
+type tally [tallied]float64
+
+const (
+	squaredSpeed = iota
+	squaredVorticity
+	squaredStrain
+	velocityTimesLaplacian
+	largestDivergence
+	tallied
+)
+
+// Diagnostics is collective, and gives every rank the same result. If the flow has
+// blown up, so that they are not finite, it returns them with an error.
+func (s *Solver[T]) Diagnostics() (Diagnostics, error) {
+	clear(s.tallies)
+	if err := s.run(s.diagnose); err != nil {
+		return Diagnostics{}, err
+	}
+	var all tally
+	for _, plane := range s.tallies {
+		for i := range largestDivergence {
+			all[i] += plane[i]
+		}
+		all[largestDivergence] = max(all[largestDivergence], plane[largestDivergence])
+	}
+	c, sums, largest := (*comm.Comm)(access.Group(s.grid)), all[:largestDivergence], all[largestDivergence:]
+	if err := comm.Allreduce(c, sums, sums, comm.Sum); err != nil {
+		return Diagnostics{}, err
+	}
+	if err := comm.Allreduce(c, largest, largest, comm.Max); err != nil {
+		return Diagnostics{}, err
+	}
+	n, viscosity := float64(s.mesh.counted().Len()), s.config.Viscosity
+	d := Diagnostics{
+		Energy: all[squaredSpeed] / n / 2, Enstrophy: all[squaredVorticity] / n / 2,
+		Dissipation:          2 * viscosity * all[squaredStrain] / n,
+		LaplacianDissipation: -viscosity * all[velocityTimesLaplacian] / n,
+		MaxDivergence:        all[largestDivergence],
+	}
+	if sum := d.Energy + d.Enstrophy; math.IsNaN(sum) || math.IsInf(sum, 0) {
+		return d, fmt.Errorf("navier: the flow is no longer finite after %d steps; use a time step below %v", s.steps, s.config.TimeStep)
+	}
+	return d, nil
+}
+
+// counted returns the nodes that means are taken over.
+func (m *mesh) counted() (box decomp.Box) {
+	for i, a := range m {
+		if box.Hi[i] = a.Cells(); a.HasNoSlip() {
+			box.Hi[i] = a.Nodes
+		}
+	}
+	return box
+}
+
+func (p *planner[T]) diagnose(tallies []tally) {
+	// sum adds weight·(a + sign·b)² over the counted nodes, or weight·a if there is no b.
+	sum := func(quantity int, weight float64, a dataflow.Array[T], sign float64, b ...dataflow.Array[T]) {
+		box := a.Box.Intersect(p.mesh.counted())
+		p.EachPlane(append(b, a), func(worker, k int) {
+			for j := box.Lo[1]; j < box.Hi[1] && k < box.Hi[2]; j++ {
+				row := a.Row(worker, j, k)[:box.Size()[0]]
+				if b == nil {
+					tallies[k][quantity] += weight * total(row)
+				} else {
+					tallies[k][quantity] += weight * squaredTotal(row, sign, b[0].Row(worker, j, k))
+				}
+			}
+		})
+	}
+	// Entry [i][j] of the velocity's gradient travels until it meets [j][i].
+	var slope [3][3]dataflow.Array[T]
+	u := p.u
+	for j := range z + 1 {
+		if j > x {
+			for i := range z + 1 {
+				before := u[i]
+				if u[i] = p.Copy(before, j); j > y {
+					p.Free(before)
+				}
+				for along := x; along < j && i >= j; along++ {
+					slope[i][along] = p.Move(slope[i][along], j)
+				}
+			}
+		}
+		for i := range slope {
+			slope[i][j] = p.Temporary(u[i].Size, j)
+		}
+		viscous := p.Temporary(u[x].Size, j)
+		p.Pass(j, list(slope[x][j], slope[y][j], slope[z][j], viscous), u[:], p.slopes(j))
+		sum(squaredSpeed, 1, u[j], 0, u[j])
+		sum(velocityTimesLaplacian, 1, viscous, 0)
+		sum(squaredStrain, 1, slope[j][j], 0, slope[j][j])
+		p.Free(viscous, slope[j][j])
+		for i := range j {
+			sum(squaredStrain, 0.5, slope[i][j], 1, slope[j][i])
+			sum(squaredVorticity, 1, slope[i][j], -1, slope[j][i])
+			p.Free(slope[i][j], slope[j][i])
+		}
+		p.EndTrip()
+	}
+	p.Free(u[:]...)
+
+	divergence := p.Temporary(p.pressure.Size, z)
+	p.divergence(divergence, 1, func(decomp.Pencil) {})
+	p.EachPlane(list(divergence), func(worker, k int) {
+		largest := 0.0
+		for j := divergence.Box.Lo[1]; j < divergence.Box.Hi[1]; j++ {
+			for _, value := range divergence.Row(worker, j, k) {
+				if size := math.Abs(float64(value)); size > largest {
+					largest = size
+				}
+			}
+		}
+		tallies[k][largestDivergence] = largest
+	})
+	p.Free(divergence)
+}
+
+// slopes finds the components' derivatives along j, and then the sum of each times its second derivative.
+func (p *planner[T]) slopes(j decomp.Pencil) dataflow.Program {
+	return func(b *kernel.Builder, u []kernel.Lines) (out []kernel.Lines) {
+		axis := p.mesh[j]
+		viscous, sum := b.Real(axis.Nodes), kernel.Lines{}
+		for i := range z + 1 {
+			out = append(out, b.Real(axis.Nodes))
+			b.Solve(out[i], 1, scheme.SecondDerivative.Equations(axis, i == j), u[i], kernel.Lines{})
+			b.Product(viscous, 1, out[i], u[i], sum)
+			b.Solve(out[i], 1, scheme.Derivative.Equations(axis, i == j), u[i], kernel.Lines{})
+			sum = viscous
+		}
+		return append(out, viscous)
+	}
+}
+
+func total[T decomp.Real](row []T) (sum float64) {
+	for _, value := range row {
+		sum += float64(value)
+	}
+	return sum
+}
+
+func squaredTotal[T decomp.Real](a []T, sign float64, b []T) (sum float64) {
+	for i, value := range a {
+		term := float64(value) + sign*float64(b[i])
+		sum += term * term
+	}
+	return sum
+}

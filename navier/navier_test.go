@@ -1,0 +1,197 @@
+package navier_test
+
+import (
+	"fmt"
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/compact"
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/ranktest"
+	"github.com/pencilfft/pencil/navier"
+)
+
+var (
+	periodic = [2]compact.Boundary{}
+	freeSlip = [2]compact.Boundary{compact.FreeSlip, compact.FreeSlip}
+	noSlip   = [2]compact.Boundary{compact.NoSlip, compact.NoSlip}
+	lowWall  = [2]compact.Boundary{compact.NoSlip, compact.FreeSlip}
+	highWall = [2]compact.Boundary{compact.FreeSlip, compact.NoSlip}
+)
+
+func onRanks(t *testing.T, ranks int, body func(t *ranktest.T, c *comm.Comm)) {
+	ranktest.Run(t, ranktest.Config{Backends: ranktest.Goroutines, Ranks: ranks}, body)
+}
+
+// newSolver returns a solver that holds noise, and its grid to close.
+func newSolver[T decomp.Real](t require.TestingT, c *comm.Comm, grid decomp.Config, cfg navier.Config) (*navier.Solver[T], *decomp.Grid) {
+	g, err := decomp.New(c, grid)
+	require.NoError(t, err)
+	s, err := navier.New[T](g, cfg)
+	require.NoError(t, err)
+	for n, f := range s.Velocity() {
+		f.Fill(func(i, j, k int) T { return T(noise(n)(i, j, k)) })
+	}
+	return s, g
+}
+
+func advance[T decomp.Real](t require.TestingT, s *navier.Solver[T], steps int) navier.Diagnostics {
+	for range steps {
+		require.NoError(t, s.Step())
+	}
+	d, err := s.Diagnostics()
+	require.NoError(t, err)
+	return d
+}
+
+// distance returns the largest difference on this rank.
+func distance[T decomp.Real](f *decomp.Field[T], want func(i, j, k int) float64) (worst float64) {
+	f.Fill(func(i, j, k int) T {
+		worst = max(worst, math.Abs(float64(f.At(i, j, k))-want(i, j, k)))
+		return f.At(i, j, k)
+	})
+	return worst
+}
+
+func means(d navier.Diagnostics) []float64 {
+	return []float64{d.Energy, d.Dissipation, d.Enstrophy, d.LaplacianDissipation}
+}
+
+func matchesReference[T decomp.Real](t *ranktest.T, s *navier.Solver[T], want *reference, tolerance float64) {
+	for n, f := range s.Velocity() {
+		assert.Less(t, distance(f, want.u[n].At), tolerance, "component %d of %v", n, s)
+	}
+	assert.Less(t, distance(s.Pressure(), want.pressure.At), 1e3*tolerance, "the pressure of %v", s)
+}
+
+func smallFlow(boundaries ...[2]compact.Boundary) navier.Config {
+	return navier.Config{Length: [3]float64{2, 2.5, 1.7}, Boundaries: [3][2]compact.Boundary(boundaries), Viscosity: 0.03, TimeStep: 0.01}
+}
+
+func TestStepsMatchTheReference(t *testing.T) {
+	textbook := smallFlow(periodic, noSlip, periodic)
+	textbook.Alpha = 0.3
+	for _, test := range []struct {
+		nodes [3]int
+		cfg   navier.Config
+	}{
+		{[3]int{6, 8, 4}, smallFlow(periodic, periodic, periodic)},
+		{[3]int{19, 5, 6}, smallFlow(freeSlip, freeSlip, freeSlip)},
+		{[3]int{6, 7, 8}, smallFlow(noSlip, noSlip, noSlip)},
+		{[3]int{6, 18, 5}, textbook},
+		{[3]int{7, 6, 6}, smallFlow(periodic, periodic, lowWall)},
+		{[3]int{8, 5, 7}, smallFlow(highWall, periodic, freeSlip)},
+		{[3]int{5, 6, 7}, smallFlow(periodic, freeSlip, highWall)},
+		{[3]int{7, 8, 1}, smallFlow(freeSlip, lowWall, periodic)},
+		{[3]int{3, 2, 3}, smallFlow(freeSlip, periodic, periodic)},
+	} {
+		t.Run(fmt.Sprint(decomp.Size(test.nodes), test.cfg.Boundaries), func(t *testing.T) {
+			want := newReference(test.cfg, test.nodes)
+			before := want.diagnostics()
+			want.step()
+			want.step()
+			after := want.diagnostics()
+			for n, procs := range [][2]int{{1, 1}, {1, 3}, {2, 1}, {3, 2}} {
+				onRanks(t, procs[0]*procs[1], func(t *ranktest.T, c *comm.Comm) {
+					cfg, grid := test.cfg, decomp.Config{Size: test.nodes, Procs: procs, Threads: 1 + (n+1)%3}
+					for _, cfg.Overlap = range []bool{false, true} {
+						s, g := newSolver[float64](t, c, grid, cfg)
+						d := advance(t, s, 0)
+						assert.InEpsilonSlice(t, means(before), means(d), 1e-11)
+						assert.InEpsilon(t, before.MaxDivergence, d.MaxDivergence, 1e-11)
+						d = advance(t, s, 2)
+						matchesReference(t, s, want, 1e-10)
+						assert.InEpsilonSlice(t, means(after), means(d), 1e-10)
+						assert.Less(t, d.MaxDivergence, 1e-12)
+						require.NoError(t, g.Close())
+					}
+					s, g := newSolver[float32](t, c, grid, cfg)
+					defer g.Close()
+					advance(t, s, 2)
+					matchesReference(t, s, want, 1e-4)
+				})
+			}
+		})
+	}
+}
+
+// A parallel flow between no-slip walls decays as exp(-νk²t).
+func TestViscousDecay(t *testing.T) {
+	onRanks(t, 2, func(t *ranktest.T, c *comm.Comm) {
+		for axis := range 3 {
+			cfg, nodes := navier.Config{Viscosity: 0.1, TimeStep: 0.01}, [3]int{3, 3, 3}
+			cfg.Boundaries[axis], cfg.Length[axis], nodes[axis] = noSlip, math.Pi, 34
+			s, g := newSolver[float64](t, c, decomp.Config{Size: nodes}, cfg)
+			coords := s.Nodes()[axis]
+			profile := func(i, j, k int) float64 { return math.Exp(-0.1*s.Time()) * math.Sin(coords[[3]int{i, j, k}[axis]]) }
+			for _, f := range s.Velocity() {
+				clear(f.Data())
+			}
+			s.Velocity()[(axis+1)%3].Fill(profile)
+			advance(t, s, 50)
+			assert.Equal(t, 0.5, s.Time())
+			assert.Less(t, distance(s.Velocity()[(axis+1)%3], profile), 1e-5)
+			require.NoError(t, g.Close())
+		}
+	})
+}
+
+func TestStepDoesNotAllocate(t *testing.T) {
+	onRanks(t, 1, func(t *ranktest.T, c *comm.Comm) {
+		s, g := newSolver[float64](t, c, decomp.Config{Size: [3]int{9, 8, 7}, Threads: 1}, smallFlow(noSlip, periodic, freeSlip))
+		defer g.Close()
+		var err error
+		assert.Zero(t, testing.AllocsPerRun(3, func() { err = s.Step() }))
+		assert.NoError(t, err)
+	})
+}
+
+func TestTransposesInAStep(t *testing.T) {
+	for procs, want := range map[[2]int]int64{{1, 2}: 36, {2, 2}: 78} {
+		onRanks(t, procs[0]*procs[1], func(t *ranktest.T, c *comm.Comm) {
+			s, g := newSolver[float64](t, c, decomp.Config{Size: [3]int{9, 8, 7}, Procs: procs}, smallFlow(freeSlip, freeSlip, freeSlip))
+			defer g.Close()
+			require.NoError(t, s.Step())
+			assert.Equal(t, want, s.Counters().Exchanges)
+		})
+	}
+}
+
+func TestMistakes(t *testing.T) {
+	onRanks(t, 2, func(t *ranktest.T, c *comm.Comm) {
+		cfg := smallFlow(periodic, periodic, periodic)
+		cfg.TimeStep = 50
+		s, g := newSolver[float64](t, c, decomp.Config{Size: [3]int{8, 7, 4}}, cfg)
+		defer g.Close()
+		for _, bad := range []struct {
+			cfg  navier.Config
+			want string
+		}{
+			{navier.Config{}, "navier: the time step is 0"},
+			{navier.Config{TimeStep: 1, Viscosity: math.Inf(1)}, "the viscosity is +Inf"},
+			{navier.Config{TimeStep: 1, Length: [3]float64{1, -1}}, "along Y: the length is -1"},
+			{smallFlow(periodic, periodic, noSlip), "along Z: a no-slip wall needs at least 5 nodes"},
+			{smallFlow([2]compact.Boundary{compact.FreeSlip}, periodic, periodic), "both periodic, or both walls"},
+			{navier.Config{TimeStep: 1, Overlap: c.Rank() == 0}, "the configuration"},
+		} {
+			_, err := navier.New[float64](g, bad.cfg)
+			assert.ErrorContains(t, err, bad.want)
+		}
+		cfg.Transpose.Chunks = -1
+		_, err := navier.New[float64](g, cfg)
+		assert.ErrorContains(t, err, "hunks")
+
+		for range 5 {
+			require.NoError(t, s.Step())
+		}
+		_, err = s.Diagnostics()
+		assert.ErrorContains(t, err, "no longer finite after 5 steps")
+		require.NoError(t, s.Close())
+		require.NoError(t, s.Close())
+		assert.ErrorContains(t, s.Step(), "closed")
+	})
+}

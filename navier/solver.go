@@ -1,0 +1,142 @@
+// Package navier advances the incompressible Navier-Stokes equations in a box, by
+// Incompact3d's method (Laizet and Lamballais, J. Comput. Phys. 228, 2009): compact
+// sixth-order differences, skew-symmetric convection, three Runge-Kutta stages, and
+// in each a direct projection on a half-staggered mesh. The density is 1.
+//
+//	s, err := navier.New[float64](g, navier.Config{Viscosity: 1. / 1600, TimeStep: 0.01})
+//	s.Velocity()[0].Fill(initialU)
+//	err = s.Step()
+//	d, err := s.Diagnostics()
+//
+// The grid's size counts nodes, where the velocity lies. The pressure lies on the
+// cells between them. Package compact describes both.
+package navier
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/access"
+	"github.com/pencilfft/pencil/internal/dataflow"
+	"github.com/pencilfft/pencil/internal/group"
+	"github.com/pencilfft/pencil/poisson"
+	"github.com/pencilfft/pencil/transpose"
+)
+
+// A Solver holds a flow and advances it. Every rank must make its collective calls
+// in the same order. One goroutine at a time may use it.
+type Solver[T decomp.Real] struct {
+	grid     *decomp.Grid
+	config   Config
+	mesh     mesh
+	velocity [3]*decomp.Field[T]
+	pressure *decomp.Field[T]
+	steps    int
+	origin   float64 // the time of step 0, had the time step never changed
+
+	flow    *dataflow.Flow[T]
+	poisson *poisson.Solver[T]
+	// recallWalls finds from the pressure what a step leaves behind for no-slip walls.
+	step, diagnose, recallWalls dataflow.Sequence
+	tallies                     []tally // by plane
+}
+
+// New returns a solver whose fluid is at rest, on g's nodes. It is collective, and
+// returns the same error on every rank. The solver is closed with its grid.
+func New[T decomp.Real](g *decomp.Grid, cfg Config) (*Solver[T], error) {
+	if err := access.CheckGrid(g); err != nil {
+		return nil, fail(err)
+	}
+	err := access.Group(g).Agree("navier", fail(cfg.check(g)),
+		group.Setting{Name: "the size", Value: decomp.Size(g.Size())},
+		group.Setting{Name: "the element type", Value: fmt.Sprintf("%T", T(0))},
+		group.Setting{Name: "the configuration", Value: fmt.Sprintf("%+v", cfg)})
+	if err != nil {
+		return nil, err
+	}
+	s := &Solver[T]{grid: g, config: cfg, mesh: cfg.mesh(g.Size()), tallies: make([]tally, g.Size()[2])}
+	if err := access.Group(g).Agree("navier", fail(s.plan())); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Velocity returns the solver's own three components, in X pencils with no ghosts.
+// Fill them to start a flow. They may also be changed between steps, for instance
+// by a force times the time step.
+func (s *Solver[T]) Velocity() [3]*decomp.Field[T] { return s.velocity }
+
+// Pressure returns the solver's own field that holds the pressure of the last
+// step's last stage, with mean zero. It is on cells, in Z pencils, and is not to be changed.
+func (s *Solver[T]) Pressure() *decomp.Field[T] { return s.pressure }
+
+// Nodes returns the coordinates of the nodes along x, y and z, by global index.
+func (s *Solver[T]) Nodes() (coords [3][]float64) {
+	for axis, a := range s.mesh {
+		for i := range a.Nodes {
+			coords[axis] = append(coords[axis], float64(i)*a.Spacing())
+		}
+	}
+	return coords
+}
+
+// Step advances the flow by one time step. It is collective, and does not allocate.
+// It does not notice a flow that blows up; [Solver.Diagnostics] does.
+func (s *Solver[T]) Step() error {
+	if err := s.run(s.step); err != nil {
+		return err
+	}
+	s.steps++
+	return nil
+}
+
+func (s *Solver[T]) run(sequence dataflow.Sequence) error {
+	for _, f := range [...]*decomp.Field[T]{s.velocity[0], s.velocity[1], s.velocity[2], s.pressure} {
+		if _, err := access.Usable("the solver or one of its fields", f); err != nil {
+			return fail(err)
+		}
+	}
+	return fail(sequence.Run())
+}
+
+// Steps returns the number of steps so far, including those before a restart.
+func (s *Solver[T]) Steps() int { return s.steps }
+
+// Time returns the flow's time.
+func (s *Solver[T]) Time() float64 { return s.origin + s.elapsed() }
+
+// elapsed rounds its product, so that no CPU fuses it into a sum.
+func (s *Solver[T]) elapsed() float64 { return float64(float64(s.steps) * s.config.TimeStep) }
+
+// Counters returns this rank's totals for all the solver's exchanges.
+func (s *Solver[T]) Counters() transpose.Counters {
+	return dataflow.Add(s.flow.Counters(), s.poisson.Counters())
+}
+
+// ScratchBytes returns this rank's memory beyond the velocity and the pressure.
+func (s *Solver[T]) ScratchBytes() int { return s.flow.ScratchBytes() + s.poisson.ScratchBytes() }
+
+// String describes the solver, as in "navier, float64, 33x33x33 on 1x2, overlap=false method=shm".
+func (s *Solver[T]) String() string {
+	return fmt.Sprintf("navier, %T, %v, overlap=%t %v", T(0), s.grid.Layout(), s.config.Overlap, s.poisson.Options())
+}
+
+// Close frees the solver, with its velocity and pressure. It does not wait for
+// other ranks, and may be repeated.
+func (s *Solver[T]) Close() error {
+	if s == nil {
+		return nil
+	}
+	s.step, s.diagnose, s.recallWalls = nil, nil, nil
+	return cmp.Or(s.poisson.Close(), s.flow.Close())
+}
+
+// fail adds the package's name to an error, if there is one.
+func fail(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("navier: %w", err)
+}
