@@ -3,6 +3,8 @@ package offload_test
 import (
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/internal/group"
 	"github.com/pencilfft/pencil/internal/proxy"
@@ -38,4 +40,23 @@ func TestGoroutineProxiesThroughWindows(t *testing.T) {
 			cfg := proxy.Config{Ranks: job.Ranks, Nodes: job.Nodes, Proxies: 1, StagingBytes: proxy.MinStagingBytes, AsIfRemote: true}
 			return proxy.Run(cfg, func(g *group.Group) error { return body((*comm.Comm)(g)) })
 		}}, suite)
+}
+
+func TestMessageOfOver2GiB(t *testing.T) {
+	ranktest.Large(t)
+	ranktest.Run(t, withProxies(ranktest.Config{Backends: ranktest.MPICH, Ranks: 2}, 2), func(t *ranktest.T, c *comm.Comm) {
+		plan, err := offload.NewIbcast[int64](c, 1<<28+1001, 0)
+		require.NoError(t, err)
+		data := plan.Dst()
+		for i := 0; i < len(data) && c.Rank() == 0; i++ {
+			data[i] = int64(i)
+		}
+		require.NoError(t, plan.Start())
+		require.NoError(t, plan.Wait())
+		for i, got := range data {
+			if got != int64(i) {
+				require.EqualValues(t, i, got)
+			}
+		}
+	})
 }

@@ -53,7 +53,7 @@ func (j Job) check() error {
 			return fmt.Errorf("mpirun would read the program %q as an option; put ./ before it", command[0])
 		}
 		if slices.Contains(command, ":") {
-			return errors.New(`mpirun would read the argument ":" as the start of another program; join it to its flag, as in --flag=:`)
+			return errors.New(`mpirun would read the argument ":" as the start of another program; write --flag=: as one argument`)
 		}
 	}
 	return nil
