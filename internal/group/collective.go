@@ -45,18 +45,20 @@ func (g *Group) Iexchange(r *Request, dst, src func(rank int) []byte) {
 	if !ok {
 		return
 	}
-	// Each rank starts with a different peer, which spreads the load.
+	// Each rank starts with a different peer, which spreads the load. Sends go first: a
+	// peer that was let send before it had our offer would queue its answer behind its
+	// data, and the two directions of a link would take turns.
 	size := g.Size()
-	for i := 1; i < size; i++ {
-		peer := (g.rank + size - i) % size
-		if buf := dst(peer); len(buf) > 0 {
-			s.recv(buf, peer)
-		}
-	}
 	for i := 1; i < size; i++ {
 		peer := (g.rank + i) % size
 		if buf := src(peer); len(buf) > 0 {
 			s.send(buf, peer)
+		}
+	}
+	for i := 1; i < size; i++ {
+		peer := (g.rank + size - i) % size
+		if buf := dst(peer); len(buf) > 0 {
+			s.recv(buf, peer)
 		}
 	}
 	// A block that is already in place may be on its way to other ranks.
