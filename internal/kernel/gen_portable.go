@@ -56,6 +56,7 @@ func portableOperations[T float]() map[string]variants {
 	}
 }
 
+//go:nocheckptr
 func multiplyGo[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[1]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*8))
@@ -76,6 +77,7 @@ func multiplyGo[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func mixGo[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[2]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*16))
@@ -112,6 +114,7 @@ func mixGo[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func separateGo[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[2]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*16))
@@ -140,6 +143,7 @@ func separateGo[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func combineGo[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[2]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*16))
@@ -166,6 +170,7 @@ func combineGo[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func radix2Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[2]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*16))
@@ -189,6 +194,7 @@ func radix2Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func twiddle2Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[2]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*16))
@@ -217,6 +223,7 @@ func twiddle2Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func radix3Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[3]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*24))
@@ -252,6 +259,7 @@ func radix3Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func twiddle3Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[3]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*24))
@@ -296,6 +304,7 @@ func twiddle3Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func radix4Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[4]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*32))
@@ -339,6 +348,7 @@ func radix4Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func twiddle4Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[4]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*32))
@@ -395,6 +405,7 @@ func twiddle4Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func radix5Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[5]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*40))
@@ -462,6 +473,7 @@ func radix5Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func twiddle5Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[5]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*40))
@@ -546,6 +558,7 @@ func twiddle5Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func radix6Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[6]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*48))
@@ -617,6 +630,7 @@ func radix6Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func twiddle6Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[6]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*48))
@@ -709,6 +723,7 @@ func twiddle6Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func radix7Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[7]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*56))
@@ -814,6 +829,7 @@ func radix7Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func twiddle7Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[7]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*56))
@@ -944,6 +960,7 @@ func twiddle7Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func radix8Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[8]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*64))
@@ -1039,6 +1056,7 @@ func radix8Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func twiddle8Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[8]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*64))
@@ -1163,6 +1181,7 @@ func twiddle8Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func radix9Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[9]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*72))
@@ -1298,6 +1317,7 @@ func radix9Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func twiddle9Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[9]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*72))
@@ -1466,6 +1486,7 @@ func twiddle9Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func radix10Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[10]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*80))
@@ -1609,6 +1630,7 @@ func radix10Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func twiddle10Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[10]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*80))
@@ -1789,6 +1811,7 @@ func twiddle10Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func radix11Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[11]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*88))
@@ -1994,6 +2017,7 @@ func radix11Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func twiddle11Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[11]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*88))
@@ -2240,6 +2264,7 @@ func twiddle11Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func radix12Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[12]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*96))
@@ -2395,6 +2420,7 @@ func radix12Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func twiddle12Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[12]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*96))
@@ -2595,6 +2621,7 @@ func twiddle12Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func radix13Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[13]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*104))
@@ -2862,6 +2889,7 @@ func radix13Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func twiddle13Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[13]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*104))
@@ -3178,6 +3206,7 @@ func twiddle13Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func radix15Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[15]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*120))
@@ -3417,6 +3446,7 @@ func radix15Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func twiddle15Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[15]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*120))
@@ -3713,6 +3743,7 @@ func twiddle15Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func radix16Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[16]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*128))
@@ -3940,6 +3971,7 @@ func radix16Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func twiddle16Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[16]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*128))
@@ -4228,6 +4260,7 @@ func twiddle16Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func radix20Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[20]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*160))
@@ -4543,6 +4576,7 @@ func radix20Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func twiddle20Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[20]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*160))
@@ -4935,6 +4969,7 @@ func twiddle20Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func divideComplexGo[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[3]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*24))
@@ -4961,6 +4996,7 @@ func divideComplexGo[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func divideRealsGo[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[3]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*24))
@@ -4995,6 +5031,7 @@ func divideRealsGo[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func eliminateRowSums1Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[6]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*48))
@@ -5051,6 +5088,7 @@ func eliminateRowSums1Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func eliminateRowSums2Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[11]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*88))
@@ -5133,6 +5171,7 @@ func eliminateRowSums2Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func eliminateDiagonal2Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[9]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*72))
@@ -5207,6 +5246,7 @@ func eliminateDiagonal2Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func substitute1Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[3]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*24))
@@ -5228,6 +5268,7 @@ func substitute1Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func substitute2Go[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[5]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*40))
@@ -5255,6 +5296,7 @@ func substitute2Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func sweepBackGo[T float](c *call, from, to spacing) {
 	var kept [2][portableWidth / 4]T
 	for i := range c.count {
@@ -5282,6 +5324,7 @@ func sweepBackGo[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func sumGo[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[3]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*24))
@@ -5308,6 +5351,7 @@ func sumGo[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func productPlusGo[T float](c *call, from, to spacing) {
 	for i := range c.count {
 		src := (*[3]int)(unsafe.Add(unsafe.Pointer(c.srcRows), i*24))
@@ -5332,6 +5376,7 @@ func productPlusGo[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func sweepForward4Go[T float](c *call, from, to spacing) {
 	var kept [2][portableWidth / 4]T
 	for i := range c.count {
@@ -5369,6 +5414,7 @@ func sweepForward4Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func sweepForward5Go[T float](c *call, from, to spacing) {
 	var kept [2][portableWidth / 4]T
 	for i := range c.count {
@@ -5410,6 +5456,7 @@ func sweepForward5Go[T float](c *call, from, to spacing) {
 	}
 }
 
+//go:nocheckptr
 func sweepForward6Go[T float](c *call, from, to spacing) {
 	var kept [2][portableWidth / 4]T
 	for i := range c.count {

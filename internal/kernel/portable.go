@@ -72,7 +72,9 @@ func (c *call) sides(load bool, fieldRows, tileRows int) (field, tile unsafe.Poi
 }
 
 // moveNumber copies between a tile and the number at an offset in a field. A
-// number that does not exist loads as zero.
+// number that does not exist loads as zero. The offset may lead into another allocation.
+//
+//go:nocheckptr
 func moveNumber[T float](tile, field unsafe.Pointer, offset int, load, exists bool) {
 	switch {
 	case load && exists:

@@ -78,8 +78,8 @@ func (w *alongWorker) sweep(c *cell, job *Job, lines decomp.Box) {
 
 		for side := range w.sides {
 			s := &w.sides[side]
-			for i, hold := range s.pieces {
-				start, table := unsafe.Add(s.base, hold.offset), s.regular[i*perTile:]
+			for i := range s.pieces {
+				start, table := s.starts[i], s.regular[i*perTile:]
 				if !regular {
 					table = w.irregular(&job.Arrays[side][c.pieces[side][i]], k, first, distance(start, s.blank))
 				}

@@ -13,7 +13,8 @@ const cacheLine = 64
 // of offsets stay good for as long as it does not change, which as a rule is
 // for a whole pass and from one run to the next.
 type footing struct {
-	base   unsafe.Pointer // of the line that was last located
+	base   unsafe.Pointer   // of the line that was last located
+	starts []unsafe.Pointer // of that line in each piece
 	pieces []foothold
 }
 
@@ -27,15 +28,14 @@ type foothold struct {
 func (f *footing) locate(pieces []exchange.Piece, indices []int, field int, line [3]int, axis decomp.Pencil, stepAxis int) (changed bool) {
 	if changed = len(f.pieces) != len(indices); changed {
 		f.pieces = append(f.pieces[:0], make([]foothold, len(indices))...)
+		f.starts = append(f.starts[:0], make([]unsafe.Pointer, len(indices))...)
 	}
 	for i, index := range indices {
 		piece := &pieces[index]
 		line[axis] = piece.Box.Lo[axis]
-		at := piece.At(line, field)
-		if i == 0 {
-			f.base = at
-		}
-		hold := foothold{piece.Box.Lo[axis], piece.Box.Hi[axis], distance(f.base, at), piece.Stride[stepAxis]}
+		f.starts[i] = piece.At(line, field)
+		f.base = f.starts[0]
+		hold := foothold{piece.Box.Lo[axis], piece.Box.Hi[axis], distance(f.base, f.starts[i]), piece.Stride[stepAxis]}
 		changed = changed || hold != f.pieces[i]
 		f.pieces[i] = hold
 	}

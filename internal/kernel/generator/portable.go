@@ -23,8 +23,9 @@ func portable() []byte {
 	return out.Bytes()
 }
 
+// writeScalarLoop turns the pointer checker off, since a table's rows may lie in several allocations.
 func writeScalarLoop(w io.Writer, name string, g *graph) {
-	fmt.Fprintf(w, "func %s[T float](c *call, from, to spacing) {\n", name)
+	fmt.Fprintf(w, "//go:nocheckptr\nfunc %s[T float](c *call, from, to spacing) {\n", name)
 	if g.carried > 0 {
 		fmt.Fprintf(w, "var kept [%d][portableWidth / 4]T\n", g.carried)
 	}
