@@ -151,7 +151,7 @@ func TestStepDoesNotAllocate(t *testing.T) {
 }
 
 func TestTransposesInAStep(t *testing.T) {
-	for procs, want := range map[[2]int]int64{{1, 2}: 36, {2, 2}: 78} {
+	for procs, want := range map[[2]int]int64{{1, 1}: 0, {1, 2}: 36, {2, 1}: 42, {2, 2}: 78} {
 		onRanks(t, procs[0]*procs[1], func(t *ranktest.T, c *comm.Comm) {
 			s, g := newSolver[float64](t, c, decomp.Config{Size: [3]int{9, 8, 7}, Procs: procs}, smallFlow(freeSlip, freeSlip, freeSlip))
 			defer g.Close()

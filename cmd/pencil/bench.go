@@ -19,6 +19,8 @@ type benchCmd struct {
 	Transpose benchTransposeCmd `cmd:"" help:"Time the cycle X, Y, Z, Y, X of a real field, beside four plain copies."`
 	Overlap   benchOverlapCmd   `cmd:"" help:"Measure how well a complex X to Y transpose hides behind computation."`
 	Poisson   benchPoissonCmd   `cmd:"" help:"Time a Poisson solve."`
+	TGV       benchTGVCmd       `cmd:"" name:"tgv" help:"Time a step of the Taylor-Green vortex."`
+	Scaling   benchScalingCmd   `cmd:"" help:"Sweep the other benchmarks over nodes, ranks and methods, or write a job script that does."`
 }
 
 type benchFlags struct {

@@ -160,6 +160,7 @@ func checkBadInput(t *testing.T, pencil command) {
 		"bench fft --size 65536":                      "not enough memory",
 		"bench transpose --size 8 --repeats=-1":       "-1 repeats",
 		"bench transpose --size 8 --batch 9999":       "a batch of 9999",
+		"bench tgv --size 8 --bc freeslip,periodic":   "one for each",
 		"bench overlap --size 8 --work 2h":            "work of 2h",
 		"bench fft --tuning method=shm --method rma":  "can't be used together",
 		"bench fft --size 8 --cpuprofile missing/cpu": "--cpuprofile",
@@ -181,6 +182,7 @@ func checkBench(t *testing.T, pencil command) {
 		"fft":                      {"floor_ms"},
 		"fft --kind c2c --modes 8": {"floor_ms"},
 		"transpose --method shm":   {"copy_ms"},
+		"tgv --overlap":            {"scratch_bytes"},
 		"overlap --no-background":  {"overlap_percent", "total_ms", "cpu_percent"},
 	} {
 		line := pencil.output(t, "bench "+name+small+" --json")
