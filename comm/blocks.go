@@ -34,12 +34,23 @@ func cut[T Elem](c *Comm, name string, buf []T, b Blocks) (func(rank int) []byte
 	return func(rank int) []byte { return group.Bytes(buf[offsets[rank]:][:b.Counts[rank]]) }, nil
 }
 
-// cutEvenly is cut for blocks of n elements that fill buf.
-func cutEvenly[T Elem](c *Comm, name string, buf []T, n int) (func(rank int) []byte, error) {
+// cutFor is cut for a call that gathers own into buf, or scatters buf into own.
+func cutFor[T Elem](c *Comm, own []T, name string, buf []T, b Blocks) (func(rank int) []byte, error) {
+	blocks, err := cut(c, name, buf, b)
+	if err != nil {
+		return nil, err
+	}
+	return blocks, checkOwn(c, own, blocks)
+}
+
+// cutEvenlyFor is cutFor with blocks as long as own that fill buf.
+func cutEvenlyFor[T Elem](c *Comm, own []T, name string, buf []T) (func(rank int) []byte, error) {
+	n := len(own)
 	if err := checkLen(c, name, buf, n); err != nil {
 		return nil, err
 	}
-	return func(rank int) []byte { return group.Bytes(buf[rank*n:][:n]) }, nil
+	blocks := func(rank int) []byte { return group.Bytes(buf[rank*n:][:n]) }
+	return blocks, checkOwn(c, own, blocks)
 }
 
 func checkLen[T Elem](c *Comm, name string, buf []T, n int) error {
@@ -52,6 +63,21 @@ func checkLen[T Elem](c *Comm, name string, buf []T, n int) error {
 func checkApart[T Elem](dst, src []T) error {
 	if group.Overlap(group.Bytes(dst), group.Bytes(src)) {
 		return errors.New("comm: dst and src overlap; give this call two separate slices")
+	}
+	return nil
+}
+
+// checkOwn refuses a slice that overlaps the ranks' blocks, unless it is the
+// caller's own block: data would be overwritten on its way to another rank.
+func checkOwn[T Elem](c *Comm, own []T, blocks func(rank int) []byte) error {
+	bytes := group.Bytes(own)
+	if block := blocks(c.Rank()); len(bytes) == 0 || len(block) > 0 && &block[0] == &bytes[0] {
+		return nil
+	}
+	for rank := range c.Size() {
+		if group.Overlap(bytes, blocks(rank)) {
+			return fmt.Errorf("comm: dst and src overlap in rank %d's block; give this call two separate slices, or exactly rank %d's own block", rank, c.Rank())
+		}
 	}
 	return nil
 }

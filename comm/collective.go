@@ -53,9 +53,10 @@ func Allreduce[T Elem](c *Comm, dst, src []T, op Op) error {
 }
 
 // Gather collects every rank's src, all of one length, in root's dst in rank
-// order. Other ranks' dst is ignored.
+// order. Other ranks' dst is ignored. src may be the caller's own block of dst,
+// and must not overlap it otherwise.
 func Gather[T Elem](c *Comm, dst, src []T, root int) error {
-	to, err := cutEvenly(c, "dst", dst, len(src))
+	to, err := cutEvenlyFor(c, src, "dst", dst)
 	if err != nil && c.Rank() == root {
 		return err
 	}
@@ -64,7 +65,7 @@ func Gather[T Elem](c *Comm, dst, src []T, root int) error {
 
 // Gatherv is [Gather] into blocks of any lengths. Only root's blocks matter.
 func Gatherv[T Elem](c *Comm, dst []T, blocks Blocks, src []T, root int) error {
-	to, err := cut(c, "dst", dst, blocks)
+	to, err := cutFor(c, src, "dst", dst, blocks)
 	if err != nil && c.Rank() == root {
 		return err
 	}
@@ -72,9 +73,10 @@ func Gatherv[T Elem](c *Comm, dst []T, blocks Blocks, src []T, root int) error {
 }
 
 // Scatter hands out root's src in rank order, len(dst) elements to each rank.
-// Other ranks' src is ignored.
+// Other ranks' src is ignored. dst may be the caller's own block of src, and must
+// not overlap it otherwise.
 func Scatter[T Elem](c *Comm, dst, src []T, root int) error {
-	from, err := cutEvenly(c, "src", src, len(dst))
+	from, err := cutEvenlyFor(c, dst, "src", src)
 	if err != nil && c.Rank() == root {
 		return err
 	}
@@ -83,17 +85,16 @@ func Scatter[T Elem](c *Comm, dst, src []T, root int) error {
 
 // Scatterv is [Scatter] from blocks of any lengths. Only root's blocks matter.
 func Scatterv[T Elem](c *Comm, dst, src []T, blocks Blocks, root int) error {
-	from, err := cut(c, "src", src, blocks)
+	from, err := cutFor(c, dst, "src", src, blocks)
 	if err != nil && c.Rank() == root {
 		return err
 	}
 	return c.group().Scatter(group.Bytes(dst), from, root)
 }
 
-// Allgather is [Gather] into every rank's dst. src may be the caller's own
-// block of dst.
+// Allgather is [Gather] into every rank's dst.
 func Allgather[T Elem](c *Comm, dst, src []T) error {
-	if err := checkLen(c, "dst", dst, len(src)); err != nil {
+	if _, err := cutEvenlyFor(c, src, "dst", dst); err != nil {
 		return err
 	}
 	return c.group().Allgather(group.Bytes(dst), group.Bytes(src))
@@ -101,7 +102,7 @@ func Allgather[T Elem](c *Comm, dst, src []T) error {
 
 // Iallgather starts an [Allgather].
 func Iallgather[T Elem](c *Comm, dst, src []T) (*Request, error) {
-	if err := checkLen(c, "dst", dst, len(src)); err != nil {
+	if _, err := cutEvenlyFor(c, src, "dst", dst); err != nil {
 		return nil, err
 	}
 	return start[T](c, func(r *group.Request) { c.group().Iallgather(r, group.Bytes(dst), group.Bytes(src)) })
@@ -109,7 +110,7 @@ func Iallgather[T Elem](c *Comm, dst, src []T) (*Request, error) {
 
 // Allgatherv is [Allgather] into blocks of any lengths.
 func Allgatherv[T Elem](c *Comm, dst []T, blocks Blocks, src []T) error {
-	to, err := cut(c, "dst", dst, blocks)
+	to, err := cutFor(c, src, "dst", dst, blocks)
 	if err != nil {
 		return err
 	}

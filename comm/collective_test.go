@@ -118,6 +118,34 @@ func gatherScatter(t *ranktest.T, c *comm.Comm) {
 	assert.Equal(t, want, all)
 }
 
+func gatherScatterInPlace(t *ranktest.T, c *comm.Comm) {
+	rank, root := c.Rank(), c.Size()-1
+	all := make([]int, 2*c.Size())
+	own := all[2*rank:][:2]
+	if c.Size() > 1 {
+		twos := comm.Blocks{Counts: slices.Repeat([]int{2}, c.Size())}
+		for _, astray := range [][]int{all[2*((rank+1)%c.Size()):][:2], all[1:3]} {
+			_, err := comm.Iallgather(c, all, astray)
+			for _, err := range []error{
+				err, comm.Allgather(c, all, astray), comm.Allgatherv(c, all, twos, astray),
+				comm.Gather(c, all, astray, rank), comm.Gatherv(c, all, twos, astray, rank),
+				comm.Scatter(c, astray, all, rank), comm.Scatterv(c, astray, all, twos, rank),
+			} {
+				assert.ErrorContains(t, err, "dst and src overlap")
+			}
+		}
+	}
+
+	copy(own, series(2*rank, 2))
+	require.NoError(t, comm.Gather(c, all, own, root))
+	if rank == root {
+		assert.Equal(t, series(0, len(all)), all)
+		copy(all, series(100, len(all)))
+	}
+	require.NoError(t, comm.Scatter(c, own, all, root))
+	assert.Equal(t, series(100+2*rank, 2), own)
+}
+
 // block returns the n values that one rank sends another.
 func block(from, to, n int) []int { return series(1e8*from+1e6*to, n) }
 

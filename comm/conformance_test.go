@@ -30,6 +30,7 @@ var messageContracts = []contract{
 	{"broadcast", broadcast},
 	{"reductions", reductions},
 	{"gather-scatter", gatherScatter},
+	{"gather-scatter-in-place", gatherScatterInPlace},
 	{"alltoall", alltoall},
 	{"random-alltoallv", randomAlltoallv},
 	{"many-in-flight", manyInFlight},
