@@ -41,6 +41,7 @@ var messageContracts = []contract{
 var windowContracts = []contract{
 	{"fence", fence},
 	{"post-start", postStart},
+	{"start-beside-a-lock", startBesideLock},
 	{"exclusive-lock", exclusiveLock},
 	{"atomics", atomics},
 	{"narrow-swaps", narrowSwaps},

@@ -51,6 +51,30 @@ func postStart(t *ranktest.T, c *comm.Comm) {
 	}
 }
 
+// startBesideLock has ranks 0 and 1 share an epoch while rank 2 keeps its own part locked.
+func startBesideLock(t *ranktest.T, c *comm.Comm) {
+	if c.Size() < 3 {
+		return
+	}
+	w := allocate[int](t, c, 1)
+	defer w.Close()
+	if c.Rank() == 2 {
+		require.NoError(t, w.Lock(2))
+	}
+	require.NoError(t, c.Barrier())
+	switch c.Rank() {
+	case 0:
+		require.NoError(t, w.Start(1))
+		require.NoError(t, w.Put([]int{7}, 1, 0))
+		require.NoError(t, w.Complete())
+	case 1:
+		require.NoError(t, w.Post(0))
+		require.NoError(t, w.Wait())
+		assert.Equal(t, []int{7}, w.Local())
+	}
+	require.NoError(t, c.Barrier())
+}
+
 // exclusiveLock counts with a plain Get and Put, in a window that only rank 0 fills.
 func exclusiveLock(t *ranktest.T, c *comm.Comm) {
 	w := allocate[int](t, c, max(0, 1-c.Rank()))

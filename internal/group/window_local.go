@@ -20,13 +20,15 @@ type exposure struct {
 type localMemory struct {
 	group *Group
 	parts []*exposure
+	// uncontended says that lockAll took no locks, as MPI then takes none.
+	uncontended bool
 }
 
 func newLocalMemory(g *Group, f flavor, buf []byte, n int) (windowMemory, []byte, error) {
 	if f != created {
 		buf = Bytes(make([]uint64, (n+7)/8))[:n]
 	}
-	m := &localMemory{g, []*exposure{{}}}
+	m := &localMemory{group: g, parts: []*exposure{{}}}
 	m.parts[0].regions[0] = buf
 	var err error
 	if g.Size() > 1 {
@@ -53,7 +55,10 @@ func (m *localMemory) unlock(rank int) error {
 	return nil
 }
 
-func (m *localMemory) lockAll(bool) error {
+func (m *localMemory) lockAll(uncontended bool) error {
+	if m.uncontended = uncontended; uncontended {
+		return nil
+	}
 	for rank := range m.parts {
 		if err := m.lock(rank, false); err != nil {
 			return err
@@ -63,6 +68,9 @@ func (m *localMemory) lockAll(bool) error {
 }
 
 func (m *localMemory) unlockAll() error {
+	if m.uncontended {
+		return nil
+	}
 	for rank := range m.parts {
 		_ = m.unlock(rank)
 	}
