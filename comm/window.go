@@ -188,6 +188,7 @@ func (w *Window[T]) Sync() error { return w.window.Sync() }
 // Close ends the caller's use of the window and releases its locks, without
 // waiting for the others to close. They can reach its part until they do. The
 // window is freed in the ranks' next collective constructor, or when Run ends.
+// A rank that returns closes its windows.
 func (w *Window[T]) Close() {
 	if w != nil {
 		w.window.Close()

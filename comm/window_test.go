@@ -1,6 +1,8 @@
 package comm_test
 
 import (
+	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -266,4 +268,31 @@ func TestWindowAcrossNodesNamesTheSetting(t *testing.T) {
 		assert.ErrorContains(t, err, "--mca osc sm,ucx")
 		assert.NoError(t, c.Barrier())
 	})
+}
+
+func TestReturningReleasesLocks(t *testing.T) {
+	ranktest.Run(t, ranktest.Config{Ranks: 2, Runner: func(cfg comm.Config, body func(*comm.Comm) error) error {
+		return comm.RunWith(cfg, func(c *comm.Comm) error {
+			if err := body(c); err != nil {
+				return err
+			}
+			return takeOverLock(c)
+		})
+	}}, func(*ranktest.T, *comm.Comm) {})
+}
+
+// takeOverLock has rank 1 read what rank 0 wrote under a lock that it never released.
+func takeOverLock(c *comm.Comm) error {
+	w, err := comm.AllocateWindow[int](c, 1)
+	if err != nil {
+		return err
+	}
+	if c.Rank() == 0 {
+		return errors.Join(w.Lock(1), w.Put([]int{7}, 1, 0), w.Flush(1), c.Barrier())
+	}
+	got := []int{0}
+	if err := errors.Join(c.Barrier(), w.Lock(1), w.Get(got, 1, 0), w.Unlock(1)); err != nil || got[0] == 7 {
+		return err
+	}
+	return fmt.Errorf("rank 1 read %d, not 7", got[0])
 }

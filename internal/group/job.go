@@ -102,6 +102,8 @@ func (m *member) run(g *Group, body func(*Group) error) {
 		m.job.fail(m.rank, err)
 	}
 	g.drain()
+	m.engine.stop() // a task may still use a window
+	m.closeResources()
 	returned = true
 }
 

@@ -15,6 +15,7 @@ type Resource struct {
 	id       resourceID
 	holders  int
 	free     func() error
+	close    func() // if set, called should the body return without a Release
 	released atomic.Bool
 }
 
@@ -41,6 +42,18 @@ func (g *Group) Hold(free func() error) (*Resource, error) {
 
 // Release says that this rank is done with r. It does not wait.
 func (r *Resource) Release() { r.released.Store(true) }
+
+// closeResources closes what a body has left open, for other ranks may wait on it.
+func (m *member) closeResources() {
+	m.mu.Lock()
+	open := slices.Clone(m.resources)
+	m.mu.Unlock()
+	for _, r := range open {
+		if r.close != nil && !r.released.Load() {
+			r.close()
+		}
+	}
+}
 
 func (m *member) released() []resourceID {
 	m.mu.Lock()

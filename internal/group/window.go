@@ -139,6 +139,9 @@ func (w *Window) open(f flavor, buf []byte, n int) (err error) {
 		}
 		return w.memory.free()
 	})
+	if err == nil {
+		w.resource.close = w.Close
+	}
 	return err
 }
 
