@@ -151,7 +151,8 @@ func TestStepDoesNotAllocate(t *testing.T) {
 }
 
 func TestTransposesInAStep(t *testing.T) {
-	for procs, want := range map[[2]int]int64{{1, 1}: 0, {1, 2}: 36, {2, 1}: 42, {2, 2}: 78} {
+	// With one column, the pressure solves count 6 exchanges that stay on the rank.
+	for procs, want := range map[[2]int]int64{{1, 1}: 0 + 6, {1, 2}: 36, {2, 1}: 42 + 6, {2, 2}: 78} {
 		onRanks(t, procs[0]*procs[1], func(t *ranktest.T, c *comm.Comm) {
 			s, g := newSolver[float64](t, c, decomp.Config{Size: [3]int{9, 8, 7}, Procs: procs}, smallFlow(freeSlip, freeSlip, freeSlip))
 			defer g.Close()
@@ -184,6 +185,12 @@ func TestMistakes(t *testing.T) {
 		cfg.Transpose.Chunks = -1
 		_, err := navier.New[float64](g, cfg)
 		assert.ErrorContains(t, err, "hunks")
+		for _, size := range [][3]int{{1 << 14, 1 << 14, 1 << 14}, {5, 5, 1 << 30}} {
+			huge, err := g.WithSize(size)
+			require.NoError(t, err)
+			_, err = navier.New[float64](huge, smallFlow(noSlip, noSlip, noSlip))
+			assert.ErrorContains(t, err, "not enough memory")
+		}
 
 		for range 5 {
 			require.NoError(t, s.Step())

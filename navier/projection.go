@@ -20,7 +20,7 @@ func (p *planner[T]) between(pencil decomp.Pencil) dataflow.Array[T] {
 }
 
 // toCells sets dst to a multiple of the sum of the sources' operators along an
-// axis, and frees the sources unless they are the velocity. Each source belongs to one of components.
+// axis, given the component of each. It frees the sources, unless they are the velocity.
 func (p *planner[T]) toCells(axis decomp.Pencil, dst dataflow.Array[T], factor float64, src []dataflow.Array[T], components ...decomp.Pencil) {
 	p.Pass(axis, list(dst), src, func(b *kernel.Builder, in []kernel.Lines) []kernel.Lines {
 		out, sum := b.Real(dst.Size[axis]), kernel.Lines{}

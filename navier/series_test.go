@@ -99,18 +99,21 @@ func TestWholeSeries(t *testing.T) {
 	}
 }
 
-// everyWay follows a series for 10 steps, or 100 in a large test, on each process
-// grid with each method, with overlap and without.
+// everyWay follows a series on each process grid with each method. A large test
+// takes 100 steps, with overlap and without; a short one takes 10, and alternates.
 func everyWay(t *ranktest.T, c *comm.Comm, methods ...transpose.Method) {
-	steps := 10
-	if os.Getenv("PENCIL_TEST_LARGE") == "1" {
+	steps, large := 10, os.Getenv("PENCIL_TEST_LARGE") == "1"
+	if large {
 		steps = 100
 	}
 	t.Sizes(c, []int{1, 4, 6}, func(t *ranktest.T, c *comm.Comm) {
 		procs := [2]int{max(c.Size()/2, 1), min(c.Size(), 2)}
 		for m, method := range methods {
 			for o, overlap := range []bool{false, true} {
-				r := allSeries[(m+o+procs[0])%2]
+				if !large && (m+o+procs[0])%2 == 1 {
+					continue
+				}
+				r := allSeries[(o+procs[0])%2]
 				s, g := r.start(t, c, procs, navier.Config{Overlap: overlap, Transpose: transpose.Options{Method: method}})
 				r.follow(t, s, steps)
 				require.NoError(t, g.Close())
@@ -131,6 +134,14 @@ func TestSeriesWithProxies(t *testing.T) {
 	}
 	cfg := ranktest.Config{Backends: ranktest.VirtualNodes | ranktest.OpenMPI, Ranks: 6, Extra: 1, Runner: withProxy}
 	ranktest.Run(t, cfg, func(t *ranktest.T, c *comm.Comm) { everyWay(t, c, transpose.Offload) })
+}
+
+func TestOverlapBetweenNodes(t *testing.T) {
+	ranktest.Run(t, ranktest.Config{Backends: ranktest.OpenMPICluster, Ranks: 2}, func(t *ranktest.T, c *comm.Comm) {
+		s, g := allSeries[0].start(t, c, [2]int{1, 2}, navier.Config{Overlap: true})
+		defer g.Close()
+		allSeries[0].follow(t, s, 10)
+	})
 }
 
 func TestSeriesWithOtherMethods(t *testing.T) {

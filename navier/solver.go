@@ -56,7 +56,7 @@ func New[T decomp.Real](g *decomp.Grid, cfg Config) (*Solver[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Solver[T]{grid: g, config: cfg, mesh: cfg.mesh(g.Size()), tallies: make([]tally, g.Size()[2])}
+	s := &Solver[T]{grid: g, config: cfg, mesh: cfg.mesh(g.Size())}
 	if err := access.Group(g).Agree("navier", fail(s.plan())); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

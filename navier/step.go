@@ -54,13 +54,18 @@ func (s *Solver[T]) plan() (err error) {
 	p := &planner[T]{Flow: s.flow, config: &s.config, mesh: &s.mesh, slabs: slabs}
 	for i := range p.u {
 		p.u[i], s.velocity[i] = p.Field(s.grid.Size(), x)
+	}
+	p.pressure, s.pressure = p.Field(s.mesh.staggered(3), z)
+	if _, err = p.Finish(); err != nil {
+		return err
+	}
+	if s.poisson, err = poisson.New[T](s.pressure.Grid(), s.config.pressureProblem()); err != nil {
+		return err
+	}
+	for i := range p.walls {
 		p.walls[i] = newWalls[T](p.mesh, decomp.Pencil(i), p.u[i].Box)
 	}
-	if p.pressure, s.pressure = p.Field(s.mesh.staggered(3), z); s.pressure != nil {
-		if s.poisson, err = poisson.New[T](s.pressure.Grid(), s.config.pressureProblem()); err != nil {
-			return err
-		}
-	}
+	s.tallies = make([]tally, s.mesh[z].Nodes)
 
 	var errs [3]error
 	p.step(func() error { return s.poisson.Solve(s.pressure, s.pressure) })

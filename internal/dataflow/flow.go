@@ -220,7 +220,8 @@ func (f *Flow[T]) Call(a Array[T], task func() error) {
 	f.tasks = append(f.tasks, func() error { return a.store.settle(true) }, task)
 }
 
-// Finish returns the tasks since the last Finish. Its error may be this rank's alone.
+// Finish returns the tasks since the last Finish. Once there have been planes or
+// transposes, its error may be this rank's alone.
 func (f *Flow[T]) Finish() (Sequence, error) {
 	f.EndTrip()
 	s := f.tasks

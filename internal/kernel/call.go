@@ -20,7 +20,7 @@ type prefetcher struct {
 	base     uintptr // never dereferenced, so it may lie past the end of an array
 	rows     *int
 	len      int
-	position int
+	position int //nolint:unused // the assembly's
 	rate     int // for each vector that a routine stores
 }
 
