@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -31,6 +32,18 @@ func exchangeUntil(fault func(*comm.Comm) error) func(*comm.Comm) error {
 	}
 }
 
+// testUntilDone never waits for a collective in which rank 1 takes no part.
+func testUntilDone(c *comm.Comm) error {
+	if c.Rank() == 1 {
+		return nil
+	}
+	r, err := comm.Ialltoall(c, make([]int, c.Size()), make([]int, c.Size()))
+	for done := err != nil; !done; done, err = r.Test() {
+		time.Sleep(time.Millisecond)
+	}
+	return err
+}
+
 func TestFailureEndsTheJobWithOneMessage(t *testing.T) {
 	for _, test := range []struct {
 		name, want string
@@ -40,6 +53,7 @@ func TestFailureEndsTheJobWithOneMessage(t *testing.T) {
 		{"panic", "rank 1 panicked: " + errBoom.Error(), exchangeUntil(func(*comm.Comm) error { panic(errBoom) })},
 		{"everywhere", errBoom.Error(), func(*comm.Comm) error { return errBoom }},
 		{"early-return", "has returned while rank", exchangeUntil(func(*comm.Comm) error { return nil })},
+		{"early-return-while-testing", "has returned while rank", testUntilDone},
 		{"abort", errBoom.Error(), exchangeUntil(func(c *comm.Comm) error {
 			c.Abort(errBoom)
 			return c.Barrier()
@@ -88,6 +102,20 @@ func TestWildcardReceiveNoticesThatAllHaveLeft(t *testing.T) {
 		return err
 	})
 	assert.ErrorContains(t, err, "every other rank has returned while rank 0 still waits")
+}
+
+func TestReceiveMayBeTestedAfterItsSourceHasLeft(t *testing.T) {
+	require.NoError(t, comm.Run(2, func(c *comm.Comm) error {
+		if c.Rank() == 1 {
+			return nil
+		}
+		r, err := comm.Irecv(c, []int{0}, 1, 0)
+		for i := 0; i < 20 && err == nil; i++ {
+			time.Sleep(time.Millisecond)
+			_, err = r.Test()
+		}
+		return err
+	}))
 }
 
 func TestMessageOutlivesItsSender(t *testing.T) {

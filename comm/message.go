@@ -66,7 +66,10 @@ func Isend[T Elem](c *Comm, src []T, dest, tag int) (*Request, error) {
 
 // Irecv starts a [Recv]. The request's Status describes the message.
 func Irecv[T Elem](c *Comm, dst []T, source, tag int) (*Request, error) {
-	return start[T](c, func(r *group.Request) { c.group().Irecv(r, group.Bytes(dst), source, tag) })
+	return start[T](c, func(r *group.Request) {
+		r.Optional = true // until Wait: a program may test for a message that never comes
+		c.group().Irecv(r, group.Bytes(dst), source, tag)
+	})
 }
 
 // Isendrecv starts a [Sendrecv].
@@ -109,11 +112,11 @@ func (r *Request) Wait() error {
 }
 
 // Test advances the operation without waiting, and reports whether it has ended.
+// Like Wait, it fails the job if the operation needs a rank that has returned,
+// except that an [Irecv] just stays unfinished.
 func (r *Request) Test() (bool, error) {
 	if !r.done {
 		r.group.Progress()
-		// A program may look for a message that never comes.
-		r.request.Optional = true
 		r.done, r.err = r.request.Test()
 	}
 	return r.done, r.err

@@ -36,6 +36,7 @@ type transfer struct {
 	status    Status
 	err       error
 	alone     time.Time // when its peer was first seen to have departed
+	vain      int       // polls since then
 
 	state   atomic.Int32 // between goroutines
 	partner *transfer
@@ -74,7 +75,7 @@ func (r *Request) add(e envelope) *transfer {
 	t := r.transfers[r.used]
 	r.used++
 	t.envelope, t.ended, t.truncated, t.status, t.err = e, false, false, Status{}, nil
-	t.alone = time.Time{}
+	t.alone, t.vain = time.Time{}, 0
 	return t
 }
 
@@ -187,6 +188,10 @@ func (r *Request) finish(t *transfer) {
 	t.ended, t.buf = true, nil
 }
 
+// vainPolls is how often MPI gets to take in a departed rank's data, which time
+// alone does not give it when a rank tests seldom.
+const vainPolls = 32
+
 // orphaned reports whether t has waited in vain for ranks that have departed.
 func (t *transfer) orphaned() bool {
 	if !t.peersDeparted() {
@@ -195,7 +200,9 @@ func (t *transfer) orphaned() bool {
 	if t.alone.IsZero() {
 		t.alone = time.Now()
 	}
-	return time.Since(t.alone) >= t.group.self.job.lag
+	t.vain++
+	j := t.group.self.job
+	return j.inProcess || time.Since(t.alone) >= j.lag && t.vain > vainPolls
 }
 
 func (t *transfer) peersDeparted() bool {
