@@ -1,0 +1,68 @@
+package scaling
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pencilfft/pencil/bench"
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/transpose"
+)
+
+func TestWeakScalingKeepsEachRanksShare(t *testing.T) {
+	p := Point{Problem: Problem{Size: decomp.Size{16, 16, 16}, Weak: true}, Nodes: 1}
+	for p.RanksPerNode = 1; p.RanksPerNode <= 300; p.RanksPerNode++ {
+		size := p.GlobalSize()
+		require.Equal(t, 4096*p.RanksPerNode, size[0]*size[1]*size[2])
+	}
+	p.Nodes, p.RanksPerNode = 8, 4
+	assert.Equal(t, decomp.Size{32, 64, 64}, p.GlobalSize())
+}
+
+func TestSweepRunsSmallJobsFirstAndNoneTwice(t *testing.T) {
+	s := Sweep{
+		Problem: Problem{Size: decomp.Size{8, 8, 8}}, Workloads: []string{"fft", "fft"},
+		Methods: []transpose.Method{transpose.Shm, transpose.Offload}, Nodes: []int{4, 1}, RanksPerNode: []int{8, 1}, Proxies: 3,
+	}
+	points, err := s.Points()
+	require.NoError(t, err)
+	var got [][2]int
+	for _, p := range points {
+		got = append(got, [2]int{p.Ranks(), p.Proxies})
+	}
+	assert.Equal(t, [][2]int{{1, 0}, {1, 3}, {4, 0}, {4, 3}, {8, 0}, {8, 3}, {32, 0}, {32, 3}}, got)
+
+	for cause, nodes := range map[string][]int{"at least 1": {0}, "limit": {1 << 30}, "at least one value": nil} {
+		s.Nodes = nodes
+		_, err := s.Points()
+		assert.ErrorContains(t, err, cause)
+	}
+}
+
+func TestRows(t *testing.T) {
+	record := func(perNode int, ms float64, weak bool) Record {
+		return Record{
+			Point:  Point{Problem: Problem{Weak: weak}, Nodes: 2, RanksPerNode: perNode},
+			System: System{Platform: Platform{Cores: 8}},
+			Result: &bench.Result{MedianMS: ms, PackMS: 1, WireMS: 2, UnpackMS: 1},
+		}
+	}
+	failed := record(2, 0, false)
+	failed.Result, failed.Failure = nil, "crashed"
+	rows := Rows([]Record{record(16, 99, false), failed, record(4, 40, false), record(16, 20, false), record(4, 10, true), record(8, 12.5, true)})
+	var got [][3]float64
+	var crowded []bool
+	for _, r := range rows {
+		got, crowded = append(got, [3]float64{r.Speedup, r.Efficiency, r.ComputeMS}), append(crowded, r.Oversubscribed)
+	}
+	assert.Equal(t, [][3]float64{{2, 0.5, 16}, {}, {1, 1, 36}, {1, 1, 6}, {1.6, 0.8, 8.5}}, got)
+	assert.Equal(t, []bool{true, false, false, false, false}, crowded)
+
+	full := record(8, 1, false)
+	full.Point.Proxies = 2
+	assert.Equal(t, 0.8, full.CoreShare())
+	full.System.DPUs, full.System.Emulated = true, true
+	assert.Equal(t, 0.5, full.CoreShare())
+}
