@@ -10,6 +10,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/internal/group"
 )
 
 // commands is the command line. Each subcommand has a file of its own.
@@ -48,9 +49,9 @@ func main() {
 }
 
 // once makes a job of an error that every process of a launch meets before it
-// has started one, so that only one of them reports it.
+// has started one, so that only one of them reports it. The job may have proxies.
 func once(err error) error {
-	return comm.Run(1, func(*comm.Comm) error { return err })
+	return group.RunAs(group.Host, 1, 0, func(*group.Group) error { return err })
 }
 
 func version() string {

@@ -59,6 +59,14 @@ func TestRunCommand(t *testing.T) {
 		})
 	})
 
+	t.Run("mistake-beside-proxies", func(t *testing.T) {
+		ranktest.Each(t, ranktest.Config{Backends: ranktest.MPI}, func(t *testing.T, cfg ranktest.Config) {
+			result := run(t, ranktest.Launcher(t, cfg.Backends), "--np", "2", "--proxies", "1", program, "bench", "fft", "--bogus")
+			assert.NotZero(t, result.Status)
+			assert.Equal(t, 1, strings.Count(result.Stderr, "unknown flag --bogus"), result.Output())
+		})
+	})
+
 	t.Run("signals", func(t *testing.T) {
 		launcher := fakeHydra(t, "trap 'exit 42' TERM; echo ready; while :; do sleep 0.05; done")
 		cmd := exec.CommandContext(t.Context(), program, "run", "--launcher", launcher, "--np", "1", "prog")
