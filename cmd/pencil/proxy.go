@@ -1,24 +1,36 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/pencilfft/pencil/internal/proxy"
 )
 
+const defaultJoinTimeout = 5 * time.Minute
+
 type proxyCmd struct {
-	Staging string `placeholder:"SIZE" help:"The most memory in which a proxy holds data on its way (default: 16MiB)."`
+	Staging     string        `placeholder:"SIZE" help:"The most memory in which a proxy holds data on its way (default: 16MiB)."`
+	JoinTimeout time.Duration `placeholder:"TIME" help:"How long a proxy waits for the program to join the job (default: 5m)."`
 }
 
 func (c *proxyCmd) Run() error {
 	bytes, err := c.stagingBytes()
-	if err != nil {
+	if err := cmp.Or(err, c.checkJoinTimeout()); err != nil {
 		return once(err)
 	}
-	return proxy.Serve(bytes)
+	return proxy.Serve(bytes, cmp.Or(c.JoinTimeout, defaultJoinTimeout))
+}
+
+func (c *proxyCmd) checkJoinTimeout() error {
+	if c.JoinTimeout < 0 {
+		return fmt.Errorf("pencil: --join-timeout is %v; give a positive time such as 30m", c.JoinTimeout)
+	}
+	return nil
 }
 
 // stagingBytes returns 0 for the default.

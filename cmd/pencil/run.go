@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -28,7 +29,8 @@ type runCmd struct {
 }
 
 func (c *runCmd) Run() error {
-	if _, err := c.Proxy.stagingBytes(); err != nil {
+	_, err := c.Proxy.stagingBytes()
+	if err := cmp.Or(err, c.Proxy.checkJoinTimeout()); err != nil {
 		return err
 	}
 	command, err := c.command()
@@ -58,6 +60,9 @@ func (c *runCmd) command() (_ []string, err error) {
 	}
 	if c.Proxy.Staging != "" {
 		job.Proxy = append(job.Proxy, "--staging="+c.Proxy.Staging)
+	}
+	if c.Proxy.JoinTimeout != 0 {
+		job.Proxy = append(job.Proxy, "--join-timeout="+c.Proxy.JoinTimeout.String())
 	}
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "PENCIL_") {

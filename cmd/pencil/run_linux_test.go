@@ -67,6 +67,14 @@ func TestRunCommand(t *testing.T) {
 		})
 	})
 
+	t.Run("program-never-joins", func(t *testing.T) {
+		ranktest.Each(t, ranktest.Config{Backends: ranktest.MPI}, func(t *testing.T, cfg ranktest.Config) {
+			result := run(t, ranktest.Launcher(t, cfg.Backends), "--np", "1", "--proxies", "1", "--join-timeout", "1s", "true")
+			assert.NotZero(t, result.Status)
+			assert.Contains(t, result.Stderr, "has waited 1s for the program")
+		})
+	})
+
 	t.Run("signals", func(t *testing.T) {
 		launcher := fakeHydra(t, "trap 'exit 42' TERM; echo ready; while :; do sleep 0.05; done")
 		cmd := exec.CommandContext(t.Context(), program, "run", "--launcher", launcher, "--np", "1", "prog")
@@ -85,6 +93,7 @@ func TestRunCommand(t *testing.T) {
 			"open absent":               run(t, launcher, "--hostfile", "absent", "prog"),
 			"dpus:1: da is also a host": run(t, launcher, "--hostfile", "dpus", "--dpufile", "dpus", "prog"),
 			"at least 128 KiB":          run(t, launcher, "--np", "1", "--staging", "0", "prog"),
+			"give a positive time":      run(t, launcher, "--np", "1", "--join-timeout=-1s", "prog"),
 			"install Open MPI":          run(t, "./absent", "--np", "1", "prog"),
 			"part of an MPI job":        ranktest.Exec(t, ranktest.Config{}, program, "proxy"),
 		} {

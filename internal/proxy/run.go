@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -62,12 +63,28 @@ func Run(cfg Config, body func(*group.Group) error) error {
 	return group.RunAs(group.Host, ranks, cfg.Nodes, func(g *group.Group) error { return join(g, cfg, version, body) })
 }
 
-// Serve makes this process a proxy of the MPI job that it was started in.
-func Serve(stagingBytes int) error {
+// Serve makes this process a proxy of the MPI job that it was started in. If the
+// job has not formed within joinTimeout, it returns an error and the process must
+// exit: launchers do not end a job whose program has left without starting MPI.
+func Serve(stagingBytes int, joinTimeout time.Duration) error {
 	if !group.Launched() {
 		return errors.New("offload: a proxy is part of an MPI job; have `pencil run --proxies N` or `pencil run --dpufile FILE` start it")
 	}
-	return group.RunAs(group.Proxy, 0, 0, func(g *group.Group) error { return join(g, Config{StagingBytes: stagingBytes}, version, nil) })
+	late := time.NewTimer(joinTimeout)
+	ended := make(chan error, 1)
+	go func() {
+		ended <- group.RunAs(group.Proxy, 0, 0, func(g *group.Group) error {
+			late.Stop()
+			return join(g, Config{StagingBytes: stagingBytes}, version, nil)
+		})
+	}()
+	select {
+	case err := <-ended:
+		return err
+	case <-late.C:
+		return fmt.Errorf("offload: a proxy has waited %v for the program to call offload.Run on every rank; "+
+			"see whether the program has ended or failed to start, and if it needs longer, raise --join-timeout", joinTimeout)
+	}
 }
 
 // join is collective over the job. It returns when this rank's work is done.
