@@ -14,13 +14,20 @@ import (
 
 type usage struct{ heap, descriptors, goroutines int }
 
-func measure(t *ranktest.T, c *comm.Comm) usage {
-	require.NoError(t, c.Barrier())
-	runtime.GC()
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	open, _ := os.ReadDir("/proc/self/fd")
-	u := usage{int(stats.HeapAlloc), len(open), runtime.NumGoroutine()}
+// measure has the ranks take turns, or goroutine ranks would count the descriptor
+// with which another one lists them.
+func measure(t *ranktest.T, c *comm.Comm) (u usage) {
+	for turn := range c.Size() {
+		require.NoError(t, c.Barrier())
+		if turn != c.Rank() {
+			continue
+		}
+		runtime.GC()
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		open, _ := os.ReadDir("/proc/self/fd")
+		u = usage{int(stats.HeapAlloc), len(open), runtime.NumGoroutine()}
+	}
 	require.NoError(t, c.Barrier())
 	return u
 }
