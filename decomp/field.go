@@ -43,10 +43,12 @@ func (f *Field[T]) Ghosts() [3]int { return f.state().Shape().Ghosts }
 
 // Data returns the field's own array, ghosts included, with x fastest and no
 // other gaps. It is nil after Close, and a slice taken earlier must not be used then.
+// It panics for a field in device memory, as At and Set do; see [Field.Buffer].
 func (f *Field[T]) Data() []T {
 	if f.state().Closed() {
 		return nil
 	}
+	f.mustBeOnHost()
 	return f.state().Data()
 }
 
@@ -66,6 +68,7 @@ func (f *Field[T]) Set(i, j, k int, value T) { *f.point(i, j, k) = value }
 
 func (f *Field[T]) point(i, j, k int) *T {
 	f.mustBeOpen()
+	f.mustBeOnHost()
 	if !f.Box().grow(f.Ghosts()).Contains(i, j, k) {
 		panic(fmt.Sprintf("decomp: the global point (%d, %d, %d) is outside this rank's box %v with ghosts %v",
 			i, j, k, f.Box(), f.Ghosts()))
@@ -74,9 +77,21 @@ func (f *Field[T]) point(i, j, k int) *T {
 }
 
 // Fill sets each point of this rank's box to value(i, j, k), given global
-// indices, in memory order. It leaves the ghosts alone.
+// indices, in memory order. It leaves the ghosts alone. A field in device memory
+// is filled through a copy on the host.
 func (f *Field[T]) Fill(value func(i, j, k int) T) {
 	f.mustBeOpen()
+	host, err := f.state().OnHost(int(Heap))
+	if err == nil {
+		(*Field[T])(host).fill(value)
+		err = backing.Copy(f.state(), host)
+	}
+	if err != nil {
+		panic(fmt.Errorf("decomp: %w", err))
+	}
+}
+
+func (f *Field[T]) fill(value func(i, j, k int) T) {
 	box, data := f.Box(), f.Data()
 	for k := box.Lo[2]; k < box.Hi[2]; k++ {
 		for j := box.Lo[1]; j < box.Hi[1]; j++ {

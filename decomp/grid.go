@@ -43,7 +43,7 @@ func New(c *comm.Comm, cfg Config) (*Grid, error) {
 	user := (*group.Group)(c)
 	space := cmp.Or(cfg.Space, Heap)
 	layout, err := NewLayout(cfg.Size, cfg.Procs, c.Size())
-	err = user.Agree("decomp", cmp.Or(err, space.check(), space.supported(), checkThreads(cfg.Threads)),
+	err = user.Agree("decomp", cmp.Or(err, space.check(), space.open(user), checkThreads(cfg.Threads)),
 		group.Setting{Name: "the size", Value: Size(layout.Size)},
 		group.Setting{Name: "the process grid", Value: Procs(layout.Procs)},
 		group.Setting{Name: "the memory space", Value: space})

@@ -1,8 +1,6 @@
 package decomp
 
 import (
-	"errors"
-
 	"github.com/pencilfft/pencil/internal/enum"
 )
 
@@ -17,7 +15,7 @@ const (
 	// Shared is memory that the other ranks of the node can reach, which saves
 	// a copy in each exchange between processes.
 	Shared
-	// Device is a GPU's memory.
+	// Device is a GPU's memory. A grid in this space has its plans run there; see package gpu.
 	Device
 )
 
@@ -38,11 +36,4 @@ func (s *Space) UnmarshalText(text []byte) error { return spaceNames.Unmarshal(s
 func (s Space) check() error {
 	_, err := s.MarshalText()
 	return err
-}
-
-func (s Space) supported() error {
-	if s == Device {
-		return errors.New("decomp: fields in device memory are not supported; use decomp.Heap or decomp.Shared")
-	}
-	return nil
 }

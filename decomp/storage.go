@@ -38,7 +38,7 @@ func NewFieldWith[T Elem](g *Grid, p Pencil, cfg FieldConfig) (*Field[T], error)
 	}
 	space := cmp.Or(cfg.Space, g.Space())
 	shape, err := shapeOf(g, p, cfg.Ghosts)
-	if err = cmp.Or(err, space.check(), space.supported()); err == nil && space == Heap {
+	if err = cmp.Or(err, space.check(), space.open(g.ranks().Private)); err == nil && space == Heap {
 		err = checkNodeRoom[T](g, p, cfg.Ghosts)
 	}
 	if cfg.MinBytes < 0 {
@@ -55,6 +55,9 @@ func NewFieldWith[T Elem](g *Grid, p Pencil, cfg FieldConfig) (*Field[T], error)
 	}
 
 	size := max(bytesFor[T](shape.Len), cfg.MinBytes)
+	if space == Device {
+		return newDeviceField[T](g, shape, size)
+	}
 	if space == Shared {
 		s, err := segment.New(ranks, "decomp", size)
 		if err != nil {
@@ -105,7 +108,11 @@ func Alias[T, Of Elem](g *Grid, p Pencil, of *Field[Of], ghosts [3]int) (*Field[
 		return nil, fmt.Errorf("decomp: the alias needs %d bytes on rank %d, but the field has %d; "+
 			"allocate that with FieldConfig.MinBytes", needed, g.Comm().Rank(), len(storage.Bytes))
 	}
-	if shape.Len > 0 && uintptr(unsafe.Pointer(&storage.Bytes[0]))%uintptr(reflect.TypeFor[T]().Align()) != 0 {
+	alignment := uintptr(reflect.TypeFor[T]().Align())
+	if storage.Device != nil {
+		alignment = unsafe.Sizeof(T(0)) // a card loads a complex number whole
+	}
+	if shape.Len > 0 && uintptr(unsafe.Pointer(unsafe.SliceData(storage.Bytes)))%alignment != 0 {
 		return nil, fmt.Errorf("decomp: the wrapped slice is not aligned for %v; wrap one that starts an allocation", reflect.TypeFor[T]())
 	}
 	return newField[T](g, shape, storage), nil

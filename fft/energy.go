@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/access"
@@ -25,8 +26,12 @@ const maxShells = 1 << 24
 // It is collective, and returns the same values on every rank.
 func (p *Plan[P, S]) EnergySpectrum(length [3]float64, components ...*decomp.Field[S]) (energy []float64, width float64, err error) {
 	err = cmp.Or(checkLength(length[0]), checkLength(length[1]), checkLength(length[2]))
-	for _, f := range components {
+	components = slices.Clone(components)
+	for i, f := range components {
 		_, mistake := p.fit("a component", f)
+		if mistake == nil {
+			components[i], mistake = access.OnHost(f)
+		}
 		err = cmp.Or(err, mistake)
 	}
 	wavenumbers, weights := p.Wavenumbers(length), p.Weights()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/fft"
+	"github.com/pencilfft/pencil/internal/gputest"
 )
 
 // An array is a whole 3D array, which every rank holds for itself.
@@ -208,6 +209,7 @@ func fill[T decomp.Elem](f *decomp.Field[T], a array) {
 // requireHolds compares a field with an array by global index, relative to the array's largest value.
 func requireHolds[T decomp.Elem](t require.TestingT, want array, got *decomp.Field[T], what string) {
 	require.Equal(t, want.size, got.Grid().Size(), what)
+	got = gputest.OnHost(t, got)
 	largest := 1e-3
 	for _, z := range want.values {
 		largest = max(largest, cmplx.Abs(z))

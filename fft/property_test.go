@@ -11,6 +11,7 @@ import (
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/fft"
+	"github.com/pencilfft/pencil/internal/gputest"
 	"github.com/pencilfft/pencil/internal/ranktest"
 	"github.com/pencilfft/pencil/transpose"
 )
@@ -61,10 +62,15 @@ func drawTrial(rng *rand.Rand, ranks int, methods []transpose.Method) trial {
 	return tr
 }
 
-func runTrials(t *ranktest.T, c *comm.Comm, count int, methods ...transpose.Method) {
+// with returns what draws trials among some methods.
+func with(methods ...transpose.Method) func(*rand.Rand, int) trial {
+	return func(rng *rand.Rand, ranks int) trial { return drawTrial(rng, ranks, methods) }
+}
+
+func runTrials(t *ranktest.T, c *comm.Comm, count int, draw func(rng *rand.Rand, ranks int) trial) {
 	for seed := range count {
 		rng := rand.New(rand.NewPCG(uint64(seed), uint64(c.Size())))
-		tr := drawTrial(rng, c.Size(), methods)
+		tr := draw(rng, c.Size())
 		checks := []func(*ranktest.T, *comm.Comm, *rand.Rand, trial){checkTrial[complex128, complex128], checkTrial[complex64, complex64]}
 		if slices.Contains(tr.Config.Kinds[:], fft.Fourier) {
 			checks = append(checks, checkTrial[float64, complex128], checkTrial[float32, complex64])
@@ -88,14 +94,14 @@ func newFields[P, S decomp.Elem](t *ranktest.T, g *decomp.Grid, plan *fft.Plan[P
 	require.NoError(t, err)
 	uh, err := decomp.NewFieldWith[S](plan.SpectralGrid(), plan.SpectralPencil(), decomp.FieldConfig{Ghosts: tr.Ghosts[1]})
 	require.NoError(t, err)
-	copy(u.Data(), slices.Repeat([]P{ghostValue}, len(u.Data())))
-	copy(uh.Data(), slices.Repeat([]S{ghostValue}, len(uh.Data())))
+	gputest.Flood(t, u, ghostValue)
+	gputest.Flood(t, uh, ghostValue)
 	return u, uh
 }
 
 func requireGhostsUntouched[T decomp.Elem](t *ranktest.T, f *decomp.Field[T]) {
 	f.Fill(func(_, _, _ int) T { return ghostValue })
-	require.False(t, slices.ContainsFunc(f.Data(), func(v T) bool { return v != ghostValue }), "a ghost changed")
+	require.False(t, slices.ContainsFunc(gputest.Data(t, f), func(v T) bool { return v != ghostValue }), "a ghost changed")
 }
 
 func checkTrial[P, S decomp.Elem](t *ranktest.T, c *comm.Comm, rng *rand.Rand, tr trial) {
@@ -166,6 +172,6 @@ func TestRandomTransforms(t *testing.T) {
 		if testing.Short() || t.Backend()&ranktest.InProcess == 0 {
 			count = 12
 		}
-		t.Sizes(c, []int{1, 2, 4, 6}, func(t *ranktest.T, c *comm.Comm) { runTrials(t, c, count, hostMethods...) })
+		t.Sizes(c, []int{1, 2, 4, 6}, func(t *ranktest.T, c *comm.Comm) { runTrials(t, c, count, with(hostMethods...)) })
 	})
 }

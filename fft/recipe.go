@@ -79,7 +79,7 @@ func (cfg *Config) roundTrip(size [3]int) float64 {
 func (cfg *Config) recipe(physical element, size [3]int) chain.Recipe {
 	r := chain.Recipe{
 		Package: "fft", Machine: kernel.Machine{ISA: kernel.Best(), RealBytes: physical.realBytes}, Gonum: cfg.Engine == Gonum,
-		Real: physical.real, Scale: [2]float64{1, 1},
+		HostEngine: cfg.Engine != Auto, Real: physical.real, Scale: [2]float64{1, 1},
 		Batch: cmp.Or(cfg.Batch, 1), Options: exchange.Options(cfg.Transpose), Lend: cfg.DestroyInput && !cfg.InPlace,
 	}
 	if cfg.Engine == Portable {

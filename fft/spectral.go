@@ -46,19 +46,23 @@ func (p *Plan[P, S]) Dealias(spectrum *decomp.Field[S]) error {
 	if _, err := p.fit("the spectrum", spectrum); err != nil {
 		return fail(err)
 	}
+	host, err := access.OnHost(spectrum)
+	if err != nil {
+		return fail(err)
+	}
 	aliased := func(axis, i int) bool {
 		waves := halfWaves(p.axes[axis], i)
 		return 3*max(waves, -waves) >= 2*period(p.axes[axis])
 	}
 	p.eachRow(func(first, j, k int) {
-		row, all := rowOf(spectrum, j, k), aliased(1, j) || aliased(2, k)
+		row, all := rowOf(host, j, k), aliased(1, j) || aliased(2, k)
 		for i := range row {
 			if all || aliased(0, first+i) {
 				row[i] = 0
 			}
 		}
 	})
-	return nil
+	return decomp.Copy(spectrum, host)
 }
 
 // Derivative sets dst to the spectrum of src's derivative along a Fourier axis of
@@ -76,6 +80,11 @@ func (p *Plan[P, S]) Derivative(dst, src *decomp.Field[S], axis decomp.Pencil, l
 	if to.Overlaps(&from) && to.View != from.View {
 		return fail(errors.New("the destination shares storage with the source but is laid out differently; pass one field as both, or give each its own"))
 	}
+	hostDst, dstErr := access.OnHost(dst)
+	hostSrc, srcErr := access.OnHost(src)
+	if err := cmp.Or(dstErr, srcErr); err != nil {
+		return fail(err)
+	}
 	a := p.axes[axis]
 	wavenumber := func(point [3]int) float64 {
 		waves := halfWaves(a, point[axis])
@@ -85,14 +94,14 @@ func (p *Plan[P, S]) Derivative(dst, src *decomp.Field[S], axis decomp.Pencil, l
 		return math.Pi * float64(waves) / length
 	}
 	p.eachRow(func(i, j, k int) {
-		dst, src := group.Bytes(rowOf(dst, j, k)), group.Bytes(rowOf(src, j, k))
+		dst, src := group.Bytes(rowOf(hostDst, j, k)), group.Bytes(rowOf(hostSrc, j, k))
 		if to.Elem == 8 {
 			differentiate(group.Elements[float32](dst), group.Elements[float32](src), [3]int{i, j, k}, wavenumber)
 		} else {
 			differentiate(group.Elements[float64](dst), group.Elements[float64](src), [3]int{i, j, k}, wavenumber)
 		}
 	})
-	return nil
+	return decomp.Copy(dst, hostDst)
 }
 
 // differentiate multiplies a row of interleaved complex numbers, which starts at point, by i times their wavenumbers.

@@ -27,8 +27,9 @@ type entry struct {
 	name    string // as errors give it
 	length  int64  // in the file
 	isField bool
-	block          // this rank's share of a field; its offset serves scalars too
-	scalars []byte // otherwise
+	block                // this rank's share of a field; its offset serves scalars too
+	commit  func() error // a field after reading; see ownValues
+	scalars []byte       // otherwise
 }
 
 // Field returns the item for all of f, in its own type.
@@ -37,7 +38,7 @@ func Field[T decomp.Elem](f *decomp.Field[T]) Item { return FieldWith(f, Config{
 // FieldWith is [Field] with more settings.
 func FieldWith[T decomp.Elem](f *decomp.Field[T], cfg Config) Item {
 	return Item{func(g *decomp.Grid) (entry, error) {
-		memory, err := ownValues(f)
+		memory, commit, err := ownValues(f)
 		if err != nil {
 			return entry{}, err
 		}
@@ -56,25 +57,28 @@ func FieldWith[T decomp.Elem](f *decomp.Field[T], cfg Config) Item {
 		}
 		return entry{
 			name: fmt.Sprintf("%s (%v pencil)", name, f.Pencil()), length: arrayBytes(b.valueType, b.size),
-			isField: true, block: b,
+			isField: true, block: b, commit: commit,
 		}, nil
 	}}
 }
 
-// ownValues returns the points of f's box.
-func ownValues[T decomp.Elem](f *decomp.Field[T]) (values, error) {
-	view, err := access.Usable("the field", f)
+// ownValues returns the points of f's box. For a device field they are a copy on
+// the host, and changes reach the field only with commit.
+func ownValues[T decomp.Elem](f *decomp.Field[T]) (own values, commit func() error, err error) {
+	if _, err := access.Usable("the field", f); err != nil {
+		return values{}, nil, err
+	}
+	host, err := access.OnHost(f)
 	if err != nil {
-		return values{}, err
+		return values{}, nil, err
 	}
-	if view.Space == decomp.Device {
-		return values{}, errors.New("the field is in device memory; copy it to a host field")
-	}
+	view := access.Of(host)
+	commit = func() error { return decomp.Copy(f, host) }
 	all := values{typeOf[T](), view.Array, f.Strides()}
 	if view.Box.Empty() {
-		return all, nil
+		return all, commit, nil
 	}
-	return all.from(view.Ghosts), nil
+	return all.from(view.Ghosts), commit, nil
 }
 
 // Scalar returns the item for one number. A write saves rank 0's, and a read

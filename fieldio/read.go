@@ -62,7 +62,9 @@ func read(g *decomp.Grid, path string, items []Item, allowMore bool) error {
 func (c contents) read(file io.ReaderAt) (err error) {
 	for _, e := range c {
 		if e.isField {
-			err = e.read(file, bufferBytes)
+			if err = e.read(file, bufferBytes); err == nil {
+				err = e.commit()
+			}
 		} else {
 			_, err = file.ReadAt(e.scalars, e.offset)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/halo"
+	"github.com/pencilfft/pencil/internal/gputest"
 	"github.com/pencilfft/pencil/internal/ranktest"
 	"github.com/pencilfft/pencil/offload"
 	"github.com/pencilfft/pencil/transpose"
@@ -34,9 +35,7 @@ func newGrid(t *ranktest.T, c *comm.Comm, size [3]int, procs [2]int) *decomp.Gri
 func newField[T decomp.Elem](t *ranktest.T, g *decomp.Grid, p decomp.Pencil, ghosts [3]int, value func(i, j, k int) T) *decomp.Field[T] {
 	f, err := decomp.NewFieldWith[T](g, p, decomp.FieldConfig{Ghosts: ghosts})
 	require.NoError(t, err)
-	for n := range f.Data() {
-		f.Data()[n] = untouched
-	}
+	gputest.Flood(t, f, untouched)
 	f.Fill(value)
 	return f
 }
@@ -192,8 +191,16 @@ func TestOffloadedHalos(t *testing.T) {
 	})
 }
 
-// checkRandomHalo draws sizes small enough for empty boxes and for depths that wrap more than once.
 func checkRandomHalo[T decomp.Elem](t *ranktest.T, c *comm.Comm, random *rand.Rand, opts transpose.Options, elem func(int) T) {
+	space := decomp.Heap
+	if random.IntN(2) == 0 && runtime.GOOS == "linux" {
+		space = decomp.Shared
+	}
+	checkRandomHaloIn(t, c, random, space, opts, elem)
+}
+
+// checkRandomHaloIn draws sizes small enough for empty boxes and for depths that wrap more than once.
+func checkRandomHaloIn[T decomp.Elem](t *ranktest.T, c *comm.Comm, random *rand.Rand, space decomp.Space, opts transpose.Options, elem func(int) T) {
 	cfg := halo.Config{Options: opts, Batch: 1 + random.IntN(2), InFlight: 1 + random.IntN(2)}
 	var size [3]int
 	for axis := range size {
@@ -203,10 +210,6 @@ func checkRandomHalo[T decomp.Elem](t *ranktest.T, c *comm.Comm, random *rand.Ra
 	rows := 1 + random.IntN(c.Size())
 	for c.Size()%rows != 0 {
 		rows--
-	}
-	space := decomp.Heap
-	if random.IntN(2) == 0 && runtime.GOOS == "linux" {
-		space = decomp.Shared
 	}
 	g, err := decomp.New(c, decomp.Config{Size: size, Procs: [2]int{rows, 0}, Space: space})
 	require.NoError(t, err)
@@ -235,6 +238,7 @@ func checkRandomHalo[T decomp.Elem](t *ranktest.T, c *comm.Comm, random *rand.Ra
 		require.NoError(t, err)
 	}
 	for n, f := range fields {
+		f = gputest.OnHost(t, f)
 		require.Equal(t, expected(f, cfg, value(n)), f.Data(), "field %d in %v memory: %v", n, space, plan)
 	}
 }

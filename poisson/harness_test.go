@@ -11,6 +11,7 @@ import (
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/gputest"
 	"github.com/pencilfft/pencil/internal/ranktest"
 	"github.com/pencilfft/pencil/poisson"
 )
@@ -84,14 +85,14 @@ func solve[T decomp.Real](t *ranktest.T, c *comm.Comm, tr trial, source cube) cu
 	u, err := decomp.NewFieldWith[T](g, tr.Pencil, decomp.FieldConfig{Ghosts: tr.ghosts})
 	require.NoError(t, err)
 	const untouched = 7
-	copy(u.Data(), slices.Repeat([]T{untouched}, len(u.Data())))
-	blank, f := slices.Clone(u.Data()), u
+	gputest.Flood(t, u, untouched)
+	blank, f := gputest.Data(t, u), u
 	if !tr.inPlace {
 		f, err = decomp.NewField[T](g, tr.Pencil)
 		require.NoError(t, err)
 	}
 	f.Fill(func(i, j, k int) T { return T(source.at([3]int{i, j, k})) })
-	before := slices.Clone(f.Data())
+	before := gputest.Data(t, f)
 	if tr.start {
 		request, err := solver.Start(u, f)
 		require.NoError(t, err, tr)
@@ -100,13 +101,14 @@ func solve[T decomp.Real](t *ranktest.T, c *comm.Comm, tr trial, source cube) cu
 		require.NoError(t, solver.Solve(u, f), tr)
 	}
 
+	u = gputest.OnHost(t, u)
 	whole := cube{tr.size, make([]float64, len(source.data))}
 	u.Fill(func(i, j, k int) T {
 		whole.data[whole.index([3]int{i, j, k})] = float64(u.At(i, j, k))
 		return untouched
 	})
 	assert.True(t, slices.Equal(blank, u.Data()), "ghosts changed: %v", tr)
-	assert.True(t, tr.inPlace || slices.Equal(before, f.Data()), "the source changed: %v", tr)
+	assert.True(t, tr.inPlace || slices.Equal(before, gputest.Data(t, f)), "the source changed: %v", tr)
 	require.NoError(t, comm.Allreduce(c, whole.data, whole.data, comm.Sum))
 	return whole
 }

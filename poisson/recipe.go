@@ -6,6 +6,7 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/fft"
 	"github.com/pencilfft/pencil/internal/chain"
+	"github.com/pencilfft/pencil/internal/devicepass"
 	"github.com/pencilfft/pencil/internal/exchange"
 	"github.com/pencilfft/pencil/internal/kernel"
 )
@@ -14,7 +15,7 @@ import (
 func (cfg *Config) recipe(p *problem, realBytes int) chain.Recipe {
 	r := chain.Recipe{
 		Package: "poisson", Machine: kernel.Machine{ISA: kernel.Best(), RealBytes: realBytes}, Gonum: cfg.Engine == fft.Gonum,
-		Real: true, Steps: p.steps(cfg.Pencil), Scale: p.scale,
+		HostEngine: cfg.Engine != fft.Auto, Real: true, Steps: p.steps(cfg.Pencil), Scale: p.scale,
 		Batch: 1, Options: exchange.Options(cfg.Transpose),
 	}
 	if cfg.Engine == fft.Portable {
@@ -24,6 +25,7 @@ func (cfg *Config) recipe(p *problem, realBytes int) chain.Recipe {
 	r.Middle = func(b *kernel.Builder, x kernel.Lines, box decomp.Box) (kernel.Lines, [][]float64) {
 		return p.divide(b, x, last, box)
 	}
+	r.Division = func(box decomp.Box) devicepass.Division { return p.division(last, box) }
 	return r
 }
 

@@ -1,6 +1,7 @@
 package poisson
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -25,6 +26,7 @@ type Solver[T decomp.Real] struct {
 	chain      *chain.Chain
 	operands   chain.Operands
 	correction correction[T]
+	onDevice   deviceWalls
 	closed     bool
 }
 
@@ -43,7 +45,7 @@ func New[T decomp.Real](g *decomp.Grid, cfg Config) (*Solver[T], error) {
 		{Name: "the checksum of the faces", Value: crc32.ChecksumIEEE(fmt.Append(nil, faces))},
 	}
 	cfg.Stretch.Faces = slices.Clone(faces)
-	if err := access.Group(g).Agree("poisson", fail(cfg.check(g.Size())), settings...); err != nil {
+	if err := access.Group(g).Agree("poisson", fail(cmp.Or(cfg.check(g.Size()), cfg.checkSpace(g.Space()))), settings...); err != nil {
 		return nil, err
 	}
 	c, err := chain.New(g, cfg.recipe(cfg.problem(g.Size()), int(unsafe.Sizeof(T(0)))))
@@ -89,7 +91,10 @@ func (s *Solver[T]) prepare(u, f *decomp.Field[T]) error {
 	if dst.Overlaps(src) && dst.View != src.View {
 		return errors.New("the solution and the source overlap in part; pass the same field twice, or give each its own storage")
 	}
-	if c := &s.correction; c.needed() {
+	if c := &s.correction; c.needed() && dst.Space == decomp.Device {
+		s.onDevice.correct(dst, src, &c.walls)
+		*src = *dst
+	} else if c.needed() {
 		c.dst, c.src = u, f
 		access.Team(s.place.Grid).Run(c)
 		c.dst, c.src, *src = nil, nil, *dst
@@ -130,7 +135,7 @@ func (s *Solver[T]) Close() error {
 		return nil
 	}
 	s.closed = true
-	return s.chain.Close()
+	return cmp.Or(s.onDevice.close(), s.chain.Close())
 }
 
 // A Request is a solve that has started. Every rank must wait for it, or test it

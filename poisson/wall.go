@@ -3,8 +3,10 @@ package poisson
 import (
 	"errors"
 	"fmt"
+	"unsafe"
 
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/internal/team"
 )
 
@@ -29,6 +31,12 @@ func (s *Solver[T]) SetWall(axis decomp.Pencil, side Side, value func(i, j, k in
 		*w = newWall(axis, s.config.lift(axis, side, n), s.place.Grid.Box(s.place.Pencil))
 	}
 	w.set(int(side)*(n-1), value)
+	if g := s.place.Grid; g.Space() == decomp.Device && !s.closed && access.CheckGrid(g) == nil {
+		if err := s.onDevice.upload(g, int(unsafe.Sizeof(T(0))), 2*int(axis)+int(side), w); err != nil {
+			w.set(0, nil)
+			return fail(err)
+		}
+	}
 	return nil
 }
 

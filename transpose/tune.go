@@ -9,6 +9,7 @@ import (
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/internal/exchange"
 	"github.com/pencilfft/pencil/internal/group"
 )
@@ -138,6 +139,7 @@ func (s *search) try(cfg decomp.Config, opts Options) error {
 		s.refusal = cmp.Or(s.refusal, err)
 		return ranks.Err()
 	}
+	run = access.ToTheEnd(g, run)
 	if err := run(); err != nil { // touches the memory, and opens the connections
 		return err
 	}

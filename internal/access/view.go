@@ -7,6 +7,7 @@ import (
 
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/backing"
+	"github.com/pencilfft/pencil/internal/device"
 	"github.com/pencilfft/pencil/internal/region"
 	"github.com/pencilfft/pencil/internal/strided"
 )
@@ -25,6 +26,8 @@ type View struct {
 	Array, Storage []byte
 	// Region holds this field on all the node's ranks. It is nil unless Space is Shared.
 	Region *region.Region
+	// Device is nil unless Space is Device. The host must then not touch any of the bytes.
+	Device *device.Memory
 }
 
 // Of returns the view of a field that is known to be open.
@@ -35,7 +38,7 @@ func Of[T decomp.Elem](f *decomp.Field[T]) View {
 	shape, storage := state.Shape(), state.Storage()
 	v := View{
 		Box: f.Box(), Ghosts: shape.Ghosts, Elem: elem, Space: f.Space(),
-		Array: storage.Bytes[:shape.Len*elem], Storage: storage.Bytes, Region: storage.Region,
+		Array: storage.Bytes[:shape.Len*elem], Storage: storage.Bytes, Region: storage.Region, Device: storage.Device,
 	}
 	v.View = strided.View{Ptr: unsafe.Pointer(unsafe.SliceData(v.Array)), Row: shape.Strides[1] * elem, Plane: shape.Strides[2] * elem}
 	if shape.Len > 0 {
@@ -110,6 +113,7 @@ func (v *View) Ref() region.Ref {
 
 // Hold keeps the memory valid until Release, even if the field is closed meanwhile.
 func (v *View) Hold() {
+	v.Device.Hold()
 	if v.Region != nil {
 		v.Region.Hold()
 	}
@@ -117,6 +121,7 @@ func (v *View) Hold() {
 
 // Release undoes one Hold.
 func (v *View) Release() {
+	v.Device.Release()
 	if v.Region != nil {
 		v.Region.Close()
 	}

@@ -3,6 +3,7 @@ package backing
 import (
 	"unsafe"
 
+	"github.com/pencilfft/pencil/internal/device"
 	"github.com/pencilfft/pencil/internal/region"
 )
 
@@ -11,6 +12,7 @@ type Storage struct {
 	Bytes  []byte
 	Space  int            // a decomp.Space
 	Region *region.Region // nil unless the memory is node-shared
+	Device *device.Memory // nil unless the memory is a GPU's, whose Bytes the host must not touch
 }
 
 // A Shape places a rank's points in an array. All counts are in elements.
@@ -44,6 +46,9 @@ func NewField[T any](g *Grid, shape Shape, storage Storage) *Field[T] {
 	// The grid does not list heap fields, so that one that is dropped is collected.
 	if storage.Region != nil {
 		storage.Region.Hold()
+	}
+	storage.Device.Hold()
+	if storage.Region != nil || storage.Device != nil {
 		f.disown = g.own(g.ranks.owned.PushBack, f.Close)
 	}
 	return f
@@ -66,10 +71,13 @@ func (f *Field[T]) Closed() bool { return f.closed || f.grid.Closed() }
 
 // Close lets go of the storage.
 func (f *Field[T]) Close() error {
-	if f.storage.Region != nil {
+	if f.disown != nil {
 		f.disown()
+	}
+	if f.storage.Region != nil {
 		f.storage.Region.Close()
 	}
+	f.storage.Device.Release()
 	f.closed, f.data, f.storage = true, nil, Storage{Space: f.storage.Space}
 	return nil
 }

@@ -1,7 +1,6 @@
 package chain
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/klauspost/cpuid/v2"
@@ -22,26 +21,19 @@ type joint struct {
 	field  exchange.Piece     // has no memory
 }
 
-// A builder holds what New works out along the way.
+// A builder holds what newHostExecutor works out along the way.
 type builder struct {
-	*Chain
+	*hostExecutor
 	grid   *decomp.Grid
 	shapes []Shape
 	joints []joint // before each step, and after the last
 }
 
-// New is collective over g, which must be open. The caller has made sure that
-// all ranks have the same recipe.
-func New(g *decomp.Grid, r Recipe) (*Chain, error) {
-	c := &Chain{recipe: r, team: access.Team(g)}
-	b := &builder{Chain: c, grid: g, shapes: r.Shapes(g.Size()), joints: make([]joint, len(r.Steps)+1)}
-	agree := func(err error) error {
-		if err != nil {
-			err = fmt.Errorf("%s: %w", r.Package, err)
-		}
-		return access.Group(g).Agree(r.Package, err)
-	}
-	if err := agree(b.prepare()); err != nil {
+// newHostExecutor is collective.
+func newHostExecutor(g *decomp.Grid, r *Recipe) (executor, error) {
+	c := &hostExecutor{recipe: r, team: access.Team(g)}
+	b := &builder{hostExecutor: c, grid: g, shapes: r.Shapes(g.Size()), joints: make([]joint, len(r.Steps)+1)}
+	if err := r.agree(g, b.prepare()); err != nil {
 		return nil, err
 	}
 	if err := b.connect(); err != nil {
@@ -57,14 +49,10 @@ func New(g *decomp.Grid, r Recipe) (*Chain, error) {
 	} else {
 		c.stages[Through] = b.stagesOf(slices.Concat(out[:last], []leg{{last, Through}}, back[1:]))
 	}
-	c.queue.init(c)
-	c.disown = access.Own(g, c.Close)
 	return c, nil
 }
 
-func (b *builder) box(s Shape, p decomp.Pencil) decomp.Box {
-	return decomp.Layout{Size: s.Size, Procs: b.grid.Procs()}.Box(p, b.grid.Comm().Rank())
-}
+func (b *builder) box(s Shape, p decomp.Pencil) decomp.Box { return s.box(b.grid, p) }
 
 // largestPlane bounds the scratch that each thread gives to a plane.
 const largestPlane = 32 << 20
@@ -78,7 +66,7 @@ func (b *builder) inPlane(step int) bool {
 
 // prepare checks the recipe and makes the joints that need no other rank.
 func (b *builder) prepare() error {
-	r, size := &b.recipe, b.grid.Size()
+	r, size := b.recipe, b.grid.Size()
 	if err := r.check(size); err != nil {
 		return err
 	}
@@ -108,7 +96,7 @@ func (b *builder) prepare() error {
 
 // connect is collective. It gives a relay to each joint that is not a plane.
 func (b *builder) connect() (err error) {
-	r := &b.recipe
+	r := b.recipe
 	var hops []exchange.Hop
 	var at []int
 	for step := 1; step < len(r.Steps); step++ {

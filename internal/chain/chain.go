@@ -2,11 +2,10 @@ package chain
 
 import (
 	"fmt"
-	"strings"
 
+	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/internal/exchange"
-	"github.com/pencilfft/pencil/internal/team"
 )
 
 // A Direction is a way through a chain.
@@ -21,31 +20,42 @@ const (
 
 // A Chain is a planned transform. One goroutine at a time may use it.
 type Chain struct {
-	recipe  Recipe
-	team    *team.Team
-	route   *exchange.Route
-	stages  [3][]*stage // by direction
-	scratch int
+	recipe   Recipe
+	executor executor
 	queue
 	disown func()
 }
 
-// run is one rank's part of a transform. Every stage finishes before the next
-// starts, so dst may share memory with src.
-func (c *Chain) run(d Direction, dst, src []access.View) error {
-	spectrum := &dst[0]
-	if d == Backward {
-		spectrum = &src[0]
+// An executor carries out a recipe, in host or in device memory.
+type executor interface {
+	// run is one rank's part of a transform. dst may share memory with src.
+	run(d Direction, dst, src []access.View) error
+	// fork orders later runs behind the caller's work so far, and join orders the
+	// caller's later work behind the runs that have returned. Only a device needs that.
+	fork()
+	join()
+
+	ScratchBytes() int
+	Options() exchange.Options
+	Counters() exchange.Counters
+	String() string
+	Close()
+}
+
+// New is collective over g, which must be open. The caller has made sure that
+// all ranks have the same recipe.
+func New(g *decomp.Grid, r Recipe) (c *Chain, err error) {
+	c = &Chain{recipe: r}
+	newExecutor := newHostExecutor
+	if g.Space() == decomp.Device {
+		newExecutor = newDeviceExecutor
 	}
-	if err := c.route.Lend(exchange.ArrayOf(spectrum)); err != nil {
-		return err
+	if c.executor, err = newExecutor(g, &c.recipe); err != nil {
+		return nil, err
 	}
-	for _, s := range c.stages[d] {
-		if err := s.run(c.team, dst, src); err != nil {
-			return err
-		}
-	}
-	return nil
+	c.queue.init(c)
+	c.disown = access.Own(g, c.Close)
+	return c, nil
 }
 
 // Close frees the chain, after any runs that have been started. It does not wait for them.
@@ -56,27 +66,13 @@ func (c *Chain) Close() error {
 }
 
 // ScratchBytes returns this rank's work arrays, buffers, planes and tiles.
-func (c *Chain) ScratchBytes() int { return c.scratch + c.route.ScratchBytes() }
+func (c *Chain) ScratchBytes() int { return c.executor.ScratchBytes() }
 
 // Options returns how data moves, with every choice filled in.
-func (c *Chain) Options() exchange.Options { return c.route.Options() }
+func (c *Chain) Options() exchange.Options { return c.executor.Options() }
 
 // Counters returns this rank's totals for the exchanges.
-func (c *Chain) Counters() exchange.Counters { return c.route.Counters() }
+func (c *Chain) Counters() exchange.Counters { return c.executor.Counters() }
 
 // String describes the choices, as in "passes=xy,z engine=avx2 threads=1 method=shm".
-func (c *Chain) String() string {
-	var trips []string
-	for _, s := range append(c.stages[Forward], c.stages[Through]...) {
-		trip := ""
-		for _, p := range s.passes {
-			trip += strings.ToLower(p.axis.String())
-		}
-		trips = append(trips, trip)
-	}
-	engine := c.recipe.Machine.ISA.String()
-	if c.recipe.Gonum {
-		engine = "gonum"
-	}
-	return fmt.Sprintf("passes=%s engine=%s threads=%d %v", strings.Join(trips, ","), engine, c.team.Threads(), c.Options())
-}
+func (c *Chain) String() string { return fmt.Sprint(c.executor, " ", c.Options()) }

@@ -69,6 +69,7 @@ func (q *queue) add(d Direction, dst, src []access.View) (ticket Ticket, idle bo
 	if q.closed {
 		return Ticket{}, false, fmt.Errorf("%s: the plan is closed, or its grid is", q.chain.recipe.Package)
 	}
+	q.chain.executor.fork()
 	o := (*order)(nil)
 	if last := len(q.spare) - 1; last >= 0 {
 		o, q.spare = q.spare[last], q.spare[:last]
@@ -90,7 +91,7 @@ func (q *queue) runFirst() (more bool) {
 	q.mu.Lock()
 	o := q.pending[0]
 	q.mu.Unlock()
-	err := q.chain.run(o.direction, o.dst, o.src)
+	err := q.chain.executor.run(o.direction, o.dst, o.src)
 	for i := range o.src {
 		o.dst[i].Release()
 		o.src[i].Release()
@@ -118,7 +119,7 @@ func (q *queue) close() {
 
 func (q *queue) freeIfDone() {
 	if q.closed && len(q.pending) == 0 {
-		q.chain.route.Close()
+		q.chain.executor.Close()
 	}
 }
 
@@ -133,6 +134,7 @@ func (t Ticket) Wait() error {
 	for q.finished < t.number {
 		q.changed.Wait()
 	}
+	q.chain.executor.join()
 	return q.failures[t.number]
 }
 
@@ -144,5 +146,8 @@ func (t Ticket) Test() (done bool, err error) {
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.finished >= t.number, q.failures[t.number]
+	if done = q.finished >= t.number; done {
+		q.chain.executor.join()
+	}
+	return done, q.failures[t.number]
 }

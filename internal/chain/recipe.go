@@ -9,6 +9,8 @@ import (
 	"fmt"
 
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/access"
+	"github.com/pencilfft/pencil/internal/devicepass"
 	"github.com/pencilfft/pencil/internal/exchange"
 	"github.com/pencilfft/pencil/internal/kernel"
 )
@@ -28,6 +30,8 @@ type Recipe struct {
 	Package string // starts every error
 	Machine kernel.Machine
 	Gonum   bool // see [kernel.Builder]
+	// HostEngine says that the caller has named an engine, which a device cannot run.
+	HostEngine bool
 
 	Real bool // the physical data is
 	// Steps visits every axis, and neighbours differ in theirs. The physical
@@ -47,12 +51,27 @@ type Recipe struct {
 	// It returns the values of the parameters that it used: for each, one value
 	// for every line of box, in memory order.
 	Middle func(b *kernel.Builder, spectrum kernel.Lines, box decomp.Box) (kernel.Lines, [][]float64)
+	// Division is Middle as plain data, which a device needs.
+	Division func(box decomp.Box) devicepass.Division
 }
 
 // A Shape is the array as it stands before or after a step.
 type Shape struct {
 	Size [3]int
 	Real bool
+}
+
+// box returns the calling rank's part of the array, on g's process grid.
+func (s Shape) box(g *decomp.Grid, p decomp.Pencil) decomp.Box {
+	return decomp.Layout{Size: s.Size, Procs: g.Procs()}.Box(p, g.Comm().Rank())
+}
+
+// agree is collective. It turns one rank's error into every rank's.
+func (r *Recipe) agree(g *decomp.Grid, err error) error {
+	if err != nil {
+		err = fmt.Errorf("%s: %w", r.Package, err)
+	}
+	return access.Group(g).Agree(r.Package, err)
 }
 
 // Shapes returns the array before each step, and after the last.

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/pencilfft/pencil/internal/device"
 )
 
 // A lane is one set of a Move's scratch, and the task that takes exchanges through it one at a time.
@@ -12,6 +14,7 @@ type lane struct {
 	*traffic
 	finished atomic.Uint64
 	waiters  atomic.Int32
+	branch   *device.Branch // nil unless the fields are on a GPU
 
 	mu      sync.Mutex
 	queue   []*operands // the first is under way
@@ -102,10 +105,11 @@ func (l *lane) dequeue() (more bool) {
 	return more
 }
 
-// hold keeps shared fields mapped, even if their owner closes them.
+// hold keeps shared and device fields valid, even if their owner closes them.
 func (o *operands) hold() {
 	for _, fields := range [...][]Array{o.dst, o.src} {
 		for _, f := range fields {
+			f.Device.Hold()
 			if f.Region != nil {
 				f.Region.Hold()
 			}
@@ -116,6 +120,7 @@ func (o *operands) hold() {
 func (o *operands) letGo() {
 	for _, fields := range [...][]Array{o.dst, o.src} {
 		for _, f := range fields {
+			f.Device.Release()
 			if f.Region != nil {
 				f.Region.Close()
 			}

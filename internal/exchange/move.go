@@ -6,6 +6,7 @@ import (
 
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/access"
+	"github.com/pencilfft/pencil/internal/device"
 	"github.com/pencilfft/pencil/internal/region"
 )
 
@@ -13,11 +14,12 @@ import (
 type Array struct {
 	Piece
 	Region *region.Region // holds the field on all the node's ranks; nil unless it is shared
+	Device *device.Memory // nil unless it is on a GPU
 }
 
 // ArrayOf returns the Array of a field.
 func ArrayOf(v *access.View) Array {
-	return Array{Piece{Box: v.Box, Data: v.Ptr, Stride: [3]int{v.Elem, v.Row, v.Plane}}, v.Region}
+	return Array{Piece{Box: v.Box, Data: v.Ptr, Stride: [3]int{v.Elem, v.Row, v.Plane}}, v.Region, v.Device}
 }
 
 // MoveConfig describes a Move. All ranks must give the same.
@@ -48,6 +50,10 @@ func NewMove(g *decomp.Grid, pattern Pattern, cfg MoveConfig) (*Move, error) {
 		summary: fmt.Sprintf("{%d-byte elements, Batch %d, InFlight %d}", f.elemSize, f.batch, lanes),
 	}, func(p *plan) error {
 		m = &Move{plan: p}
+		newLane := newLane
+		if g.Space() == decomp.Device {
+			newLane = newDeviceLane
+		}
 		for range lanes {
 			l, err := newLane(p, pattern, f)
 			if err != nil {
@@ -90,6 +96,7 @@ func (m *Move) start(dst, src []Array, blocking bool) (Ticket, error) {
 	// Ranks may wait in different orders, so only the order of starting can pick the lane.
 	l := m.lanes[m.started%len(m.lanes)]
 	m.started++
+	l.branch.Fork()
 	return Ticket{l, l.start(dst, src, blocking)}, nil
 }
 
@@ -103,7 +110,12 @@ type Ticket struct {
 func (t Ticket) ended() bool { return t.lane == nil || t.lane.finished.Load() >= t.number }
 
 // Wait returns once the exchange has ended on this rank, or the job has failed.
+// On a device it has then been queued, ahead of the current stream's later work.
 func (t Ticket) Wait() error {
+	if t.lane == nil {
+		return nil
+	}
+	defer t.lane.branch.Join()
 	if t.ended() {
 		return nil
 	}
@@ -120,10 +132,7 @@ func (t Ticket) Test() (bool, error) {
 	if !t.ended() {
 		t.lane.group.Progress()
 	}
-	if t.ended() {
-		return true, nil
-	}
-	if t.lane.group.Err() != nil {
+	if t.ended() || t.lane.group.Err() != nil {
 		return true, t.Wait() // which outlasts any copy in progress
 	}
 	return false, nil

@@ -48,7 +48,7 @@ func build(g *decomp.Grid, r request, construct func(*plan) error) error {
 		return fmt.Errorf("%s: %w", r.pkg, err)
 	}
 	ranks := access.Group(g)
-	mistake := cmp.Or(r.mistake, r.options.Check())
+	mistake := cmp.Or(r.mistake, r.options.Check(), r.options.checkOnDevice(g))
 	if mistake != nil {
 		mistake = fmt.Errorf("%s: %w", r.pkg, mistake)
 	}

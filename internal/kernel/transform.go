@@ -69,8 +69,8 @@ func (a Axis) Len() int {
 	return a.Modes
 }
 
-// source returns the mode of the full spectrum that element i stands for, if any.
-func (a Axis) source(i int) (k int, kept bool) {
+// Source returns the mode of the full spectrum that element i stands for, if any.
+func (a Axis) Source(i int) (k int, kept bool) {
 	if 2*i > a.Modes {
 		return i + a.Points - a.Modes, true
 	}
@@ -107,7 +107,7 @@ func (b *Builder) Forward(a Axis, points Lines, scale float64) Lines {
 		}
 		all, kept := b.fft(rows), padded(nil, a.Len())
 		for i := range kept {
-			if k, ok := a.source(i); ok {
+			if k, ok := a.Source(i); ok {
 				kept[i] = all[k]
 			}
 		}
@@ -126,7 +126,7 @@ func (b *Builder) Backward(a Axis, modes Lines, scale float64) Lines {
 		}
 		all := padded(nil, a.Points)
 		for i, r := range rows {
-			if k, ok := a.source(i); ok {
+			if k, ok := a.Source(i); ok {
 				all[k] = r
 			}
 		}
@@ -139,7 +139,7 @@ func (b *Builder) separate(a Axis, spectrum []row, scale float64) Lines {
 	x, y := padded(nil, a.Len()), padded(nil, a.Len())
 	d := b.begin("separate")
 	for k := range x {
-		if _, kept := a.source(k); !kept {
+		if _, kept := a.Source(k); !kept {
 			continue
 		}
 		src := []row{spectrum[k], spectrum[(a.Points-k)%a.Points]}
@@ -159,7 +159,7 @@ func (b *Builder) combine(a Axis, modes Lines, scale float64) []row {
 	spectrum := padded(nil, a.Points)
 	d := b.begin("combine")
 	for k := range modes.Len() {
-		if _, kept := a.source(k); !kept {
+		if _, kept := a.Source(k); !kept {
 			continue
 		}
 		mirror, imaginary := (a.Points-k)%a.Points, scale

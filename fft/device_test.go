@@ -1,0 +1,86 @@
+package fft_test
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/fft"
+	"github.com/pencilfft/pencil/internal/gputest"
+	"github.com/pencilfft/pencil/internal/ranktest"
+	"github.com/pencilfft/pencil/transpose"
+)
+
+func drawDeviceTrial(rng *rand.Rand, ranks int) trial {
+	tr := drawTrial(rng, ranks, []transpose.Method{transpose.Auto})
+	tr.Grid.Space, tr.Config.Engine = decomp.Device, fft.Auto
+	if rng.IntN(2) == 0 { // cuFFT then works in the fields themselves
+		tr.Ghosts = [2][3]int{}
+	}
+	return tr
+}
+
+func TestRandomTransformsOnDevice(t *testing.T) {
+	gputest.Run(t, ranktest.Config{Ranks: 6}, func(t *ranktest.T, c *comm.Comm) {
+		gputest.Everywhere(t, c, func(t *ranktest.T, c *comm.Comm) {
+			count := 6
+			if t.Backend() == ranktest.Goroutines && !testing.Short() {
+				count = 60 / c.Size()
+			}
+			runTrials(t, c, count, drawDeviceTrial)
+		})
+	})
+}
+
+// Plain Fourier axes merge into cuFFT's plans in a different way on each process grid.
+func TestFourierOnDevice(t *testing.T) {
+	gputest.Run(t, ranktest.Config{Ranks: 4, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
+		for _, procs := range [][2]int{{1, 1}, {1, 2}, {2, 1}, {2, 2}} {
+			t.Sizes(c, []int{procs[0] * procs[1]}, func(t *ranktest.T, c *comm.Comm) {
+				rng := rand.New(rand.NewPCG(1, 2))
+				for _, size := range [][3]int{{17, 13, 11}, {10, 6, 16}, {2, 1, 5}} {
+					for _, physical := range []decomp.Pencil{decomp.X, decomp.Z} {
+						tr := trial{Grid: decomp.Config{Size: size, Procs: procs, Space: decomp.Device}, Config: fft.Config{Physical: physical}}
+						checkTrial[float64, complex128](t, c, rng, tr)
+						checkTrial[complex64, complex64](t, c, rng, tr)
+						tr.Config.InPlace, tr.Config.Scale = true, pick(rng, fft.ScaleForward, fft.ScaleBackward)
+						checkTrial[float32, complex64](t, c, rng, tr)
+						checkTrial[complex128, complex128](t, c, rng, tr)
+					}
+				}
+				if !gputest.Emulated(c) {
+					grid := decomp.Config{Size: [3]int{256, 100, 128}, Procs: procs, Space: decomp.Device}
+					checkImpulse[float64, complex128](t, c, grid, decomp.X)
+					checkImpulse[float32, complex64](t, c, grid, decomp.Z)
+				}
+			})
+		}
+	})
+}
+
+func TestSpectralHelpersOnDevice(t *testing.T) {
+	gputest.Run(t, ranktest.Config{Ranks: 2, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
+		var spectra [2][]complex128
+		var energies [2][]float64
+		for i, space := range []decomp.Space{decomp.Heap, decomp.Device} {
+			b := newBed[float64, complex128](t, c, decomp.Config{Size: [3]int{8, 6, 7}, Space: space}, fft.Config{})
+			defer b.grid.Close()
+			fill(b.uh, randomArray(rand.New(rand.NewPCG(1, 2)), b.SpectralGrid().Size(), false))
+			require.NoError(t, b.Dealias(b.uh))
+			require.NoError(t, b.Derivative(b.uh, b.uh, decomp.Y, 3))
+			energy, _, err := b.EnergySpectrum([3]float64{1, 2, 3}, b.uh)
+			require.NoError(t, err)
+			spectra[i], energies[i] = gputest.Data(t, b.uh), energy
+			if space == decomp.Device {
+				assert.ErrorContains(t, planError[float64, complex128](b.grid, fft.Config{Engine: fft.Portable}), "run on the host alone")
+				assert.Contains(t, b.String(), "passes=xy,z engine=cufft")
+			}
+		}
+		assert.Equal(t, spectra[0], spectra[1])
+		assert.Equal(t, energies[0], energies[1])
+	})
+}

@@ -1,0 +1,198 @@
+package gpu
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/internal/device"
+	"github.com/pencilfft/pencil/internal/group"
+)
+
+// A message is the bytes that go to a rank, or come from it.
+type message struct {
+	peer  int
+	bytes []byte
+}
+
+// ordered runs a collective's steps on the Device's own stream, as if on the current one.
+func (d *Device) ordered(steps func() error) error {
+	d.branch.Fork()
+	err := steps()
+	d.branch.End()
+	d.branch.Join()
+	return cmp.Or(err, d.rank.Err())
+}
+
+// exchange moves at most one message to and from each rank, in as many rounds as the longest needs.
+func (d *Device) exchange(sends, recvs []message) error {
+	if err := d.compareLengths(sends, recvs); err != nil {
+		return err
+	}
+	for {
+		out, in := d.nextParcels(sends), d.nextParcels(recvs)
+		if len(out)+len(in) == 0 {
+			return nil
+		}
+		if err := d.courier.Run(out, in); err != nil {
+			return err
+		}
+	}
+}
+
+// nextParcels takes what fits one round from the front of each message.
+func (d *Device) nextParcels(messages []message) (parcels []device.Parcel) {
+	for i := range messages {
+		m := &messages[i]
+		n := len(m.bytes)
+		if !d.courier.Unbounded(m.peer) {
+			n = min(n, d.room)
+		}
+		if n > 0 {
+			parcels, m.bytes = append(parcels, device.Flat(m.peer, m.bytes[:n])), m.bytes[n:]
+		}
+	}
+	return parcels
+}
+
+// compareLengths keeps a kernel from reading past a peer's buffer. A difference
+// fails the job, since the sender goes ahead.
+func (d *Device) compareLengths(sends, recvs []message) error {
+	var request group.Request
+	offered := make([]int, len(recvs))
+	for i, m := range recvs {
+		d.ranks.Irecv(&request, group.Bytes(offered[i:i+1]), m.peer, 0)
+	}
+	for _, m := range sends {
+		d.ranks.Isend(&request, group.Bytes([]int{len(m.bytes)}), m.peer, 0)
+	}
+	if err := request.Wait(); err != nil {
+		return err
+	}
+	for i, m := range recvs {
+		if offered[i] != len(m.bytes) {
+			d.rank.Must(fmt.Errorf("rank %d sends %d bytes where rank %d expects %d; give both ends the same length",
+				m.peer, offered[i], d.ranks.Rank(), len(m.bytes)))
+		}
+	}
+	return d.rank.Err()
+}
+
+// toAll lists a message for each rank.
+func (d *Device) toAll(bytes func(rank int) []byte) []message {
+	messages := make([]message, d.ranks.Size())
+	for rank := range messages {
+		messages[rank] = message{rank, bytes(rank)}
+	}
+	return messages
+}
+
+func (d *Device) checkRank(role string, rank int) error {
+	if rank < 0 || rank >= d.ranks.Size() {
+		return fmt.Errorf("gpu: the %s is rank %d, but the ranks are 0 to %d", role, rank, d.ranks.Size()-1)
+	}
+	return nil
+}
+
+// Sendrecv sends src to rank dest, and fills dst from rank source, which must send
+// as many elements. Either rank may be [comm.NoRank]. There are no tags: messages
+// between two ranks match in order.
+func Sendrecv[T comm.Elem](d *Device, dst Buffer[T], source int, src Buffer[T], dest int) error {
+	if err := d.check(); err != nil {
+		return err
+	}
+	err := checkPair(d.rank, dst, src)
+	var sends, recvs []message
+	if dest != comm.NoRank {
+		sends, err = []message{{dest, src.bytes()}}, cmp.Or(err, d.checkRank("destination", dest))
+	}
+	if source != comm.NoRank {
+		recvs, err = []message{{source, dst.bytes()}}, cmp.Or(err, d.checkRank("source", source))
+	}
+	if sends != nil && recvs != nil {
+		err = cmp.Or(err, checkApart(dst, src))
+	}
+	if me := d.ranks.Rank(); err == nil && (source == me) != (dest == me) {
+		err = fmt.Errorf("gpu: rank %d is only one end of a message to itself; name it as both source and destination", me)
+	}
+	if err != nil {
+		return err
+	}
+	return d.ordered(func() error { return d.exchange(sends, recvs) })
+}
+
+// Bcast copies root's buf into every other rank's.
+func Bcast[T comm.Elem](d *Device, buf Buffer[T], root int) error {
+	if err := d.check(); err != nil {
+		return err
+	}
+	if err := cmp.Or(check("the buffer", buf.span(), d.rank), d.checkRank("root", root)); err != nil {
+		return err
+	}
+	size := d.ranks.Size()
+	place := (d.ranks.Rank() - root + size) % size
+	return d.ordered(func() (err error) {
+		// The ranks that have the data double in number at each step.
+		for have := 1; have < size && err == nil; have *= 2 {
+			if place < have && place+have < size {
+				err = d.exchange([]message{{(root + place + have) % size, buf.bytes()}}, nil)
+			} else if place >= have && place < 2*have {
+				err = d.exchange(nil, []message{{(root + place - have) % size, buf.bytes()}})
+			}
+		}
+		return err
+	})
+}
+
+// Allgatherv collects every rank's src in that rank's block of dst. src may be the
+// caller's own block.
+func Allgatherv[T comm.Elem](d *Device, dst Buffer[T], blocks comm.Blocks, src Buffer[T]) error {
+	if err := d.check(); err != nil {
+		return err
+	}
+	recvs, err := cut(d, "dst", dst, blocks)
+	if err = cmp.Or(checkPair(d.rank, dst, src), err); err != nil {
+		return err
+	}
+	me, sends := d.ranks.Rank(), d.toAll(func(int) []byte { return src.bytes() })
+	if own := recvs[me].bytes; len(own) == len(src.bytes()) && device.Address(own) == device.Address(src.bytes()) {
+		sends[me].bytes, recvs[me].bytes = nil, nil
+	} else if err := checkApart(dst, src); err != nil {
+		return err
+	}
+	return d.ordered(func() error { return d.exchange(sends, recvs) })
+}
+
+// Alltoallv sends src's r-th block to rank r, and fills dst's r-th block from it.
+// Each block of dst must be as long as the block that its rank sends.
+func Alltoallv[T comm.Elem](d *Device, dst Buffer[T], dstBlocks comm.Blocks, src Buffer[T], srcBlocks comm.Blocks) error {
+	if err := d.check(); err != nil {
+		return err
+	}
+	recvs, dstErr := cut(d, "dst", dst, dstBlocks)
+	sends, srcErr := cut(d, "src", src, srcBlocks)
+	if err := cmp.Or(checkPair(d.rank, dst, src), dstErr, srcErr, checkApart(dst, src)); err != nil {
+		return err
+	}
+	return d.ordered(func() error { return d.exchange(sends, recvs) })
+}
+
+// cut checks blocks against a buffer, and returns each rank's.
+func cut[T comm.Elem](d *Device, name string, buf Buffer[T], b comm.Blocks) ([]message, error) {
+	size := d.ranks.Size()
+	if len(b.Counts) != size || b.Offsets != nil && len(b.Offsets) != size {
+		return nil, fmt.Errorf("gpu: the blocks of %s have %d counts and %d offsets, but there are %d ranks", name, len(b.Counts), len(b.Offsets), size)
+	}
+	messages, offset := make([]message, size), 0
+	for rank, count := range b.Counts {
+		if b.Offsets != nil {
+			offset = b.Offsets[rank]
+		}
+		if count < 0 || offset < 0 || count > buf.Len()-offset {
+			return nil, fmt.Errorf("gpu: rank %d's block of %d elements at offset %d lies outside %s, which has %d", rank, count, offset, name, buf.Len())
+		}
+		messages[rank] = message{rank, buf.Slice(offset, offset+count).bytes()}
+		offset += count
+	}
+	return messages, nil
+}

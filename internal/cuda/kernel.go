@@ -1,0 +1,106 @@
+package cuda
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+	"unsafe"
+)
+
+var nvrtc = &library{
+	title: "NVRTC", remedy: toolkitRemedy,
+	files: []string{"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"},
+}
+
+var (
+	nvrtcCreateProgram     = nvrtc.declare("nvrtcCreateProgram")
+	nvrtcDestroyProgram    = nvrtc.declare("nvrtcDestroyProgram")
+	nvrtcCompileProgram    = nvrtc.declare("nvrtcCompileProgram")
+	nvrtcGetProgramLogSize = nvrtc.declare("nvrtcGetProgramLogSize")
+	nvrtcGetProgramLog     = nvrtc.declare("nvrtcGetProgramLog")
+	nvrtcGetCUBINSize      = nvrtc.declare("nvrtcGetCUBINSize")
+	nvrtcGetCUBIN          = nvrtc.declare("nvrtcGetCUBIN")
+
+	cuModuleLoadData    = driver.declare("cuModuleLoadData")
+	cuModuleGetFunction = driver.declare("cuModuleGetFunction")
+	cuFuncGetAttribute  = driver.declare("cuFuncGetAttribute")
+	cuFuncSetAttribute  = driver.declare("cuFuncSetAttribute")
+	cuLaunchKernel      = driver.declare("cuLaunchKernel")
+)
+
+// Constants of cuda.h.
+const (
+	functionStaticShared     = 1
+	functionMaxDynamicShared = 8
+	launchBufferPointer      = 1
+	launchBufferSize         = 2
+)
+
+// translate returns machine code for an architecture.
+func translate(source, name string, architecture int) ([]byte, error) {
+	if err := nvrtc.load(); err != nil {
+		return nil, err
+	}
+	f := newFrame()
+	defer f.free()
+	if err := f.call(nvrtcCreateProgram, f.word(0), f.text(source), f.text(name+".cu"), 0, 0, 0); err != nil {
+		return nil, err
+	}
+	defer f.status(nvrtcDestroyProgram, f.word(0))
+	program := f.words[0]
+	fetch := func(size, get *function) ([]byte, error) {
+		if err := f.call(size, program, f.word(1)); err != nil {
+			return nil, err
+		}
+		data := make([]byte, f.words[1]+1)
+		return data, f.call(get, program, pin(f, data))
+	}
+	options := []uintptr{f.text(fmt.Sprint("--gpu-architecture=sm_", architecture)), f.text("--std=c++17")}
+	if f.status(nvrtcCompileProgram, program, uintptr(len(options)), pin(f, options)) != 0 {
+		log, _ := fetch(nvrtcGetProgramLogSize, nvrtcGetProgramLog)
+		return nil, fmt.Errorf("the kernel %s does not compile:\n%s", name, strings.TrimRight(string(log), "\x00\n"))
+	}
+	return fetch(nvrtcGetCUBINSize, nvrtcGetCUBIN)
+}
+
+func (c *card) Compile(source, name string) (Kernel, error) {
+	once, _ := c.kernels.LoadOrStore([2]string{source, name}, sync.OnceValues(func() (Kernel, error) { return c.load(source, name) }))
+	return once.(func() (Kernel, error))()
+}
+
+func (c *card) load(source, name string) (Kernel, error) {
+	code, err := translate(source, name, c.architecture)
+	if err != nil {
+		return 0, err
+	}
+	f := c.enter()
+	defer f.leave()
+	if err := f.call(cuModuleLoadData, f.word(0), pin(f, code)); err != nil {
+		return 0, err
+	}
+	if err := f.call(cuModuleGetFunction, f.word(1), f.words[0], f.text(name)); err != nil {
+		return 0, fmt.Errorf(`the source has no kernel %q (%w); declare it extern "C" __global__`, name, err)
+	}
+	// A kernel gets more than 48 KiB of shared memory only by asking.
+	kernel := f.words[1]
+	if err := f.call(cuFuncGetAttribute, f.word(2), functionStaticShared, kernel); err != nil {
+		return 0, err
+	}
+	return Kernel(kernel), f.call(cuFuncSetAttribute, kernel, functionMaxDynamicShared, uintptr(c.sharedBytes)-f.words[2])
+}
+
+func (c *card) Launch(s Stream, k Kernel, shape Shape, args []byte) error {
+	f := c.enter()
+	defer f.leave()
+	defer runtime.KeepAlive(args) // on the heap, having come through an interface
+	var extra uintptr
+	if len(args) > 0 {
+		f.words = [8]uintptr{launchBufferPointer, uintptr(unsafe.Pointer(&args[0])), launchBufferSize, f.word(5), 0, uintptr(len(args))}
+		extra = f.word(0)
+	}
+	return f.call(cuLaunchKernel, uintptr(k),
+		uintptr(shape.Grid[0]), uintptr(shape.Grid[1]), uintptr(shape.Grid[2]),
+		uintptr(shape.Block[0]), uintptr(shape.Block[1]), uintptr(shape.Block[2]),
+		uintptr(shape.SharedBytes), uintptr(s), 0, extra)
+}

@@ -1,0 +1,138 @@
+package cuda
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"unsafe"
+)
+
+// A library is one of NVIDIA's shared objects.
+type library struct {
+	title, remedy string
+	files         []string // newest first
+	explain       func(code int) string
+
+	functions []*function
+	once      sync.Once
+	err       error
+}
+
+// A function returns zero for success.
+type function struct {
+	library *library
+	name    string
+	address uintptr
+}
+
+const toolkitRemedy = "install the CUDA toolkit, and set CUDA_HOME or LD_LIBRARY_PATH to find it"
+
+// LoadToolkit returns an error unless NVRTC and cuFFT are there.
+func LoadToolkit() error { return cmp.Or(nvrtc.load(), cufft.load()) }
+
+func (l *library) declare(name string) *function {
+	fn := &function{library: l, name: name}
+	l.functions = append(l.functions, fn)
+	return fn
+}
+
+func (l *library) load() error {
+	l.once.Do(func() {
+		handle, err := l.open()
+		for _, fn := range l.functions {
+			if err == nil {
+				fn.address, err = dlsym(handle, fn.name)
+			}
+		}
+		if err != nil {
+			l.err = fmt.Errorf("cannot load %s (%w); %s", l.title, err, l.remedy)
+		}
+	})
+	return l.err
+}
+
+func (l *library) open() (handle uintptr, first error) {
+	toolkit := filepath.Join(cmp.Or(os.Getenv("CUDA_HOME"), "/usr/local/cuda"), "lib64")
+	for _, folder := range []string{"", toolkit} {
+		for _, file := range l.files {
+			handle, err := dlopen(filepath.Join(folder, file))
+			if err == nil {
+				return handle, nil
+			}
+			first = cmp.Or(first, err)
+		}
+	}
+	return 0, first
+}
+
+// A failure is a function's result other than zero.
+type failure struct {
+	*function
+	code int
+}
+
+func (f failure) Error() string {
+	if f.library.explain == nil {
+		return fmt.Sprintf("%s failed with %s's error %d", f.name, f.library.title, f.code)
+	}
+	return fmt.Sprintf("%s failed: %s", f.name, f.library.explain(f.code))
+}
+
+// A frame holds what C reads and writes in one call, on the heap, where it keeps
+// its address. Reusing frames makes calls free of allocation.
+type frame struct {
+	args  [14]uintptr
+	words [8]uintptr
+	pins  runtime.Pinner
+}
+
+var frames = sync.Pool{New: func() any { return new(frame) }}
+
+func newFrame() *frame {
+	f, _ := frames.Get().(*frame)
+	return f
+}
+
+func (f *frame) free() {
+	f.pins.Unpin()
+	clear(f.words[:])
+	frames.Put(f)
+}
+
+// word returns the address of one of the frame's words, which start as zero.
+func (f *frame) word(i int) uintptr { return uintptr(unsafe.Pointer(&f.words[i])) }
+
+// pointer returns a word that C has set to an address.
+func (f *frame) pointer(i int) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&f.words[i])) }
+
+// pin returns the address of a slice, which lasts as long as the frame.
+func pin[T any](f *frame, s []T) uintptr {
+	f.pins.Pin(&s[0])
+	return uintptr(unsafe.Pointer(&s[0]))
+}
+
+func (f *frame) text(s string) uintptr { return pin(f, append([]byte(s), 0)) }
+
+// status calls fn and returns its result.
+func (f *frame) status(fn *function, args ...uintptr) int {
+	return int(int32(invoke(fn.address, f.args[:copy(f.args[:], args)])))
+}
+
+func (f *frame) call(fn *function, args ...uintptr) error {
+	if code := f.status(fn, args...); code != 0 {
+		return failure{fn, code}
+	}
+	return nil
+}
+
+// goString copies a C string.
+func goString(p unsafe.Pointer) string {
+	n := 0
+	for *(*byte)(unsafe.Add(p, n)) != 0 {
+		n++
+	}
+	return string(unsafe.Slice((*byte)(p), n))
+}

@@ -1,0 +1,78 @@
+// Package gputest runs tests of device code on a real card, and on an emulator
+// that needs none.
+package gputest
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+
+	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/internal/cuda"
+	"github.com/pencilfft/pencil/internal/device"
+	"github.com/pencilfft/pencil/internal/group"
+	"github.com/pencilfft/pencil/internal/ranktest"
+)
+
+// Run is ranktest.Run in the subtests "card" and "emulator". The first skips
+// without a card, and the second without a C++ compiler, unless CI=true.
+func Run(t *testing.T, cfg ranktest.Config, body func(t *ranktest.T, c *comm.Comm)) {
+	t.Run("card", func(t *testing.T) {
+		NeedCard(t)
+		ranktest.Run(t, cfg, body)
+	})
+	Emulate(t, cfg, body)
+}
+
+// Emulate is the second half of Run.
+func Emulate(t *testing.T, cfg ranktest.Config, body func(t *ranktest.T, c *comm.Comm)) {
+	t.Run("emulator", func(t *testing.T) {
+		if _, err := exec.LookPath(compiler); emulated == nil || err != nil && os.Getenv("CI") != "true" {
+			t.Skipf("the emulator needs Linux and %s", compiler)
+		}
+		if cfg.Backends == 0 { // a second MPI would add time, and reach no other code of ours
+			cfg.Backends = ranktest.InProcess | ranktest.OpenMPI
+		}
+		ranktest.Run(t, cfg, func(t *ranktest.T, c *comm.Comm) {
+			device.Substitute((*group.Group)(c), emulated)
+			body(t, c)
+		})
+	})
+}
+
+// compiler builds the emulator's kernels.
+const compiler = "g++"
+
+// NeedCard skips a test unless there is a card.
+func NeedCard(t *testing.T) {
+	t.Helper()
+	if _, err := cuda.Count(); err != nil {
+		t.Skip("no GPU:", err)
+	}
+}
+
+// Emulated reports whether a rank's card is the emulator.
+func Emulated(c *comm.Comm) bool {
+	r, err := device.Open((*group.Group)(c))
+	return err == nil && r.Card == emulated
+}
+
+// Everywhere is collective over c, which has 6 ranks. It calls f on 1, 2, 4 and 6
+// of them, once as the ranks would choose to reach each other, and once with staging forced.
+// The emulator, which is slow, takes fewer of those unless the ranks are plain goroutines.
+func Everywhere(t *ranktest.T, c *comm.Comm, f func(t *ranktest.T, c *comm.Comm)) {
+	r, err := device.Open((*group.Group)(c))
+	if err != nil {
+		t.Errorf("%v", err)
+		t.FailNow()
+	}
+	defer r.SetTransport(device.Auto)
+	sizes := [][]int{device.Auto: {1, 2, 4, 6}, device.Staged: {2, 4, 6}}
+	if Emulated(c) && t.Backend() != ranktest.Goroutines {
+		sizes = [][]int{device.Auto: {2, 6}, device.Staged: {4}}
+	}
+	for transport, sizes := range sizes {
+		r.SetTransport(device.Transport(transport))
+		t.Run(r.Transport().String(), func(t *ranktest.T) { t.Sizes(c, sizes, f) })
+	}
+}

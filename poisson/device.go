@@ -1,0 +1,123 @@
+package poisson
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"unsafe"
+
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/access"
+	"github.com/pencilfft/pencil/internal/cuda"
+	"github.com/pencilfft/pencil/internal/device"
+	"github.com/pencilfft/pencil/internal/devicepass"
+	"github.com/pencilfft/pencil/internal/group"
+)
+
+//go:embed lift.cu
+var liftSource string
+
+// checkSpace returns an error if the problem cannot be solved in a grid's memory.
+func (cfg *Config) checkSpace(space decomp.Space) error {
+	if space == decomp.Device && !cfg.Stretch.uniform() {
+		return errors.New("a stretched axis cannot be solved in device memory; use a uniform mesh, or a grid in host memory")
+	}
+	return nil
+}
+
+// division is divide for a device.
+func (p *problem) division(axis decomp.Pencil, box decomp.Box) devicepass.Division {
+	s, t := p.lineTerms(axis, box)
+	return devicepass.Division{S: s, T: t, P: p.symbols[axis].mass, Q: p.symbols[axis].stiffness, Shift: p.shift}
+}
+
+// deviceWalls is a correction's work on a device. Its zero value has no walls.
+type deviceWalls struct {
+	kernel cuda.Kernel
+	copier *device.Copier
+	branch *device.Branch
+	tables [6]*device.Memory // each wall's weights, and then its values
+	args   liftArgs
+	disown func()
+}
+
+// liftArgs is the kernel's Lift.
+type liftArgs struct {
+	data, weights, values               unsafe.Pointer
+	size, stride, weightStep, valueStep [3]int
+}
+
+// upload copies the n-th wall to the device.
+func (d *deviceWalls) upload(g *decomp.Grid, realBytes, n int, w *wall) (err error) {
+	if len(w.values) == 0 {
+		return nil
+	}
+	rank := device.Of(access.Group(g))
+	if d.copier == nil {
+		if err := d.open(g, rank, realBytes); err != nil {
+			return err
+		}
+	}
+	table := group.Bytes(append(append([]float64(nil), w.weights...), w.values...))
+	if d.tables[n] == nil {
+		if d.tables[n], err = rank.Alloc(len(table)); err != nil {
+			return err
+		}
+	}
+	return d.branch.CopyNow(d.tables[n].Bytes(), table)
+}
+
+func (d *deviceWalls) open(g *decomp.Grid, rank *device.Rank, realBytes int) error {
+	kernel, err := rank.Card.Compile(fmt.Sprintf("#define REAL %s\n%s", cuda.RealType(realBytes), liftSource), "addLift")
+	if err != nil {
+		return err
+	}
+	branch, err := rank.NewBranch()
+	if err != nil {
+		return err
+	}
+	copier, err := device.NewCopier(branch.Stream)
+	if err != nil {
+		branch.Close()
+		return err
+	}
+	*d = deviceWalls{kernel: kernel, copier: copier, branch: branch, disown: access.Own(g, d.close)}
+	return nil
+}
+
+// correct sets dst to src plus the walls' lifts.
+func (d *deviceWalls) correct(dst, src *access.View, walls *[6]wall) {
+	d.branch.Fork()
+	if to, shape := dst.Block(dst.Box); to != src.View {
+		d.copier.Add(to, src.View, shape)
+		d.copier.Flush()
+	}
+	for n := range walls {
+		w, table := &walls[n], d.tables[n]
+		if len(w.values) == 0 {
+			continue
+		}
+		cells, _ := dst.Block(w.box)
+		d.args = liftArgs{
+			data: cells.Ptr, size: w.box.Size(), stride: [3]int{dst.Elem, dst.Row, dst.Plane},
+			weights: unsafe.Add(table.Ptr(), 8*(w.box.Lo[w.axis]-w.first)), values: unsafe.Add(table.Ptr(), 8*len(w.weights)),
+		}
+		inner, outer := across(w.axis)
+		d.args.weightStep[w.axis], d.args.valueStep[inner], d.args.valueStep[outer] = 1, 1, d.args.size[inner]
+		device.Launch(d.branch.Stream, d.kernel, device.Cover(w.box.Len()), &d.args)
+	}
+	d.branch.End()
+	d.branch.Join()
+}
+
+func (d *deviceWalls) close() error {
+	if d.copier != nil {
+		d.disown()
+		d.branch.Close()
+		for _, table := range d.tables {
+			table.Release()
+		}
+		*d = deviceWalls{}
+	}
+	return nil
+}

@@ -1,0 +1,99 @@
+package poisson_test
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/fft"
+	"github.com/pencilfft/pencil/internal/gputest"
+	"github.com/pencilfft/pencil/internal/ranktest"
+	"github.com/pencilfft/pencil/poisson"
+)
+
+// randomDeviceTrial makes the last axis a power of two half of the time, for the fused kernel.
+func randomDeviceTrial(r *rand.Rand, ranks int) trial {
+	tr := randomTrial(r, ranks)
+	tr.Stretch, tr.Engine, tr.grid.Space = poisson.Stretch{}, fft.Auto, decomp.Device
+	if last := [3]decomp.Pencil{decomp.Z, decomp.Z, decomp.X}[tr.Pencil]; oneOf(r, false, true) {
+		tr.size[last] = oneOf(r, 8, 16)
+	}
+	return tr
+}
+
+func TestRandomProblemsOnDevice(t *testing.T) {
+	gputest.Run(t, ranktest.Config{Ranks: 6}, func(t *ranktest.T, c *comm.Comm) {
+		gputest.Everywhere(t, c, func(t *ranktest.T, c *comm.Comm) {
+			r, count := seeded(c.Size()), 3
+			if t.Backend() == ranktest.Goroutines && !testing.Short() {
+				count = 30 / c.Size()
+			}
+			for range count {
+				checkInverse[float64](t, c, randomDeviceTrial(r, c.Size()), 1e-11)
+				checkInverse[float32](t, c, randomDeviceTrial(r, c.Size()), 2e-3)
+			}
+		})
+	})
+}
+
+// onBoth checks the device's solution against the host's.
+func onBoth[T decomp.Real](t *ranktest.T, c *comm.Comm, tr trial, tolerance float64) {
+	f := noise(seeded(0), tr.size)
+	want := solve[float64](t, c, tr, f)
+	tr.grid.Space = decomp.Device
+	assert.Less(t, solve[T](t, c, tr, f).distance(want), tolerance, tr)
+}
+
+func TestEverySchemeAndBoundaryOnDevice(t *testing.T) {
+	gputest.Run(t, ranktest.Config{Ranks: 2, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
+		r := seeded(5)
+		for _, scheme := range []poisson.Scheme{poisson.Spectral, poisson.SecondOrder, poisson.Compact} {
+			ends, wall := allEnds, roughWall
+			if scheme == poisson.Compact {
+				ends, wall = []poisson.Ends{pp, nn}, nil
+			}
+			for _, boundaries := range families(ends...) {
+				tr := trial{oracle: oracle{size: oneOf(r, [3]int{8, 5, 16}, [3]int{7, 6, 5}), wall: wall}}
+				tr.Config = poisson.Config{Scheme: scheme, Length: box, Boundaries: boundaries, Pencil: decomp.Pencil(r.IntN(3))}
+				onBoth[float64](t, c, tr, 1e-13)
+			}
+		}
+	})
+}
+
+func TestFusedKernelAtEveryLength(t *testing.T) {
+	gputest.Run(t, ranktest.Config{Ranks: 1, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
+		lengths := []int{8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192}
+		if gputest.Emulated(c) { // each costs a compilation
+			lengths = []int{32, 512}
+		}
+		for _, n := range lengths {
+			for _, boundaries := range []poisson.Boundaries{{pp, pp, pp}, {pp, nn, dn}, {dd, nn, nn}, {nd, nn, pp}} {
+				tr := trial{oracle: oracle{size: [3]int{7, 5, n}}}
+				tr.Config = poisson.Config{Length: [3]float64{7, 5, float64(n)}, Shift: 0.01, Boundaries: boundaries}
+				onBoth[float64](t, c, tr, 1e-13)
+				onBoth[float32](t, c, tr, 1e-5)
+			}
+		}
+	})
+}
+
+func TestDeviceSolverReportsAndRefuses(t *testing.T) {
+	gputest.Run(t, ranktest.Config{Ranks: 1, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
+		g, err := decomp.New(c, decomp.Config{Size: [3]int{6, 5, 16}, Space: decomp.Device})
+		require.NoError(t, err)
+		defer g.Close()
+		solver, err := poisson.New[float64](g, poisson.Config{})
+		require.NoError(t, err)
+		assert.Contains(t, solver.String(), "passes=xy,z-fused,xy")
+		_, err = poisson.New[float64](g, poisson.Config{
+			Scheme: poisson.SecondOrder, Boundaries: poisson.Boundaries{decomp.Y: nn},
+			Stretch: poisson.Stretch{Axis: decomp.Y, Map: poisson.BothWalls, Beta: 0.5},
+		})
+		assert.ErrorContains(t, err, "poisson: a stretched axis cannot be solved in device memory")
+	})
+}
