@@ -13,6 +13,7 @@ import (
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/internal/group"
 	"github.com/pencilfft/pencil/transpose"
 )
@@ -68,6 +69,9 @@ type Result struct {
 	// that of four streaming copies of a transform's.
 	CopyMS  float64 `json:"copy_ms,omitempty"`
 	FloorMS float64 `json:"floor_ms,omitempty"`
+	// CuFFTMS, on one rank with a GPU, is the time of cuFFT's own 3D plans for the same
+	// job: a pair with no scaling, or for a solve that pair with a division between.
+	CuFFTMS float64 `json:"cufft_ms,omitempty"`
 	*OverlapResult
 
 	// SetupMS is the time to make the plans and fields, and ScratchBytes the most
@@ -171,10 +175,15 @@ func (cfg Config) agree(c *comm.Comm) error {
 }
 
 func (b benchmark) newTrial(g *decomp.Grid, cfg Config) (*trial, error) {
+	newTrial := b.double
 	if cfg.Precision == 32 {
-		return b.single(g, cfg)
+		newTrial = b.single
 	}
-	return b.double(g, cfg)
+	t, err := newTrial(g, cfg)
+	if err == nil {
+		t.run, t.baseline = access.ToTheEnd(g, t.run), access.ToTheEnd(g, t.baseline)
+	}
+	return t, err
 }
 
 // gridFor fills in the memory space that suits the method.

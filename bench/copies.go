@@ -9,7 +9,7 @@ import (
 	"github.com/pencilfft/pencil/internal/team"
 )
 
-// copies are a baseline: what the memory allows the rank's threads to do.
+// copies are a baseline: what the memory allows the rank's threads, or its card, to do.
 type copies struct {
 	streaming bool
 	pairs     [][2][]byte // destination and source, of one length
@@ -23,9 +23,13 @@ func (c *copies) add(dst, src []byte) {
 }
 
 func (c *copies) on(g *decomp.Grid) func() error {
-	job := &copyJob{streaming: c.streaming}
+	job, stream := &copyJob{streaming: c.streaming}, access.Stream(g)
 	return func() error {
 		for _, pair := range c.pairs {
+			if stream != nil {
+				stream.Copy(pair[0], pair[1])
+				continue
+			}
 			job.dst, job.src = pair[0], pair[1]
 			access.Team(g).Run(job)
 		}

@@ -80,14 +80,18 @@ func newPair[P, S decomp.Elem](base fft.Config) func(*decomp.Grid, Config) (*tri
 		}
 		p.signal = newSignal(g.Size(), own, narrow[P](1i) == 0)
 		p.points.fill(p.signal.physical)
-		return &trial{
+		t := &trial{
 			plans: []plan{p.plan}, run: p.run, check: p.check, tolerance: tolerances[cfg.Precision],
 			baseline: p.floor().on(g),
 			report: func(r *Result, baselineMS float64) error {
 				r.FloorMS = baselineMS
 				return nil
 			},
-		}, nil
+		}
+		if own.Kinds == [3]fft.Kind{} && own.Modes == [3]int{} && own.Physical == decomp.X {
+			err = againstCuFFT(t, p.points, false)
+		}
+		return t, err
 	}
 }
 

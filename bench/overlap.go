@@ -9,6 +9,7 @@ import (
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/internal/group"
 	"github.com/pencilfft/pencil/transpose"
 )
@@ -84,7 +85,7 @@ func newOverlap[T decomp.Elem](own OverlapConfig) func(*decomp.Grid, Config) (*t
 func (o overlap[T]) around(work func()) (err error) {
 	var request transpose.Request
 	if o.Blocking {
-		err = o.DoBatch(o.dst, o.src)
+		err = access.ToTheEnd(o.dst[0].Grid(), func() error { return o.DoBatch(o.dst, o.src) })()
 	} else {
 		request, err = o.StartBatch(o.dst, o.src)
 	}
@@ -92,7 +93,7 @@ func (o overlap[T]) around(work func()) (err error) {
 		return err
 	}
 	work()
-	return request.Wait()
+	return access.ToTheEnd(o.dst[0].Grid(), request.Wait)()
 }
 
 func (o overlap[T]) report(c *comm.Comm, r *Result) error {

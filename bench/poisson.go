@@ -59,7 +59,11 @@ func newSolves[T decomp.Real](own PoissonConfig) func(*decomp.Grid, Config) (*tr
 			return nil
 		}
 		check := func() (float64, error) { return u.distance(known.solution) }
-		return &trial{plans: []plan{solver}, run: run, check: check, tolerance: tolerances[cfg.Precision]}, nil
+		t := &trial{plans: []plan{solver}, run: run, check: check, tolerance: tolerances[cfg.Precision]}
+		if own.Boundaries == (poisson.Boundaries{}) {
+			err = againstCuFFT(t, f, true)
+		}
+		return t, err
 	}
 }
 

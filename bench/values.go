@@ -1,10 +1,12 @@
 package bench
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/access"
 )
 
 // An answer gives the right value at each global point of each field of a batch.
@@ -76,6 +78,10 @@ func (b batch[T]) fill(with answer) {
 func (b batch[T]) distance(from answer) (float64, error) {
 	var wrong, right float64
 	for n, f := range b {
+		f, err := access.OnHost(f)
+		if err != nil {
+			return 0, fmt.Errorf("bench: %w", err)
+		}
 		box, data := f.Box(), f.Data()
 		for k := box.Lo[2]; k < box.Hi[2]; k++ {
 			for j := box.Lo[1]; j < box.Hi[1]; j++ {

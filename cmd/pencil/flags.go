@@ -17,6 +17,7 @@ type jobFlags struct {
 	Procs   decomp.Procs `placeholder:"RxC" xor:"procs" help:"Rows and columns of the process grid (default: chosen for the size)."`
 	Threads int          `placeholder:"N" help:"Threads in each rank (default: its share of the cores)."`
 	Space   decomp.Space `help:"Memory for the fields: heap or shared."`
+	Device  string       `default:"cpu" enum:"cpu,gpu" help:"Where the fields live and the work runs: cpu, or gpu, which overrides --space."`
 
 	Method       transpose.Method `xor:"method" help:"How data moves: auto, alltoallv, pipelined, shm, rma or offload."`
 	Chunks       int              `placeholder:"N" xor:"chunks" help:"Parts into which the pipelined method cuts a block."`
@@ -36,7 +37,11 @@ func (f *jobFlags) run(body func(*comm.Comm) error) error {
 func (f *jobFlags) procs() [2]int { return cmp.Or(f.Tuning.Procs, f.Procs) }
 
 func (f *jobFlags) grid(size decomp.Size) decomp.Config {
-	return decomp.Config{Size: size, Procs: f.procs(), Space: f.Space, Threads: f.Threads}
+	cfg := decomp.Config{Size: size, Procs: f.procs(), Space: f.Space, Threads: f.Threads}
+	if f.Device == "gpu" {
+		cfg.Space = decomp.Device
+	}
+	return cfg
 }
 
 func (f *jobFlags) options() transpose.Options {

@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/cpuid/v2"
 
 	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/internal/cuda"
 	"github.com/pencilfft/pencil/internal/mpi"
 )
 
@@ -26,6 +27,7 @@ func (*infoCmd) Run() error {
 		fmt.Fprintf(table, "pencil\t%s, %s, %s/%s\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 		describeCPU(table)
 		describeMPI(table, c)
+		describeCUDA(table)
 		return table.Flush()
 	})
 }
@@ -45,6 +47,26 @@ func describeCPU(table io.Writer) {
 			fmt.Fprintf(table, "L%d cache\t%s\n", level+1, humanize.IBytes(uint64(bytes)))
 		}
 	}
+}
+
+func describeCUDA(table io.Writer) {
+	cards, err := cuda.Count()
+	if err != nil {
+		fmt.Fprintf(table, "GPU\tnone: %v\n", err)
+		return
+	}
+	for n := range cards {
+		if card, err := cuda.Open(n); err != nil {
+			fmt.Fprintf(table, "GPU\t%v\n", err)
+		} else {
+			fmt.Fprintf(table, "GPU\t%s, %s free\n", card.Name(), humanize.IBytes(uint64(card.Available())))
+		}
+	}
+	toolkit := "cuFFT and NVRTC found"
+	if err := cuda.LoadToolkit(); err != nil {
+		toolkit = err.Error()
+	}
+	fmt.Fprintf(table, "CUDA\t%s\n", toolkit)
 }
 
 func describeMPI(table io.Writer, c *comm.Comm) {

@@ -3,6 +3,7 @@
 //
 //	go run ./examples/poisson
 //	go run ./examples/poisson --channel --size 128x96x64 --ranks 4
+//	go run ./examples/poisson --device gpu
 package main
 
 import (
@@ -22,6 +23,7 @@ var flags struct {
 	Size    decomp.Size  `default:"96x64x48" help:"Cells along x, y and z."`
 	Ranks   int          `help:"Goroutine ranks (default: as many as --procs has, or one for each core). A launcher's count wins."`
 	Procs   decomp.Procs `placeholder:"RxC" help:"Process grid (default: chosen for the size)."`
+	Device  string       `default:"cpu" enum:"cpu,gpu" help:"Where to solve: cpu or gpu."`
 	Channel bool         `help:"Solve at second order between two walls in y, with finer cells near them."`
 }
 
@@ -64,16 +66,24 @@ func main() {
 
 // solve runs on every rank.
 func (p problem) solve(c *comm.Comm) error {
-	g, err := decomp.New(c, decomp.Config{Size: flags.Size, Procs: flags.Procs})
+	grid := decomp.Config{Size: flags.Size, Procs: flags.Procs}
+	if flags.Device == "gpu" {
+		grid.Space = decomp.Device // and the calls below stay the same
+	}
+	g, err := decomp.New(c, grid)
 	if err != nil {
 		return err
 	}
-	defer g.Close() // with its solver and field
+	defer g.Close() // with its solver and fields
 	solver, err := poisson.New[float64](g, p.Config)
 	if err != nil {
 		return err
 	}
 	field, err := decomp.NewField[float64](g, decomp.X)
+	if err != nil {
+		return err
+	}
+	result, err := decomp.NewFieldWith[float64](g, decomp.X, decomp.FieldConfig{Space: decomp.Heap})
 	if err != nil {
 		return err
 	}
@@ -84,6 +94,9 @@ func (p problem) solve(c *comm.Comm) error {
 	if err := solver.Solve(field, field); err != nil { // in place; the destination comes first
 		return err
 	}
+	if err := decomp.Copy(result, field); err != nil { // the host cannot index a GPU's memory
+		return err
+	}
 	elapsed := time.Since(start)
 
 	// Each rank compares the cells that it owns, by global index.
@@ -91,7 +104,7 @@ func (p problem) solve(c *comm.Comm) error {
 	for k := box.Lo[2]; k < box.Hi[2]; k++ {
 		for j := box.Lo[1]; j < box.Hi[1]; j++ {
 			for i := box.Lo[0]; i < box.Hi[0]; i++ {
-				worst[0] = max(worst[0], math.Abs(field.At(i, j, k)-p.u(x[i], y[j], z[k])))
+				worst[0] = max(worst[0], math.Abs(result.At(i, j, k)-p.u(x[i], y[j], z[k])))
 			}
 		}
 	}

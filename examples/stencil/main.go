@@ -5,7 +5,7 @@
 //
 //	go run ./examples/stencil --size 96x80x64 --ranks 5
 //
-// The checksum that it prints is the same for any ranks, grid and method.
+// The checksum that it prints is the same for any ranks, grid, method and device.
 package main
 
 import (
@@ -29,6 +29,7 @@ type options struct {
 	Ranks   int              `default:"3" help:"Goroutine ranks, the data server included. A launcher's count wins."`
 	Procs   decomp.Procs     `default:"auto" help:"Process grid of the other ranks, as ROWSxCOLUMNS."`
 	Method  transpose.Method `default:"auto" help:"How halos travel: auto, alltoallv, pipelined, shm, rma or offload."`
+	Device  string           `default:"cpu" enum:"cpu,gpu" help:"Where the workers compute: cpu or gpu."`
 	Proxies int              `help:"Proxies on each node, for the offload method. They come on top of the ranks."`
 }
 

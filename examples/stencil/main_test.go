@@ -9,6 +9,7 @@ import (
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/gputest"
 	"github.com/pencilfft/pencil/internal/ranktest"
 	"github.com/pencilfft/pencil/transpose"
 )
@@ -37,6 +38,14 @@ func serial(size [3]int, steps uint) []float64 {
 }
 
 func TestResultEqualsSerialBitForBit(t *testing.T) {
+	ranktest.Run(t, ranktest.Config{Ranks: 5}, equalsSerial("cpu"))
+}
+
+func TestDeviceResultEqualsSerialBitForBit(t *testing.T) {
+	gputest.Run(t, ranktest.Config{Ranks: 5}, equalsSerial("gpu"))
+}
+
+func equalsSerial(device string) func(*ranktest.T, *comm.Comm) {
 	cases := map[int][]options{
 		2: {{Size: decomp.Size{11, 10, 9}}},
 		4: {{Size: decomp.Size{5, 2, 3}, Procs: decomp.Procs{3, 1}}}, // an empty rank, and halos wider than the box
@@ -46,10 +55,10 @@ func TestResultEqualsSerialBitForBit(t *testing.T) {
 			{Size: decomp.Size{9, 7, 13}, Procs: decomp.Procs{1, 4}, Method: transpose.Pipelined},
 		},
 	}
-	ranktest.Run(t, ranktest.Config{Ranks: 5}, func(t *ranktest.T, c *comm.Comm) {
+	return func(t *ranktest.T, c *comm.Comm) {
 		t.Sizes(c, []int{2, 4, 5}, func(t *ranktest.T, c *comm.Comm) {
 			for _, opts := range cases[c.Size()] {
-				opts.Steps = 5
+				opts.Steps, opts.Device = 5, device
 				got, err := run(c, opts)
 				require.NoError(t, err)
 				if c.Rank() != server {
@@ -62,7 +71,7 @@ func TestResultEqualsSerialBitForBit(t *testing.T) {
 				}
 			}
 		})
-	})
+	}
 }
 
 func TestWeightsConserveHeatAndDiffuseAtTheRate(t *testing.T) {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/halo"
@@ -16,47 +18,57 @@ var weights = [depth + 1]float64{1 - 3*rate*205/72, rate * 8 / 5, -rate / 5, rat
 
 // work runs on the workers, whose own communicator carries the grid.
 func work(world, workers *comm.Comm, opts options) error {
-	g, err := decomp.New(workers, decomp.Config{Size: opts.Size, Procs: opts.Procs})
+	space, advance := decomp.Heap, advanceOnHost
+	if opts.Device == "gpu" {
+		space, advance = decomp.Device, advanceOnDevice
+	}
+	g, err := decomp.New(workers, decomp.Config{Size: opts.Size, Procs: opts.Procs, Space: space})
 	if err != nil {
 		return err
 	}
 	defer g.Close() // and with it the fields and the plan
-	padded := decomp.FieldConfig{Ghosts: [3]int{depth, depth, depth}}
-	u, err := decomp.NewFieldWith[float64](g, decomp.X, padded)
-	if err != nil {
-		return err
+	var fields [3]*decomp.Field[float64]
+	for n, space := range []decomp.Space{decomp.Heap, space, space} {
+		fields[n], err = decomp.NewFieldWith[float64](g, decomp.X, decomp.FieldConfig{Ghosts: [3]int{depth, depth, depth}, Space: space})
+		if err != nil {
+			return err
+		}
 	}
-	next, err := decomp.NewFieldWith[float64](g, decomp.X, padded)
-	if err != nil {
-		return err
-	}
+	host, u, next := fields[0], fields[1], fields[2]
 	ghosts, err := halo.New(u, halo.Config{Periodic: [3]bool{true, true, true}, Options: halo.Options{Method: opts.Method}})
 	if err != nil {
 		return err
 	}
-	if err := fetch(world, u); err != nil {
+	if err := cmp.Or(fetch(world, host), decomp.Copy(u, host), ghosts.Do(u)); err != nil {
 		return err
 	}
-	if err := ghosts.Do(u); err != nil {
+	if u, err = advance(u, next, ghosts, opts.Steps); err != nil {
 		return err
 	}
+	if err := decomp.Copy(host, u); err != nil {
+		return err
+	}
+	return deliver(world, host)
+}
 
+// advanceOnHost takes some steps from u, and returns whichever field holds the result.
+func advanceOnHost(u, next *decomp.Field[float64], ghosts *halo.Plan[float64], steps uint) (*decomp.Field[float64], error) {
 	boundary, interior := peel(u.Box())
-	for range opts.Steps {
+	for range steps {
 		for _, slice := range boundary {
 			apply(next, u, slice)
 		}
 		request, err := ghosts.Start(next)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		apply(next, u, interior) // while the boundary travels
 		if err := request.Wait(); err != nil {
-			return err
+			return nil, err
 		}
 		u, next = next, u
 	}
-	return deliver(world, u)
+	return u, nil
 }
 
 // peel splits a box into the six slices that fill ghosts, and the rest.
