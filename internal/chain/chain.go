@@ -53,7 +53,7 @@ func New(g *decomp.Grid, r Recipe) (c *Chain, err error) {
 	if c.executor, err = newExecutor(g, &c.recipe); err != nil {
 		return nil, err
 	}
-	c.queue.init(c)
+	c.init(c)
 	c.disown = access.Own(g, c.Close)
 	return c, nil
 }
@@ -61,7 +61,7 @@ func New(g *decomp.Grid, r Recipe) (c *Chain, err error) {
 // Close frees the chain, after any runs that have been started. It does not wait for them.
 func (c *Chain) Close() error {
 	c.disown()
-	c.queue.close()
+	c.close()
 	return nil
 }
 

@@ -43,7 +43,7 @@ func init() {
 		if f.status(cuGetErrorString, uintptr(code), f.word(0)) != 0 {
 			return fmt.Sprint("error ", code)
 		}
-		return goString(f.pointer(0))
+		return goString(f.pointer())
 	}
 }
 

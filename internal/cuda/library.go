@@ -105,8 +105,8 @@ func (f *frame) free() {
 // word returns the address of one of the frame's words, which start as zero.
 func (f *frame) word(i int) uintptr { return uintptr(unsafe.Pointer(&f.words[i])) }
 
-// pointer returns a word that C has set to an address.
-func (f *frame) pointer(i int) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&f.words[i])) }
+// pointer returns the first word, which C has set to an address.
+func (f *frame) pointer() unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&f.words[0])) }
 
 // pin returns the address of a slice, which lasts as long as the frame.
 func pin[T any](f *frame, s []T) uintptr {

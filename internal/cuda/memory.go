@@ -31,7 +31,7 @@ func (c *card) Alloc(bytes int) (unsafe.Pointer, error) {
 	f := c.enter()
 	defer f.leave()
 	err := f.call(cuMemAlloc, f.word(0), uintptr(bytes))
-	return f.pointer(0), err
+	return f.pointer(), err
 }
 
 func (c *card) Free(p unsafe.Pointer) error { return c.call(cuMemFree, uintptr(p)) }
@@ -40,7 +40,7 @@ func (c *card) AllocPinned(bytes int) (unsafe.Pointer, error) {
 	f := c.enter()
 	defer f.leave()
 	err := f.call(cuMemHostAlloc, f.word(0), uintptr(bytes), hostPortable)
-	return f.pointer(0), err
+	return f.pointer(), err
 }
 
 func (c *card) FreePinned(p unsafe.Pointer) error { return c.call(cuMemFreeHost, uintptr(p)) }
@@ -79,7 +79,7 @@ func (c *card) Import(h Handle) (unsafe.Pointer, error) {
 		}
 	}
 	err := f.call(cuIpcOpenMemHandle, args...)
-	return f.pointer(0), err
+	return f.pointer(), err
 }
 
 func (c *card) CloseImport(p unsafe.Pointer) error { return c.call(cuIpcCloseMemHandle, uintptr(p)) }

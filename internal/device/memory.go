@@ -83,7 +83,7 @@ func (r *Rank) allocate(bytes int, kind memoryKind, alloc func(int) (unsafe.Poin
 // Adopt is Alloc for device memory that the caller has allocated and will free.
 func (r *Rank) Adopt(address uintptr, bytes int) (*Memory, error) {
 	p := *(*unsafe.Pointer)(unsafe.Pointer(&address))
-	if bytes > addressable || bytes > 0 && !(r.Card.Holds(p) && r.Card.Holds(unsafe.Add(p, bytes-1))) {
+	if bytes > addressable || bytes > 0 && (!r.Card.Holds(p) || !r.Card.Holds(unsafe.Add(p, bytes-1))) {
 		return nil, fmt.Errorf("the %d bytes at %#x are not device memory; check the pointer and the length", bytes, address)
 	}
 	m := &Memory{rank: r, kind: foreign, bytes: unsafe.Slice((*byte)(p), bytes)}

@@ -3,8 +3,10 @@
 package gputest
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
+	"runtime"
 	"testing"
 
 	"github.com/pencilfft/pencil/comm"
@@ -27,8 +29,13 @@ func Run(t *testing.T, cfg ranktest.Config, body func(t *ranktest.T, c *comm.Com
 // Emulate is the second half of Run.
 func Emulate(t *testing.T, cfg ranktest.Config, body func(t *ranktest.T, c *comm.Comm)) {
 	t.Run("emulator", func(t *testing.T) {
-		if _, err := exec.LookPath(compiler); emulated == nil || err != nil && os.Getenv("CI") != "true" {
-			t.Skipf("the emulator needs Linux and %s", compiler)
+		target, err := exec.Command(compiler, "-dumpmachine").Output()
+		if err != nil && emulated != nil && os.Getenv("CI") == "true" {
+			t.Fatalf("the emulator needs %s: %v", compiler, err)
+		}
+		// Under qemu, the compiler is the host's.
+		if emulated == nil || bytes.HasPrefix(target, []byte("x86_64")) != (runtime.GOARCH == "amd64") || err != nil {
+			t.Skipf("the emulator needs Linux, and a %s for %s", compiler, runtime.GOARCH)
 		}
 		if cfg.Backends == 0 { // a second MPI would add time, and reach no other code of ours
 			cfg.Backends = ranktest.InProcess | ranktest.OpenMPI
