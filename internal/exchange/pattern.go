@@ -70,8 +70,8 @@ func shifted(box decomp.Box, by [3]int) decomp.Box {
 	return box
 }
 
-// hull returns the smallest box that holds both.
-func hull(a, b decomp.Box) decomp.Box {
+// Hull returns the smallest box that holds both.
+func Hull(a, b decomp.Box) decomp.Box {
 	if a.Empty() {
 		return b
 	}

@@ -15,6 +15,9 @@ const (
 	smallestChunk = 128 << 10
 )
 
+// DefaultChunks returns the cut of Pipelined, given the bytes in the job's largest far block.
+func DefaultChunks(largest int) int { return min(max(largest/smallestChunk, 1), defaultChunks) }
+
 // A traffic is one rank's blocks of a pattern, sorted by how far they go.
 type traffic struct {
 	*plan
@@ -87,7 +90,7 @@ func (t *traffic) survey() error {
 	t.chunks = max(t.asked.Chunks, 1)
 	if t.chosen.Method == Pipelined {
 		if t.asked.Chunks == 0 {
-			t.chunks = min(max(t.largest/smallestChunk, 1), defaultChunks)
+			t.chunks = DefaultChunks(t.largest)
 		}
 		t.chosen.Chunks = max(t.chosen.Chunks, t.chunks)
 	}

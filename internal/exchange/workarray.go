@@ -43,6 +43,11 @@ func (a workArray) length() int {
 	return fieldStride * a.batch
 }
 
+// WorkBytes returns the size of a work array that holds one field's box.
+func WorkBytes(box decomp.Box, elemSize int) int {
+	return workArray{format: format{elemSize, 1}, box: box}.length()
+}
+
 // piece returns the array, given its rank's memory. It must not be empty.
 func (a workArray) piece(memory []byte) Piece {
 	stride, fieldStride := workStrides(a.box.Size(), a.elemSize)
@@ -59,12 +64,12 @@ func workArrays(hops []Hop, traffics []*traffic, rank int) (arrays []workArray, 
 		}
 		for _, b := range blocks(rank) {
 			if t.near(b) {
-				a.box = hull(a.box, b.Box)
+				a.box = Hull(a.box, b.Box)
 			}
 		}
 		if i%2 == 1 && hops[i-1].sharesLinesWith(hops[i]) {
 			before := &arrays[i-1]
-			if both := hull(before.box, a.box); both.Len() <= before.box.Len()+a.box.Len() {
+			if both := Hull(before.box, a.box); both.Len() <= before.box.Len()+a.box.Len() {
 				before.box = both
 				a = *before
 			}
