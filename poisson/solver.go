@@ -24,6 +24,7 @@ type Solver[T decomp.Real] struct {
 	config     Config
 	place      chain.Place
 	chain      *chain.Chain
+	backlog    backlog
 	operands   chain.Operands
 	correction correction[T]
 	onDevice   deviceWalls
@@ -75,6 +76,7 @@ func (s *Solver[T]) Start(u, f *decomp.Field[T]) (Request, error) {
 		return Request{}, fail(err)
 	}
 	ticket, err := s.chain.Start(chain.Through, s.operands.Dst, s.operands.Src)
+	s.backlog.add(ticket, &s.operands.Dst[0], &s.operands.Src[0])
 	return Request(ticket), err
 }
 
@@ -88,6 +90,9 @@ func (s *Solver[T]) prepare(u, f *decomp.Field[T]) error {
 		return err
 	}
 	dst, src := &s.operands.Dst[0], &s.operands.Src[0]
+	if s.correction.needed() {
+		s.backlog.await(dst, src)
+	}
 	if dst.Overlaps(src) && dst.View != src.View {
 		return errors.New("the solution and the source overlap in part; pass the same field twice, or give each its own storage")
 	}

@@ -1,0 +1,34 @@
+package poisson
+
+import (
+	"slices"
+
+	"github.com/pencilfft/pencil/internal/access"
+	"github.com/pencilfft/pencil/internal/chain"
+)
+
+// A backlog lists the solves that have started and may not have ended. Wall values
+// are applied ahead of the chain's queue, and must not overtake them.
+type backlog []startedSolve
+
+type startedSolve struct {
+	ticket   chain.Ticket
+	dst, src access.View
+}
+
+func (b *backlog) add(ticket chain.Ticket, dst, src *access.View) {
+	*b = slices.DeleteFunc(*b, func(s startedSolve) bool {
+		ended, _ := s.ticket.Test()
+		return ended
+	})
+	*b = append(*b, startedSolve{ticket, *dst, *src})
+}
+
+// await returns when no listed solve writes src or uses dst.
+func (b backlog) await(dst, src *access.View) {
+	for i := range b {
+		if s := &b[i]; s.dst.Overlaps(src) || s.dst.Overlaps(dst) || s.src.Overlaps(dst) {
+			_ = s.ticket.Wait() // a failure is the job's, so the next solve meets it too
+		}
+	}
+}
