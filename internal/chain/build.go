@@ -106,7 +106,7 @@ func (b *builder) connect() (err error) {
 		}
 	}
 	hops[len(hops)-1].Lend = r.Lend && b.shapes[at[len(at)-1]] == b.shapes[len(r.Steps)]
-	if b.route, err = exchange.NewRoute(b.grid, hops, r.Batch, r.Options); err != nil {
+	if b.route, err = exchange.NewRoute(b.grid, r.Package, hops, r.Batch, r.Options); err != nil {
 		return err
 	}
 	for i, step := range at {

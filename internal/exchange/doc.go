@@ -11,6 +11,6 @@
 //     it shows the places to the passes of a transform, which load and store there.
 //
 // Both are state machines on the rank's progress engine, so nothing blocks but
-// the calls that say so. A Move's errors start with the name of the package that
-// made it, and a Route's with "transpose".
+// the calls that say so. A constructor's errors start with the name of the package
+// that called it.
 package exchange

@@ -42,15 +42,15 @@ const (
 	releasedSignal
 )
 
-// NewRoute is collective over g, which must be open.
-func NewRoute(g *decomp.Grid, hops []Hop, batch int, opts Options) (*Route, error) {
+// NewRoute is collective over g, which must be open. pkg starts its errors.
+func NewRoute(g *decomp.Grid, pkg string, hops []Hop, batch int, opts Options) (*Route, error) {
 	mistake := checkCount("Batch", batch, MaxBatch)
 	for _, h := range hops {
 		_, err := decomp.NewLayout(h.Size, g.Procs(), g.Layout().Ranks())
 		mistake = cmp.Or(mistake, err, CheckPencils(h.From, h.To))
 	}
 	var r *Route
-	err := build(g, request{"transpose", opts, mistake, fmt.Sprint("batches of ", batch, " through ", hops)}, func(p *plan) error {
+	err := build(g, request{pkg, opts, mistake, fmt.Sprint("batches of ", batch, " through ", hops)}, func(p *plan) error {
 		r = &Route{plan: p}
 		return r.lay(g, hops, batch)
 	})

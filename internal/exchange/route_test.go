@@ -37,7 +37,7 @@ type chain struct {
 }
 
 func newChain(t *ranktest.T, g *decomp.Grid, hops []Hop, batch int, opts Options) *chain {
-	route, err := NewRoute(g, hops, batch, opts)
+	route, err := NewRoute(g, "transpose", hops, batch, opts)
 	require.NoError(t, err)
 	return &chain{t: t, grid: g, hops: hops, batch: batch, route: route}
 }
@@ -303,9 +303,9 @@ func TestLentFieldReplacesTheWorkArray(t *testing.T) {
 func TestRelayRefusesMisuse(t *testing.T) {
 	ranktest.Run(t, ranktest.Config{Backends: ranktest.Goroutines, Ranks: 2}, func(t *ranktest.T, c *comm.Comm) {
 		g := newGrid(t, c, [3]int{4, 5, 6}, [2]int{})
-		_, err := NewRoute(g, []Hop{{g.Size(), decomp.X, decomp.Pencil(3 * c.Rank()), 8, false}}, 1, Options{})
+		_, err := NewRoute(g, "transpose", []Hop{{g.Size(), decomp.X, decomp.Pencil(3 * c.Rank()), 8, false}}, 1, Options{})
 		assert.ErrorContains(t, err, "3 is not a pencil")
-		_, err = NewRoute(g, throughY(g.Size()), 1+c.Rank(), Options{})
+		_, err = NewRoute(g, "transpose", throughY(g.Size()), 1+c.Rank(), Options{})
 		assert.ErrorContains(t, err, "disagree")
 
 		route := newChain(t, g, throughY(g.Size()), 1, Options{}).route
