@@ -3,8 +3,6 @@ package chain
 import (
 	"slices"
 
-	"github.com/klauspost/cpuid/v2"
-
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/internal/exchange"
@@ -157,25 +155,24 @@ func (b *builder) newPass(l leg) *pass {
 	if p.box.Empty() {
 		return p
 	}
+	b.chooseTraffic(p, l)
 	program, parameters := b.recipe.program(l.step, l.direction, b.shapes, p.box)
 	p.Pass = sweep.New(program, p.axis, p.arrays(0), parameters, b.team.Threads())
 	b.scratch += p.ScratchBytes()
-
-	ranks := access.Group(b.grid)
-	neighbours := len(ranks.NodeRanks(ranks.NodeOf(ranks.Rank())))
-	bytes := p.box.Len() * b.recipe.elemSize(b.shapes[l.step+1]) * b.recipe.Batch
-	for side, e := range p.ends {
-		p.distant[side] = bytes > ownCache/2
-		if e.planes != nil {
-			p.distant[side] = bytes/p.box.Size()[2]/b.recipe.Batch > ownCache/2
-		}
-	}
-	p.stream = p.ends[kernel.Destination].planes == nil && bytes*neighbours > sharedCache/2
 	return p
 }
 
-// The caches of one core and of a socket, with modest figures for a CPU that does not say.
-var (
-	ownCache    = max(cpuid.CPU.Cache.L2, 256<<10)
-	sharedCache = max(cpuid.CPU.Cache.L3, 8<<20)
-)
+// chooseTraffic decides how a pass meets memory. Planes are left to the
+// processor: fetching them ahead only takes misses from the data that needs them.
+func (b *builder) chooseTraffic(p *pass, l leg) {
+	ranks := access.Group(b.grid)
+	neighbours := len(ranks.NodeRanks(ranks.NodeOf(ranks.Rank())))
+	elemSize := b.recipe.elemSize(b.shapes[l.step+1])
+	bytes := p.box.Len() * elemSize * b.recipe.Batch
+	for side, e := range p.ends {
+		p.distant[side] = e.planes == nil && sweep.Distant(bytes)
+	}
+	p.stream = p.ends[kernel.Destination].planes == nil && sweep.Streams(bytes*neighbours)
+	p.staged = p.stream && p.ends[kernel.Source].planes != nil && b.shapes[l.step] == b.shapes[l.step+1] &&
+		p.box.Size()[0]*elemSize%memory.Alignment != 0
+}

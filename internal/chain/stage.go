@@ -9,6 +9,7 @@ import (
 	"github.com/pencilfft/pencil/internal/exchange"
 	"github.com/pencilfft/pencil/internal/kernel"
 	"github.com/pencilfft/pencil/internal/memory"
+	"github.com/pencilfft/pencil/internal/strided"
 	"github.com/pencilfft/pencil/internal/sweep"
 	"github.com/pencilfft/pencil/internal/team"
 )
@@ -40,22 +41,31 @@ type pass struct {
 	ends        [2]end // by kernel.Side
 	stream      bool
 	distant     [2]bool
+	// staged keeps the result in the source's plane, to be streamed out whole.
+	// It is for rows that are not aligned, which a tile cannot stream.
+	staged bool
 }
 
-func (p *pass) arrays(worker int) (arrays sweep.Arrays) {
-	for side := range p.ends {
-		switch e := &p.ends[side]; {
-		case e.planes != nil:
-			arrays[side] = e.planes[worker:][:1]
-		case e.relay == nil:
-			arrays[side] = e.field
-		case kernel.Side(side) == kernel.Source:
-			arrays[side] = e.relay.Loads()
-		default:
-			arrays[side] = e.relay.Stores()
-		}
+func (p *pass) pieces(side kernel.Side, worker int) []exchange.Piece {
+	switch e := &p.ends[side]; {
+	case e.planes != nil:
+		return e.planes[worker:][:1]
+	case e.relay == nil:
+		return e.field
+	case side == kernel.Source:
+		return e.relay.Loads()
+	default:
+		return e.relay.Stores()
 	}
-	return arrays
+}
+
+// arrays returns what the sweep loads and stores.
+func (p *pass) arrays(worker int) sweep.Arrays {
+	src := p.pieces(kernel.Source, worker)
+	if p.staged {
+		return sweep.Arrays{src, src}
+	}
+	return sweep.Arrays{src, p.pieces(kernel.Destination, worker)}
 }
 
 // describe fills in what a worker's job needs to know of the pass.
@@ -152,6 +162,23 @@ func (s *stage) Work(worker, workers int) {
 		for _, p := range s.passes {
 			p.describe(job, worker)
 			p.Run(worker, job)
+			if p.staged {
+				p.drain(worker, s.field, z)
+			}
+		}
+	}
+}
+
+// drain streams a staged plane to the pass's destination.
+func (p *pass) drain(worker, field, z int) {
+	plane := &p.ends[kernel.Source].planes[worker]
+	for _, piece := range p.pieces(kernel.Destination, worker) {
+		if size, corner := piece.Box.Size(), piece.Box.Lo; z >= corner[2] && z < piece.Box.Hi[2] {
+			corner[2] = z
+			strided.Copy(
+				strided.View{Ptr: piece.At(corner, field), Row: piece.Stride[1]},
+				strided.View{Ptr: plane.At(corner, 0), Row: plane.Stride[1]},
+				strided.Shape{Bytes: size[0] * piece.Stride[0], Rows: size[1], Planes: 1}, strided.Streaming)
 		}
 	}
 }

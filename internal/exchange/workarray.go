@@ -23,8 +23,9 @@ func keeper(i int, b Block) int {
 	return b.Src
 }
 
-// workStrides pads rows to whole cache lines, and keeps every stride clear of the
-// multiples of a page, at which a line's points would all fall in one set of the cache.
+// workStrides keeps strides clear of large powers of two, at which a line's points
+// would crowd into a few sets of the cache. Other rows stay dense, as a field's are,
+// so that a pass along z can take a whole plane as one aligned run of lines.
 func workStrides(size [3]int, elemSize int) (stride [3]int, fieldStride int) {
 	const page, clearance = 4096, 128
 	pad := func(bytes int) int {
@@ -33,8 +34,11 @@ func workStrides(size [3]int, elemSize int) (stride [3]int, fieldStride int) {
 		}
 		return bytes
 	}
-	row := pad(aligned(size[0] * elemSize))
-	plane := pad(row * size[1])
+	row := size[0] * elemSize
+	if row%(page/4) == 0 {
+		row += clearance
+	}
+	plane := pad(aligned(row * size[1]))
 	return [3]int{elemSize, row, plane}, pad(plane * size[2])
 }
 

@@ -1,6 +1,9 @@
 package kernel
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A row names one row of a tile.
 type row int
@@ -133,8 +136,34 @@ func (b *Builder) weigh(rows []row, factor func(j int) complex128) []row {
 	return b.multiply([][]row{rows}, func(_, j int) complex128 { return factor(j) })[0]
 }
 
+func (b *Builder) lastStep() *draft {
+	if len(b.steps) == 0 {
+		return nil
+	}
+	return b.steps[len(b.steps)-1]
+}
+
+// proportional reports whether the step's results scale with its coefficients.
+func (d *draft) proportional() bool {
+	return d.operation == "multiply" || strings.HasPrefix(d.operation, "twiddle")
+}
+
+// yields reports whether the step writes all those rows that are not zero.
+func (d *draft) yields(rows []row) bool {
+	written := setOf(d.dst)
+	return !slices.ContainsFunc(rows, func(r row) bool { return r != zeroRow && !written[r] })
+}
+
+// scale multiplies a transform's result, within its last step if that can do it.
+// Nothing else of that step's may be in use.
 func (b *Builder) scale(rows []row, factor float64) []row {
 	if factor == 1 {
+		return rows
+	}
+	if last := b.lastStep(); last != nil && last.proportional() && last.yields(rows) {
+		for i := range last.coefficients {
+			last.coefficients[i] *= factor
+		}
 		return rows
 	}
 	return b.weigh(rows, func(int) complex128 { return complex(factor, 0) })

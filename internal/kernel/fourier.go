@@ -10,7 +10,7 @@ import (
 // The butterflies that the generator writes. The fused ones can also load from
 // and store to a field.
 var (
-	radices      = []int{20, 16, 15, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2}
+	radices      = []int{20, 16, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2}
 	fusedRadices = []int{8, 10, 12, 16, 20}
 )
 
@@ -170,11 +170,14 @@ func (b *Builder) stage(butterflies [][]row, twiddle func(i, q int) complex128) 
 	d := b.begin(fmt.Sprint(name, radix))
 	out := make([][]row, len(butterflies))
 	for i, rows := range butterflies {
-		var twiddles []complex128
-		for q := 1; twiddle != nil && q < radix; q++ {
-			twiddles = append(twiddles, twiddle(i, q))
+		var coefficients []float64
+		if twiddle != nil {
+			for q := 1; q < radix; q++ {
+				coefficients = append(coefficients, parts(twiddle(i, q))...)
+			}
+			coefficients = append(coefficients, 1)
 		}
-		out[i] = d.add(b.writable(rows...), rows, parts(twiddles...)...)
+		out[i] = d.add(b.writable(rows...), rows, coefficients...)
 	}
 	return out
 }

@@ -51,8 +51,6 @@ func avx2f64() *routines {
 			"twiddle12":          {tile: avx2f64Twiddle12, store: avx2f64Twiddle12Store, stream: avx2f64Twiddle12Stream},
 			"radix13":            {tile: avx2f64Radix13},
 			"twiddle13":          {tile: avx2f64Twiddle13},
-			"radix15":            {tile: avx2f64Radix15},
-			"twiddle15":          {tile: avx2f64Twiddle15},
 			"radix16":            {tile: avx2f64Radix16, load: avx2f64Radix16Load},
 			"twiddle16":          {tile: avx2f64Twiddle16, store: avx2f64Twiddle16Store, stream: avx2f64Twiddle16Stream},
 			"radix20":            {tile: avx2f64Radix20, load: avx2f64Radix20Load},
@@ -225,12 +223,6 @@ func avx2f64Radix13(c *call)
 func avx2f64Twiddle13(c *call)
 
 //go:noescape
-func avx2f64Radix15(c *call)
-
-//go:noescape
-func avx2f64Twiddle15(c *call)
-
-//go:noescape
 func avx2f64Radix16(c *call)
 
 //go:noescape
@@ -375,8 +367,6 @@ func avx2f32() *routines {
 			"twiddle12":          {tile: avx2f32Twiddle12, store: avx2f32Twiddle12Store, stream: avx2f32Twiddle12Stream},
 			"radix13":            {tile: avx2f32Radix13},
 			"twiddle13":          {tile: avx2f32Twiddle13},
-			"radix15":            {tile: avx2f32Radix15},
-			"twiddle15":          {tile: avx2f32Twiddle15},
 			"radix16":            {tile: avx2f32Radix16, load: avx2f32Radix16Load},
 			"twiddle16":          {tile: avx2f32Twiddle16, store: avx2f32Twiddle16Store, stream: avx2f32Twiddle16Stream},
 			"radix20":            {tile: avx2f32Radix20, load: avx2f32Radix20Load},
@@ -549,12 +539,6 @@ func avx2f32Radix13(c *call)
 func avx2f32Twiddle13(c *call)
 
 //go:noescape
-func avx2f32Radix15(c *call)
-
-//go:noescape
-func avx2f32Twiddle15(c *call)
-
-//go:noescape
 func avx2f32Radix16(c *call)
 
 //go:noescape
@@ -699,8 +683,6 @@ func avx512f64() *routines {
 			"twiddle12":          {tile: avx512f64Twiddle12, store: avx512f64Twiddle12Store, stream: avx512f64Twiddle12Stream},
 			"radix13":            {tile: avx512f64Radix13},
 			"twiddle13":          {tile: avx512f64Twiddle13},
-			"radix15":            {tile: avx512f64Radix15},
-			"twiddle15":          {tile: avx512f64Twiddle15},
 			"radix16":            {tile: avx512f64Radix16, load: avx512f64Radix16Load},
 			"twiddle16":          {tile: avx512f64Twiddle16, store: avx512f64Twiddle16Store, stream: avx512f64Twiddle16Stream},
 			"radix20":            {tile: avx512f64Radix20, load: avx512f64Radix20Load},
@@ -873,12 +855,6 @@ func avx512f64Radix13(c *call)
 func avx512f64Twiddle13(c *call)
 
 //go:noescape
-func avx512f64Radix15(c *call)
-
-//go:noescape
-func avx512f64Twiddle15(c *call)
-
-//go:noescape
 func avx512f64Radix16(c *call)
 
 //go:noescape
@@ -1023,8 +999,6 @@ func avx512f32() *routines {
 			"twiddle12":          {tile: avx512f32Twiddle12, store: avx512f32Twiddle12Store, stream: avx512f32Twiddle12Stream},
 			"radix13":            {tile: avx512f32Radix13},
 			"twiddle13":          {tile: avx512f32Twiddle13},
-			"radix15":            {tile: avx512f32Radix15},
-			"twiddle15":          {tile: avx512f32Twiddle15},
 			"radix16":            {tile: avx512f32Radix16, load: avx512f32Radix16Load},
 			"twiddle16":          {tile: avx512f32Twiddle16, store: avx512f32Twiddle16Store, stream: avx512f32Twiddle16Stream},
 			"radix20":            {tile: avx512f32Radix20, load: avx512f32Radix20Load},
@@ -1195,12 +1169,6 @@ func avx512f32Radix13(c *call)
 
 //go:noescape
 func avx512f32Twiddle13(c *call)
-
-//go:noescape
-func avx512f32Radix15(c *call)
-
-//go:noescape
-func avx512f32Twiddle15(c *call)
 
 //go:noescape
 func avx512f32Radix16(c *call)

@@ -1034,6 +1034,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 8(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         8(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -1055,7 +1058,7 @@ fetched1:
 	VMOVUPS      Y1, 32(SI)(CX*1)
 	ADDQ         $0x00000010, BX
 	ADDQ         $0x00000010, DI
-	ADDQ         $0x00000008, R9
+	ADDQ         $0x0000000c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -1226,6 +1229,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 16(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         8(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -1272,7 +1278,7 @@ fetched1:
 	VMOVUPS      Y1, 32(SI)(CX*1)
 	ADDQ         $0x00000018, BX
 	ADDQ         $0x00000018, DI
-	ADDQ         $0x00000010, R9
+	ADDQ         $0x00000014, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -1439,6 +1445,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 24(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         16(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -1496,7 +1505,7 @@ fetched1:
 	VMOVUPS      Y1, 32(SI)(CX*1)
 	ADDQ         $0x00000020, BX
 	ADDQ         $0x00000020, DI
-	ADDQ         $0x00000018, R9
+	ADDQ         $0x0000001c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -1714,6 +1723,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 32(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         8(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -1813,7 +1825,7 @@ fetched1:
 	VMOVUPS      Y1, 32(SI)(CX*1)
 	ADDQ         $0x00000028, BX
 	ADDQ         $0x00000028, DI
-	ADDQ         $0x00000020, R9
+	ADDQ         $0x00000024, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -2021,6 +2033,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 40(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         16(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -2133,7 +2148,7 @@ fetched1:
 	VMOVUPS      Y1, 32(SI)(CX*1)
 	ADDQ         $0x00000030, BX
 	ADDQ         $0x00000030, DI
-	ADDQ         $0x00000028, R9
+	ADDQ         $0x0000002c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -2430,6 +2445,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 48(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         8(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -2613,7 +2631,7 @@ fetched1:
 	VMOVUPS      Y1, 32(SI)(CX*1)
 	ADDQ         $0x00000038, BX
 	ADDQ         $0x00000038, DI
-	ADDQ         $0x00000030, R9
+	ADDQ         $0x00000034, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -3044,6 +3062,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 56(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         32(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -3197,7 +3218,7 @@ fetched1:
 	VMOVUPS      Y3, 32(SI)(CX*1)
 	ADDQ         $0x00000040, BX
 	ADDQ         $0x00000040, DI
-	ADDQ         $0x00000038, R9
+	ADDQ         $0x0000003c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -3262,6 +3283,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 56(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         32(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -3431,7 +3455,7 @@ fetched1:
 	VMOVUPS      Y0, 32(SI)(CX*1)
 	ADDQ         $0x00000040, BX
 	ADDQ         $0x00000040, DI
-	ADDQ         $0x00000038, R9
+	ADDQ         $0x0000003c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -3496,6 +3520,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 56(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         32(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -3665,7 +3692,7 @@ fetched1:
 	VMOVNTPS     Y0, 32(SI)(CX*1)
 	ADDQ         $0x00000040, BX
 	ADDQ         $0x00000040, DI
-	ADDQ         $0x00000038, R9
+	ADDQ         $0x0000003c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -3999,6 +4026,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 64(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         24(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -4228,7 +4258,7 @@ fetched1:
 	VMOVUPS      Y7, 32(SI)(CX*1)
 	ADDQ         $0x00000048, BX
 	ADDQ         $0x00000048, DI
-	ADDQ         $0x00000040, R9
+	ADDQ         $0x00000044, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -4823,6 +4853,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 72(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         16(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -5070,7 +5103,7 @@ fetched1:
 	VMOVUPS      Y1, 32(SI)(CX*1)
 	ADDQ         $0x00000050, BX
 	ADDQ         $0x00000050, DI
-	ADDQ         $0x00000048, R9
+	ADDQ         $0x0000004c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -5135,6 +5168,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 72(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         16(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -5402,7 +5438,7 @@ fetched1:
 	VMOVUPS      Y0, 32(SI)(CX*1)
 	ADDQ         $0x00000050, BX
 	ADDQ         $0x00000050, DI
-	ADDQ         $0x00000048, R9
+	ADDQ         $0x0000004c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -5467,6 +5503,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 72(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         16(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -5734,7 +5773,7 @@ fetched1:
 	VMOVNTPS     Y0, 32(SI)(CX*1)
 	ADDQ         $0x00000050, BX
 	ADDQ         $0x00000050, DI
-	ADDQ         $0x00000048, R9
+	ADDQ         $0x0000004c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -6252,6 +6291,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 80(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         8(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -6661,7 +6703,7 @@ fetched1:
 	VMOVUPS      Y1, 32(SI)(CX*1)
 	ADDQ         $0x00000058, BX
 	ADDQ         $0x00000058, DI
-	ADDQ         $0x00000050, R9
+	ADDQ         $0x00000054, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -7282,6 +7324,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 88(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         32(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -7552,7 +7597,7 @@ fetched1:
 	VMOVUPS      Y0, 32(SI)(CX*1)
 	ADDQ         $0x00000060, BX
 	ADDQ         $0x00000060, DI
-	ADDQ         $0x00000058, R9
+	ADDQ         $0x0000005c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -7617,6 +7662,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 88(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         32(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -7911,7 +7959,7 @@ fetched1:
 	VMOVUPS      Y0, 32(SI)(CX*1)
 	ADDQ         $0x00000060, BX
 	ADDQ         $0x00000060, DI
-	ADDQ         $0x00000058, R9
+	ADDQ         $0x0000005c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -7976,6 +8024,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 88(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         32(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -8270,7 +8321,7 @@ fetched1:
 	VMOVNTPS     Y0, 32(SI)(CX*1)
 	ADDQ         $0x00000060, BX
 	ADDQ         $0x00000060, DI
-	ADDQ         $0x00000058, R9
+	ADDQ         $0x0000005c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -8930,6 +8981,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 96(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         8(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -9481,901 +9535,7 @@ fetched1:
 	VMOVUPS      Y1, 32(SI)(CX*1)
 	ADDQ         $0x00000068, BX
 	ADDQ         $0x00000068, DI
-	ADDQ         $0x00000060, R9
-	DECQ         R8
-	JNZ          iteration
-	VZEROUPPER
-	RET
-
-// func avx2f32Radix15(c *struct{})
-// Requires: AVX, CMOV, FMA3, MMX+
-TEXT ·avx2f32Radix15(SB), $736-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
-
-iteration:
-	MOVQ    88(AX), R10
-	IMUL3Q  $0x0000001e, 96(AX), R11
-	ADDQ    R10, R11
-	CMPQ    R11, 80(AX)
-	CMOVQGT 80(AX), R11
-	MOVQ    R11, 88(AX)
-	SHRQ    $0x10, R10
-	SHRQ    $0x10, R11
-	SUBQ    R11, R10
-	JZ      fetched0
-	SHLQ    $0x03, R11
-	ADDQ    72(AX), R11
-
-fetch0:
-	MOVQ       (R11)(R10*8), CX
-	ADDQ       64(AX), CX
-	PREFETCHT1 63(CX)
-	INCQ       R10
-	JNZ        fetch0
-
-fetched0:
-	MOVQ    128(AX), R10
-	IMUL3Q  $0x0000001e, 136(AX), R11
-	ADDQ    R10, R11
-	CMPQ    R11, 120(AX)
-	CMOVQGT 120(AX), R11
-	MOVQ    R11, 128(AX)
-	SHRQ    $0x10, R10
-	SHRQ    $0x10, R11
-	SUBQ    R11, R10
-	JZ      fetched1
-	SHLQ    $0x03, R11
-	ADDQ    112(AX), R11
-
-fetch1:
-	MOVQ       (R11)(R10*8), CX
-	ADDQ       104(AX), CX
-	PREFETCHT1 63(CX)
-	INCQ       R10
-	JNZ        fetch1
-
-fetched1:
-	MOVQ         (BX), CX
-	VMOVUPS      (DX)(CX*1), Y0
-	VMOVUPS      32(DX)(CX*1), Y1
-	MOVQ         24(BX), CX
-	VMOVUPS      (DX)(CX*1), Y2
-	VMOVUPS      32(DX)(CX*1), Y3
-	MOVQ         96(BX), CX
-	VMOVUPS      (DX)(CX*1), Y4
-	VMOVUPS      32(DX)(CX*1), Y5
-	VADDPS       Y4, Y2, Y6
-	VADDPS       Y5, Y3, Y7
-	VSUBPS       Y4, Y2, Y2
-	VSUBPS       Y5, Y3, Y3
-	VADDPS       Y6, Y0, Y4
-	VADDPS       Y7, Y1, Y5
-	MOVQ         48(BX), CX
-	VMOVUPS      (DX)(CX*1), Y8
-	VMOVUPS      32(DX)(CX*1), Y9
-	MOVQ         72(BX), CX
-	VMOVUPS      (DX)(CX*1), Y10
-	VMOVUPS      32(DX)(CX*1), Y11
-	VADDPS       Y10, Y8, Y12
-	VADDPS       Y11, Y9, Y13
-	VSUBPS       Y10, Y8, Y8
-	VSUBPS       Y11, Y9, Y9
-	VADDPS       Y12, Y4, Y4
-	VADDPS       Y13, Y5, Y5
-	VBROADCASTSS k3e9e377a<>+0(SB), Y10
-	VMOVAPS      Y0, Y11
-	VFMADD231PS  Y10, Y6, Y11
-	VMOVAPS      Y1, Y14
-	VFMADD231PS  Y10, Y7, Y14
-	VBROADCASTSS kbf4f1bbd<>+0(SB), Y15
-	VFMADD231PS  Y15, Y12, Y11
-	VFMADD231PS  Y15, Y13, Y14
-	VMOVUPS      Y5, (R9)
-	VBROADCASTSS k3f737871<>+0(SB), Y5
-	VMOVUPS      Y4, 32(R9)
-	VMULPS       Y5, Y2, Y4
-	VBROADCASTSS k3f167918<>+0(SB), Y10
-	VFMADD231PS  Y10, Y8, Y4
-	VMULPS       Y5, Y3, Y15
-	VFMADD231PS  Y10, Y9, Y15
-	VADDPS       Y15, Y11, Y5
-	VMOVUPS      Y5, 64(R9)
-	VSUBPS       Y4, Y14, Y5
-	VSUBPS       Y15, Y11, Y11
-	VADDPS       Y4, Y14, Y4
-	VBROADCASTSS kbf4f1bbd<>+0(SB), Y14
-	VFMADD231PS  Y14, Y6, Y0
-	VFMADD231PS  Y14, Y7, Y1
-	VBROADCASTSS k3e9e377a<>+0(SB), Y6
-	VFMADD231PS  Y6, Y12, Y0
-	VFMADD231PS  Y6, Y13, Y1
-	VMULPS       Y10, Y2, Y2
-	VBROADCASTSS kbf737871<>+0(SB), Y7
-	VFMADD231PS  Y7, Y8, Y2
-	VMULPS       Y10, Y3, Y3
-	VFMADD231PS  Y7, Y9, Y3
-	VADDPS       Y3, Y0, Y8
-	VSUBPS       Y2, Y1, Y9
-	VSUBPS       Y3, Y0, Y0
-	VADDPS       Y2, Y1, Y1
-	MOVQ         40(BX), CX
-	VMOVUPS      (DX)(CX*1), Y2
-	VMOVUPS      32(DX)(CX*1), Y3
-	MOVQ         64(BX), CX
-	VMOVUPS      (DX)(CX*1), Y12
-	VMOVUPS      32(DX)(CX*1), Y13
-	MOVQ         16(BX), CX
-	VMOVUPS      (DX)(CX*1), Y15
-	VMOVUPS      Y4, 96(R9)
-	VMOVUPS      32(DX)(CX*1), Y4
-	VMOVUPS      Y11, 128(R9)
-	VADDPS       Y15, Y12, Y11
-	VMOVUPS      Y1, 160(R9)
-	VADDPS       Y4, Y13, Y1
-	VSUBPS       Y15, Y12, Y12
-	VSUBPS       Y4, Y13, Y4
-	VADDPS       Y11, Y2, Y13
-	VADDPS       Y1, Y3, Y15
-	VMOVUPS      Y0, 192(R9)
-	MOVQ         88(BX), CX
-	VMOVUPS      (DX)(CX*1), Y0
-	VMOVUPS      Y9, 224(R9)
-	VMOVUPS      32(DX)(CX*1), Y9
-	VMOVUPS      Y8, 256(R9)
-	MOVQ         112(BX), CX
-	VMOVUPS      (DX)(CX*1), Y8
-	VMOVUPS      Y5, 288(R9)
-	VMOVUPS      32(DX)(CX*1), Y5
-	VADDPS       Y8, Y0, Y7
-	VADDPS       Y5, Y9, Y10
-	VSUBPS       Y8, Y0, Y0
-	VSUBPS       Y5, Y9, Y5
-	VADDPS       Y7, Y13, Y8
-	VADDPS       Y10, Y15, Y9
-	VMOVAPS      Y2, Y13
-	VFMADD231PS  Y6, Y11, Y13
-	VMOVAPS      Y3, Y15
-	VFMADD231PS  Y6, Y1, Y15
-	VFMADD231PS  Y14, Y7, Y13
-	VFMADD231PS  Y14, Y10, Y15
-	VMOVUPS      Y9, 320(R9)
-	VBROADCASTSS k3f737871<>+0(SB), Y9
-	VMOVUPS      Y8, 352(R9)
-	VMULPS       Y9, Y12, Y8
-	VBROADCASTSS k3f167918<>+0(SB), Y6
-	VFMADD231PS  Y6, Y0, Y8
-	VMULPS       Y9, Y4, Y14
-	VFMADD231PS  Y6, Y5, Y14
-	VADDPS       Y14, Y13, Y9
-	VMOVUPS      Y9, 384(R9)
-	VSUBPS       Y8, Y15, Y9
-	VSUBPS       Y14, Y13, Y13
-	VADDPS       Y8, Y15, Y8
-	VBROADCASTSS kbf4f1bbd<>+0(SB), Y14
-	VFMADD231PS  Y14, Y11, Y2
-	VFMADD231PS  Y14, Y1, Y3
-	VBROADCASTSS k3e9e377a<>+0(SB), Y1
-	VFMADD231PS  Y1, Y7, Y2
-	VFMADD231PS  Y1, Y10, Y3
-	VMULPS       Y6, Y12, Y7
-	VBROADCASTSS kbf737871<>+0(SB), Y10
-	VFMADD231PS  Y10, Y0, Y7
-	VMULPS       Y6, Y4, Y0
-	VFMADD231PS  Y10, Y5, Y0
-	VADDPS       Y0, Y2, Y4
-	VSUBPS       Y7, Y3, Y5
-	VSUBPS       Y0, Y2, Y0
-	VADDPS       Y7, Y3, Y2
-	MOVQ         80(BX), CX
-	VMOVUPS      (DX)(CX*1), Y3
-	VMOVUPS      32(DX)(CX*1), Y7
-	MOVQ         104(BX), CX
-	VMOVUPS      (DX)(CX*1), Y11
-	VMOVUPS      32(DX)(CX*1), Y12
-	MOVQ         56(BX), CX
-	VMOVUPS      (DX)(CX*1), Y15
-	VMOVUPS      Y8, 416(R9)
-	VMOVUPS      32(DX)(CX*1), Y8
-	VMOVUPS      Y13, 448(R9)
-	VADDPS       Y15, Y11, Y13
-	VMOVUPS      Y2, 480(R9)
-	VADDPS       Y8, Y12, Y2
-	VSUBPS       Y15, Y11, Y11
-	VSUBPS       Y8, Y12, Y8
-	VADDPS       Y13, Y3, Y12
-	VADDPS       Y2, Y7, Y15
-	VMOVUPS      Y0, 512(R9)
-	MOVQ         8(BX), CX
-	VMOVUPS      (DX)(CX*1), Y0
-	VMOVUPS      Y5, 544(R9)
-	VMOVUPS      32(DX)(CX*1), Y5
-	VMOVUPS      Y4, 576(R9)
-	MOVQ         32(BX), CX
-	VMOVUPS      (DX)(CX*1), Y4
-	VMOVUPS      Y9, 608(R9)
-	VMOVUPS      32(DX)(CX*1), Y9
-	VADDPS       Y4, Y0, Y10
-	VADDPS       Y9, Y5, Y6
-	VSUBPS       Y4, Y0, Y0
-	VSUBPS       Y9, Y5, Y4
-	VADDPS       Y10, Y12, Y5
-	VADDPS       Y6, Y15, Y9
-	VMOVAPS      Y3, Y12
-	VFMADD231PS  Y1, Y13, Y12
-	VMOVAPS      Y7, Y15
-	VFMADD231PS  Y1, Y2, Y15
-	VFMADD231PS  Y14, Y10, Y12
-	VFMADD231PS  Y14, Y6, Y15
-	VBROADCASTSS k3f737871<>+0(SB), Y1
-	VMULPS       Y1, Y11, Y14
-	VMOVUPS      Y9, 640(R9)
-	VBROADCASTSS k3f167918<>+0(SB), Y9
-	VFMADD231PS  Y9, Y0, Y14
-	VMULPS       Y1, Y8, Y1
-	VFMADD231PS  Y9, Y4, Y1
-	VADDPS       Y1, Y12, Y9
-	VMOVUPS      Y9, 672(R9)
-	VSUBPS       Y14, Y15, Y9
-	VSUBPS       Y1, Y12, Y1
-	VADDPS       Y14, Y15, Y12
-	VBROADCASTSS kbf4f1bbd<>+0(SB), Y14
-	VFMADD231PS  Y14, Y13, Y3
-	VFMADD231PS  Y14, Y2, Y7
-	VBROADCASTSS k3e9e377a<>+0(SB), Y2
-	VFMADD231PS  Y2, Y10, Y3
-	VFMADD231PS  Y2, Y6, Y7
-	VBROADCASTSS k3f167918<>+0(SB), Y2
-	VMULPS       Y2, Y11, Y6
-	VBROADCASTSS kbf737871<>+0(SB), Y10
-	VFMADD231PS  Y10, Y0, Y6
-	VMULPS       Y2, Y8, Y0
-	VFMADD231PS  Y10, Y4, Y0
-	VADDPS       Y0, Y3, Y2
-	VSUBPS       Y6, Y7, Y4
-	VSUBPS       Y0, Y3, Y0
-	VADDPS       Y6, Y7, Y3
-	VMOVUPS      352(R9), Y6
-	VADDPS       Y5, Y6, Y7
-	VMOVUPS      320(R9), Y8
-	VMOVUPS      640(R9), Y10
-	VADDPS       Y10, Y8, Y11
-	VSUBPS       Y5, Y6, Y5
-	VSUBPS       Y10, Y8, Y6
-	VMOVUPS      32(R9), Y8
-	VADDPS       Y7, Y8, Y10
-	VMOVUPS      (R9), Y13
-	VADDPS       Y11, Y13, Y14
-	MOVQ         (DI), CX
-	VMOVUPS      Y10, (SI)(CX*1)
-	VMOVUPS      Y14, 32(SI)(CX*1)
-	VBROADCASTSS kbf000000<>+0(SB), Y10
-	VFMADD231PS  Y10, Y7, Y8
-	VFMADD231PS  Y10, Y11, Y13
-	VBROADCASTSS k3f5db3d7<>+0(SB), Y7
-	VMOVAPS      Y8, Y11
-	VFMADD231PS  Y7, Y6, Y11
-	VBROADCASTSS kbf5db3d7<>+0(SB), Y14
-	VMOVAPS      Y13, Y15
-	VFMADD231PS  Y14, Y5, Y15
-	MOVQ         80(DI), CX
-	VMOVUPS      Y11, (SI)(CX*1)
-	VMOVUPS      Y15, 32(SI)(CX*1)
-	VFMADD231PS  Y14, Y6, Y8
-	VFMADD231PS  Y7, Y5, Y13
-	MOVQ         40(DI), CX
-	VMOVUPS      Y8, (SI)(CX*1)
-	VMOVUPS      Y13, 32(SI)(CX*1)
-	VMOVUPS      384(R9), Y5
-	VMOVUPS      672(R9), Y6
-	VADDPS       Y6, Y5, Y8
-	VMOVUPS      608(R9), Y11
-	VADDPS       Y9, Y11, Y13
-	VSUBPS       Y6, Y5, Y5
-	VSUBPS       Y9, Y11, Y6
-	VMOVUPS      64(R9), Y9
-	VADDPS       Y8, Y9, Y11
-	VMOVUPS      288(R9), Y15
-	VMOVUPS      Y12, 608(R9)
-	VADDPS       Y13, Y15, Y12
-	MOVQ         48(DI), CX
-	VMOVUPS      Y11, (SI)(CX*1)
-	VMOVUPS      Y12, 32(SI)(CX*1)
-	VFMADD231PS  Y10, Y8, Y9
-	VFMADD231PS  Y10, Y13, Y15
-	VMOVAPS      Y9, Y8
-	VFMADD231PS  Y7, Y6, Y8
-	VMOVAPS      Y15, Y11
-	VFMADD231PS  Y14, Y5, Y11
-	MOVQ         8(DI), CX
-	VMOVUPS      Y8, (SI)(CX*1)
-	VMOVUPS      Y11, 32(SI)(CX*1)
-	VFMADD231PS  Y14, Y6, Y9
-	VFMADD231PS  Y7, Y5, Y15
-	MOVQ         88(DI), CX
-	VMOVUPS      Y9, (SI)(CX*1)
-	VMOVUPS      Y15, 32(SI)(CX*1)
-	VMOVUPS      576(R9), Y5
-	VADDPS       Y2, Y5, Y6
-	VMOVUPS      544(R9), Y8
-	VADDPS       Y4, Y8, Y9
-	VSUBPS       Y2, Y5, Y2
-	VSUBPS       Y4, Y8, Y4
-	VMOVUPS      256(R9), Y5
-	VADDPS       Y6, Y5, Y8
-	VMOVUPS      224(R9), Y11
-	VADDPS       Y9, Y11, Y12
-	MOVQ         96(DI), CX
-	VMOVUPS      Y8, (SI)(CX*1)
-	VMOVUPS      Y12, 32(SI)(CX*1)
-	VFMADD231PS  Y10, Y6, Y5
-	VFMADD231PS  Y10, Y9, Y11
-	VMOVAPS      Y5, Y6
-	VFMADD231PS  Y7, Y4, Y6
-	VMOVAPS      Y11, Y8
-	VFMADD231PS  Y14, Y2, Y8
-	MOVQ         56(DI), CX
-	VMOVUPS      Y6, (SI)(CX*1)
-	VMOVUPS      Y8, 32(SI)(CX*1)
-	VFMADD231PS  Y14, Y4, Y5
-	VFMADD231PS  Y7, Y2, Y11
-	MOVQ         16(DI), CX
-	VMOVUPS      Y5, (SI)(CX*1)
-	VMOVUPS      Y11, 32(SI)(CX*1)
-	VMOVUPS      512(R9), Y2
-	VADDPS       Y0, Y2, Y4
-	VMOVUPS      480(R9), Y5
-	VADDPS       Y3, Y5, Y6
-	VSUBPS       Y0, Y2, Y0
-	VSUBPS       Y3, Y5, Y2
-	VMOVUPS      192(R9), Y3
-	VADDPS       Y4, Y3, Y5
-	VMOVUPS      160(R9), Y8
-	VADDPS       Y6, Y8, Y9
-	MOVQ         24(DI), CX
-	VMOVUPS      Y5, (SI)(CX*1)
-	VMOVUPS      Y9, 32(SI)(CX*1)
-	VFMADD231PS  Y10, Y4, Y3
-	VFMADD231PS  Y10, Y6, Y8
-	VMOVAPS      Y3, Y4
-	VFMADD231PS  Y7, Y2, Y4
-	VMOVAPS      Y8, Y5
-	VFMADD231PS  Y14, Y0, Y5
-	MOVQ         104(DI), CX
-	VMOVUPS      Y4, (SI)(CX*1)
-	VMOVUPS      Y5, 32(SI)(CX*1)
-	VFMADD231PS  Y14, Y2, Y3
-	VFMADD231PS  Y7, Y0, Y8
-	MOVQ         64(DI), CX
-	VMOVUPS      Y3, (SI)(CX*1)
-	VMOVUPS      Y8, 32(SI)(CX*1)
-	VMOVUPS      448(R9), Y0
-	VADDPS       Y1, Y0, Y2
-	VMOVUPS      416(R9), Y3
-	VMOVUPS      608(R9), Y4
-	VADDPS       Y4, Y3, Y5
-	VSUBPS       Y1, Y0, Y0
-	VSUBPS       Y4, Y3, Y1
-	VMOVUPS      128(R9), Y3
-	VADDPS       Y2, Y3, Y4
-	VMOVUPS      96(R9), Y6
-	VADDPS       Y5, Y6, Y8
-	MOVQ         72(DI), CX
-	VMOVUPS      Y4, (SI)(CX*1)
-	VMOVUPS      Y8, 32(SI)(CX*1)
-	VFMADD231PS  Y10, Y2, Y3
-	VFMADD231PS  Y10, Y5, Y6
-	VMOVAPS      Y3, Y2
-	VFMADD231PS  Y7, Y1, Y2
-	VMOVAPS      Y6, Y4
-	VFMADD231PS  Y14, Y0, Y4
-	MOVQ         32(DI), CX
-	VMOVUPS      Y2, (SI)(CX*1)
-	VMOVUPS      Y4, 32(SI)(CX*1)
-	VFMADD231PS  Y14, Y1, Y3
-	VFMADD231PS  Y7, Y0, Y6
-	MOVQ         112(DI), CX
-	VMOVUPS      Y3, (SI)(CX*1)
-	VMOVUPS      Y6, 32(SI)(CX*1)
-	ADDQ         $0x00000078, BX
-	ADDQ         $0x00000078, DI
-	DECQ         R8
-	JNZ          iteration
-	VZEROUPPER
-	RET
-
-// func avx2f32Twiddle15(c *struct{})
-// Requires: AVX, CMOV, FMA3, MMX+
-TEXT ·avx2f32Twiddle15(SB), $736-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
-	LEAQ 31(SP), R10
-	ANDQ $-32, R10
-
-iteration:
-	MOVQ    88(AX), R11
-	IMUL3Q  $0x0000001e, 96(AX), R12
-	ADDQ    R11, R12
-	CMPQ    R12, 80(AX)
-	CMOVQGT 80(AX), R12
-	MOVQ    R12, 88(AX)
-	SHRQ    $0x10, R11
-	SHRQ    $0x10, R12
-	SUBQ    R12, R11
-	JZ      fetched0
-	SHLQ    $0x03, R12
-	ADDQ    72(AX), R12
-
-fetch0:
-	MOVQ       (R12)(R11*8), CX
-	ADDQ       64(AX), CX
-	PREFETCHT1 63(CX)
-	INCQ       R11
-	JNZ        fetch0
-
-fetched0:
-	MOVQ    128(AX), R11
-	IMUL3Q  $0x0000001e, 136(AX), R12
-	ADDQ    R11, R12
-	CMPQ    R12, 120(AX)
-	CMOVQGT 120(AX), R12
-	MOVQ    R12, 128(AX)
-	SHRQ    $0x10, R11
-	SHRQ    $0x10, R12
-	SUBQ    R12, R11
-	JZ      fetched1
-	SHLQ    $0x03, R12
-	ADDQ    112(AX), R12
-
-fetch1:
-	MOVQ       (R12)(R11*8), CX
-	ADDQ       104(AX), CX
-	PREFETCHT1 63(CX)
-	INCQ       R11
-	JNZ        fetch1
-
-fetched1:
-	MOVQ         (BX), CX
-	VMOVUPS      (DX)(CX*1), Y0
-	VMOVUPS      32(DX)(CX*1), Y1
-	MOVQ         24(BX), CX
-	VMOVUPS      (DX)(CX*1), Y2
-	VMOVUPS      32(DX)(CX*1), Y3
-	VBROADCASTSS 16(R9), Y4
-	VMULPS       Y4, Y2, Y5
-	VBROADCASTSS 20(R9), Y6
-	VFNMADD231PS Y6, Y3, Y5
-	VMULPS       Y6, Y2, Y2
-	VFMADD231PS  Y4, Y3, Y2
-	MOVQ         96(BX), CX
-	VMOVUPS      (DX)(CX*1), Y3
-	VMOVUPS      32(DX)(CX*1), Y4
-	VBROADCASTSS 88(R9), Y6
-	VMULPS       Y6, Y3, Y7
-	VBROADCASTSS 92(R9), Y8
-	VFNMADD231PS Y8, Y4, Y7
-	VMULPS       Y8, Y3, Y3
-	VFMADD231PS  Y6, Y4, Y3
-	VADDPS       Y7, Y5, Y4
-	VADDPS       Y3, Y2, Y6
-	VSUBPS       Y7, Y5, Y5
-	VSUBPS       Y3, Y2, Y2
-	VADDPS       Y4, Y0, Y3
-	VADDPS       Y6, Y1, Y7
-	MOVQ         48(BX), CX
-	VMOVUPS      (DX)(CX*1), Y8
-	VMOVUPS      32(DX)(CX*1), Y9
-	VBROADCASTSS 40(R9), Y10
-	VMULPS       Y10, Y8, Y11
-	VBROADCASTSS 44(R9), Y12
-	VFNMADD231PS Y12, Y9, Y11
-	VMULPS       Y12, Y8, Y8
-	VFMADD231PS  Y10, Y9, Y8
-	MOVQ         72(BX), CX
-	VMOVUPS      (DX)(CX*1), Y9
-	VMOVUPS      32(DX)(CX*1), Y10
-	VBROADCASTSS 64(R9), Y12
-	VMULPS       Y12, Y9, Y13
-	VBROADCASTSS 68(R9), Y14
-	VFNMADD231PS Y14, Y10, Y13
-	VMULPS       Y14, Y9, Y9
-	VFMADD231PS  Y12, Y10, Y9
-	VADDPS       Y13, Y11, Y10
-	VADDPS       Y9, Y8, Y12
-	VSUBPS       Y13, Y11, Y11
-	VSUBPS       Y9, Y8, Y8
-	VADDPS       Y10, Y3, Y3
-	VADDPS       Y12, Y7, Y7
-	VBROADCASTSS k3e9e377a<>+0(SB), Y9
-	VMOVAPS      Y0, Y13
-	VFMADD231PS  Y9, Y4, Y13
-	VMOVAPS      Y1, Y14
-	VFMADD231PS  Y9, Y6, Y14
-	VBROADCASTSS kbf4f1bbd<>+0(SB), Y15
-	VFMADD231PS  Y15, Y10, Y13
-	VFMADD231PS  Y15, Y12, Y14
-	VMOVUPS      Y7, (R10)
-	VBROADCASTSS k3f737871<>+0(SB), Y7
-	VMOVUPS      Y3, 32(R10)
-	VMULPS       Y7, Y5, Y3
-	VBROADCASTSS k3f167918<>+0(SB), Y9
-	VFMADD231PS  Y9, Y11, Y3
-	VMULPS       Y7, Y2, Y15
-	VFMADD231PS  Y9, Y8, Y15
-	VADDPS       Y15, Y13, Y7
-	VMOVUPS      Y7, 64(R10)
-	VSUBPS       Y3, Y14, Y7
-	VSUBPS       Y15, Y13, Y13
-	VADDPS       Y3, Y14, Y3
-	VBROADCASTSS kbf4f1bbd<>+0(SB), Y14
-	VFMADD231PS  Y14, Y4, Y0
-	VFMADD231PS  Y14, Y6, Y1
-	VBROADCASTSS k3e9e377a<>+0(SB), Y4
-	VFMADD231PS  Y4, Y10, Y0
-	VFMADD231PS  Y4, Y12, Y1
-	VMULPS       Y9, Y5, Y5
-	VBROADCASTSS kbf737871<>+0(SB), Y6
-	VFMADD231PS  Y6, Y11, Y5
-	VMULPS       Y9, Y2, Y2
-	VFMADD231PS  Y6, Y8, Y2
-	VADDPS       Y2, Y0, Y8
-	VSUBPS       Y5, Y1, Y10
-	VSUBPS       Y2, Y0, Y0
-	VADDPS       Y5, Y1, Y1
-	MOVQ         40(BX), CX
-	VMOVUPS      (DX)(CX*1), Y2
-	VMOVUPS      32(DX)(CX*1), Y5
-	VBROADCASTSS 32(R9), Y11
-	VMULPS       Y11, Y2, Y12
-	VBROADCASTSS 36(R9), Y15
-	VFNMADD231PS Y15, Y5, Y12
-	VMULPS       Y15, Y2, Y2
-	VFMADD231PS  Y11, Y5, Y2
-	MOVQ         64(BX), CX
-	VMOVUPS      (DX)(CX*1), Y5
-	VMOVUPS      32(DX)(CX*1), Y11
-	VBROADCASTSS 56(R9), Y15
-	VMOVUPS      Y3, 96(R10)
-	VMULPS       Y15, Y5, Y3
-	VMOVUPS      Y13, 128(R10)
-	VBROADCASTSS 60(R9), Y13
-	VFNMADD231PS Y13, Y11, Y3
-	VMULPS       Y13, Y5, Y5
-	VFMADD231PS  Y15, Y11, Y5
-	MOVQ         16(BX), CX
-	VMOVUPS      (DX)(CX*1), Y11
-	VMOVUPS      32(DX)(CX*1), Y13
-	VBROADCASTSS 8(R9), Y15
-	VMOVUPS      Y1, 160(R10)
-	VMULPS       Y15, Y11, Y1
-	VMOVUPS      Y0, 192(R10)
-	VBROADCASTSS 12(R9), Y0
-	VFNMADD231PS Y0, Y13, Y1
-	VMULPS       Y0, Y11, Y0
-	VFMADD231PS  Y15, Y13, Y0
-	VADDPS       Y1, Y3, Y11
-	VADDPS       Y0, Y5, Y13
-	VSUBPS       Y1, Y3, Y1
-	VSUBPS       Y0, Y5, Y0
-	VADDPS       Y11, Y12, Y3
-	VADDPS       Y13, Y2, Y5
-	MOVQ         88(BX), CX
-	VMOVUPS      (DX)(CX*1), Y15
-	VMOVUPS      Y10, 224(R10)
-	VMOVUPS      32(DX)(CX*1), Y10
-	VMOVUPS      Y8, 256(R10)
-	VBROADCASTSS 80(R9), Y8
-	VMOVUPS      Y7, 288(R10)
-	VMULPS       Y8, Y15, Y7
-	VBROADCASTSS 84(R9), Y6
-	VFNMADD231PS Y6, Y10, Y7
-	VMULPS       Y6, Y15, Y6
-	VFMADD231PS  Y8, Y10, Y6
-	MOVQ         112(BX), CX
-	VMOVUPS      (DX)(CX*1), Y8
-	VMOVUPS      32(DX)(CX*1), Y10
-	VBROADCASTSS 104(R9), Y15
-	VMULPS       Y15, Y8, Y9
-	VBROADCASTSS 108(R9), Y14
-	VFNMADD231PS Y14, Y10, Y9
-	VMULPS       Y14, Y8, Y8
-	VFMADD231PS  Y15, Y10, Y8
-	VADDPS       Y9, Y7, Y10
-	VADDPS       Y8, Y6, Y14
-	VSUBPS       Y9, Y7, Y7
-	VSUBPS       Y8, Y6, Y6
-	VADDPS       Y10, Y3, Y3
-	VADDPS       Y14, Y5, Y5
-	VMOVAPS      Y12, Y8
-	VFMADD231PS  Y4, Y11, Y8
-	VMOVAPS      Y2, Y9
-	VFMADD231PS  Y4, Y13, Y9
-	VBROADCASTSS kbf4f1bbd<>+0(SB), Y15
-	VFMADD231PS  Y15, Y10, Y8
-	VFMADD231PS  Y15, Y14, Y9
-	VMOVUPS      Y5, 320(R10)
-	VBROADCASTSS k3f737871<>+0(SB), Y5
-	VMOVUPS      Y3, 352(R10)
-	VMULPS       Y5, Y1, Y3
-	VBROADCASTSS k3f167918<>+0(SB), Y4
-	VFMADD231PS  Y4, Y7, Y3
-	VMULPS       Y5, Y0, Y15
-	VFMADD231PS  Y4, Y6, Y15
-	VADDPS       Y15, Y8, Y5
-	VMOVUPS      Y5, 384(R10)
-	VSUBPS       Y3, Y9, Y5
-	VSUBPS       Y15, Y8, Y8
-	VADDPS       Y3, Y9, Y3
-	VBROADCASTSS kbf4f1bbd<>+0(SB), Y9
-	VFMADD231PS  Y9, Y11, Y12
-	VFMADD231PS  Y9, Y13, Y2
-	VBROADCASTSS k3e9e377a<>+0(SB), Y11
-	VFMADD231PS  Y11, Y10, Y12
-	VFMADD231PS  Y11, Y14, Y2
-	VMULPS       Y4, Y1, Y1
-	VBROADCASTSS kbf737871<>+0(SB), Y10
-	VFMADD231PS  Y10, Y7, Y1
-	VMULPS       Y4, Y0, Y0
-	VFMADD231PS  Y10, Y6, Y0
-	VADDPS       Y0, Y12, Y6
-	VSUBPS       Y1, Y2, Y7
-	VSUBPS       Y0, Y12, Y0
-	VADDPS       Y1, Y2, Y1
-	MOVQ         80(BX), CX
-	VMOVUPS      (DX)(CX*1), Y2
-	VMOVUPS      32(DX)(CX*1), Y12
-	VBROADCASTSS 72(R9), Y13
-	VMULPS       Y13, Y2, Y14
-	VBROADCASTSS 76(R9), Y15
-	VFNMADD231PS Y15, Y12, Y14
-	VMULPS       Y15, Y2, Y2
-	VFMADD231PS  Y13, Y12, Y2
-	MOVQ         104(BX), CX
-	VMOVUPS      (DX)(CX*1), Y12
-	VMOVUPS      32(DX)(CX*1), Y13
-	VBROADCASTSS 96(R9), Y15
-	VMOVUPS      Y3, 416(R10)
-	VMULPS       Y15, Y12, Y3
-	VMOVUPS      Y8, 448(R10)
-	VBROADCASTSS 100(R9), Y8
-	VFNMADD231PS Y8, Y13, Y3
-	VMULPS       Y8, Y12, Y8
-	VFMADD231PS  Y15, Y13, Y8
-	MOVQ         56(BX), CX
-	VMOVUPS      (DX)(CX*1), Y12
-	VMOVUPS      32(DX)(CX*1), Y13
-	VBROADCASTSS 48(R9), Y15
-	VMOVUPS      Y1, 480(R10)
-	VMULPS       Y15, Y12, Y1
-	VMOVUPS      Y0, 512(R10)
-	VBROADCASTSS 52(R9), Y0
-	VFNMADD231PS Y0, Y13, Y1
-	VMULPS       Y0, Y12, Y0
-	VFMADD231PS  Y15, Y13, Y0
-	VADDPS       Y1, Y3, Y12
-	VADDPS       Y0, Y8, Y13
-	VSUBPS       Y1, Y3, Y1
-	VSUBPS       Y0, Y8, Y0
-	VADDPS       Y12, Y14, Y3
-	VADDPS       Y13, Y2, Y8
-	MOVQ         8(BX), CX
-	VMOVUPS      (DX)(CX*1), Y15
-	VMOVUPS      Y7, 544(R10)
-	VMOVUPS      32(DX)(CX*1), Y7
-	VMOVUPS      Y6, 576(R10)
-	VBROADCASTSS (R9), Y6
-	VMOVUPS      Y5, 608(R10)
-	VMULPS       Y6, Y15, Y5
-	VBROADCASTSS 4(R9), Y10
-	VFNMADD231PS Y10, Y7, Y5
-	VMULPS       Y10, Y15, Y10
-	VFMADD231PS  Y6, Y7, Y10
-	MOVQ         32(BX), CX
-	VMOVUPS      (DX)(CX*1), Y6
-	VMOVUPS      32(DX)(CX*1), Y7
-	VBROADCASTSS 24(R9), Y15
-	VMULPS       Y15, Y6, Y4
-	VBROADCASTSS 28(R9), Y9
-	VFNMADD231PS Y9, Y7, Y4
-	VMULPS       Y9, Y6, Y6
-	VFMADD231PS  Y15, Y7, Y6
-	VADDPS       Y4, Y5, Y7
-	VADDPS       Y6, Y10, Y9
-	VSUBPS       Y4, Y5, Y4
-	VSUBPS       Y6, Y10, Y5
-	VADDPS       Y7, Y3, Y3
-	VADDPS       Y9, Y8, Y6
-	VMOVAPS      Y14, Y8
-	VFMADD231PS  Y11, Y12, Y8
-	VMOVAPS      Y2, Y10
-	VFMADD231PS  Y11, Y13, Y10
-	VBROADCASTSS kbf4f1bbd<>+0(SB), Y15
-	VFMADD231PS  Y15, Y7, Y8
-	VFMADD231PS  Y15, Y9, Y10
-	VBROADCASTSS k3f737871<>+0(SB), Y11
-	VMULPS       Y11, Y1, Y15
-	VMOVUPS      Y6, 640(R10)
-	VBROADCASTSS k3f167918<>+0(SB), Y6
-	VFMADD231PS  Y6, Y4, Y15
-	VMULPS       Y11, Y0, Y11
-	VFMADD231PS  Y6, Y5, Y11
-	VADDPS       Y11, Y8, Y6
-	VMOVUPS      Y6, 672(R10)
-	VSUBPS       Y15, Y10, Y6
-	VSUBPS       Y11, Y8, Y8
-	VADDPS       Y15, Y10, Y10
-	VBROADCASTSS kbf4f1bbd<>+0(SB), Y11
-	VFMADD231PS  Y11, Y12, Y14
-	VFMADD231PS  Y11, Y13, Y2
-	VBROADCASTSS k3e9e377a<>+0(SB), Y11
-	VFMADD231PS  Y11, Y7, Y14
-	VFMADD231PS  Y11, Y9, Y2
-	VBROADCASTSS k3f167918<>+0(SB), Y7
-	VMULPS       Y7, Y1, Y1
-	VBROADCASTSS kbf737871<>+0(SB), Y9
-	VFMADD231PS  Y9, Y4, Y1
-	VMULPS       Y7, Y0, Y0
-	VFMADD231PS  Y9, Y5, Y0
-	VADDPS       Y0, Y14, Y4
-	VSUBPS       Y1, Y2, Y5
-	VSUBPS       Y0, Y14, Y0
-	VADDPS       Y1, Y2, Y1
-	VMOVUPS      352(R10), Y2
-	VADDPS       Y3, Y2, Y7
-	VMOVUPS      320(R10), Y9
-	VMOVUPS      640(R10), Y11
-	VADDPS       Y11, Y9, Y12
-	VSUBPS       Y3, Y2, Y2
-	VSUBPS       Y11, Y9, Y3
-	VMOVUPS      32(R10), Y9
-	VADDPS       Y7, Y9, Y11
-	VMOVUPS      (R10), Y13
-	VADDPS       Y12, Y13, Y14
-	MOVQ         (DI), CX
-	VMOVUPS      Y11, (SI)(CX*1)
-	VMOVUPS      Y14, 32(SI)(CX*1)
-	VBROADCASTSS kbf000000<>+0(SB), Y11
-	VFMADD231PS  Y11, Y7, Y9
-	VFMADD231PS  Y11, Y12, Y13
-	VBROADCASTSS k3f5db3d7<>+0(SB), Y7
-	VMOVAPS      Y9, Y12
-	VFMADD231PS  Y7, Y3, Y12
-	VBROADCASTSS kbf5db3d7<>+0(SB), Y14
-	VMOVAPS      Y13, Y15
-	VFMADD231PS  Y14, Y2, Y15
-	MOVQ         80(DI), CX
-	VMOVUPS      Y12, (SI)(CX*1)
-	VMOVUPS      Y15, 32(SI)(CX*1)
-	VFMADD231PS  Y14, Y3, Y9
-	VFMADD231PS  Y7, Y2, Y13
-	MOVQ         40(DI), CX
-	VMOVUPS      Y9, (SI)(CX*1)
-	VMOVUPS      Y13, 32(SI)(CX*1)
-	VMOVUPS      384(R10), Y2
-	VMOVUPS      672(R10), Y3
-	VADDPS       Y3, Y2, Y9
-	VMOVUPS      608(R10), Y12
-	VADDPS       Y6, Y12, Y13
-	VSUBPS       Y3, Y2, Y2
-	VSUBPS       Y6, Y12, Y3
-	VMOVUPS      64(R10), Y6
-	VADDPS       Y9, Y6, Y12
-	VMOVUPS      288(R10), Y15
-	VMOVUPS      Y10, 608(R10)
-	VADDPS       Y13, Y15, Y10
-	MOVQ         48(DI), CX
-	VMOVUPS      Y12, (SI)(CX*1)
-	VMOVUPS      Y10, 32(SI)(CX*1)
-	VFMADD231PS  Y11, Y9, Y6
-	VFMADD231PS  Y11, Y13, Y15
-	VMOVAPS      Y6, Y9
-	VFMADD231PS  Y7, Y3, Y9
-	VMOVAPS      Y15, Y10
-	VFMADD231PS  Y14, Y2, Y10
-	MOVQ         8(DI), CX
-	VMOVUPS      Y9, (SI)(CX*1)
-	VMOVUPS      Y10, 32(SI)(CX*1)
-	VFMADD231PS  Y14, Y3, Y6
-	VFMADD231PS  Y7, Y2, Y15
-	MOVQ         88(DI), CX
-	VMOVUPS      Y6, (SI)(CX*1)
-	VMOVUPS      Y15, 32(SI)(CX*1)
-	VMOVUPS      576(R10), Y2
-	VADDPS       Y4, Y2, Y3
-	VMOVUPS      544(R10), Y6
-	VADDPS       Y5, Y6, Y9
-	VSUBPS       Y4, Y2, Y2
-	VSUBPS       Y5, Y6, Y4
-	VMOVUPS      256(R10), Y5
-	VADDPS       Y3, Y5, Y6
-	VMOVUPS      224(R10), Y10
-	VADDPS       Y9, Y10, Y12
-	MOVQ         96(DI), CX
-	VMOVUPS      Y6, (SI)(CX*1)
-	VMOVUPS      Y12, 32(SI)(CX*1)
-	VFMADD231PS  Y11, Y3, Y5
-	VFMADD231PS  Y11, Y9, Y10
-	VMOVAPS      Y5, Y3
-	VFMADD231PS  Y7, Y4, Y3
-	VMOVAPS      Y10, Y6
-	VFMADD231PS  Y14, Y2, Y6
-	MOVQ         56(DI), CX
-	VMOVUPS      Y3, (SI)(CX*1)
-	VMOVUPS      Y6, 32(SI)(CX*1)
-	VFMADD231PS  Y14, Y4, Y5
-	VFMADD231PS  Y7, Y2, Y10
-	MOVQ         16(DI), CX
-	VMOVUPS      Y5, (SI)(CX*1)
-	VMOVUPS      Y10, 32(SI)(CX*1)
-	VMOVUPS      512(R10), Y2
-	VADDPS       Y0, Y2, Y3
-	VMOVUPS      480(R10), Y4
-	VADDPS       Y1, Y4, Y5
-	VSUBPS       Y0, Y2, Y0
-	VSUBPS       Y1, Y4, Y1
-	VMOVUPS      192(R10), Y2
-	VADDPS       Y3, Y2, Y4
-	VMOVUPS      160(R10), Y6
-	VADDPS       Y5, Y6, Y9
-	MOVQ         24(DI), CX
-	VMOVUPS      Y4, (SI)(CX*1)
-	VMOVUPS      Y9, 32(SI)(CX*1)
-	VFMADD231PS  Y11, Y3, Y2
-	VFMADD231PS  Y11, Y5, Y6
-	VMOVAPS      Y2, Y3
-	VFMADD231PS  Y7, Y1, Y3
-	VMOVAPS      Y6, Y4
-	VFMADD231PS  Y14, Y0, Y4
-	MOVQ         104(DI), CX
-	VMOVUPS      Y3, (SI)(CX*1)
-	VMOVUPS      Y4, 32(SI)(CX*1)
-	VFMADD231PS  Y14, Y1, Y2
-	VFMADD231PS  Y7, Y0, Y6
-	MOVQ         64(DI), CX
-	VMOVUPS      Y2, (SI)(CX*1)
-	VMOVUPS      Y6, 32(SI)(CX*1)
-	VMOVUPS      448(R10), Y0
-	VADDPS       Y8, Y0, Y1
-	VMOVUPS      416(R10), Y2
-	VMOVUPS      608(R10), Y3
-	VADDPS       Y3, Y2, Y4
-	VSUBPS       Y8, Y0, Y0
-	VSUBPS       Y3, Y2, Y2
-	VMOVUPS      128(R10), Y3
-	VADDPS       Y1, Y3, Y5
-	VMOVUPS      96(R10), Y6
-	VADDPS       Y4, Y6, Y8
-	MOVQ         72(DI), CX
-	VMOVUPS      Y5, (SI)(CX*1)
-	VMOVUPS      Y8, 32(SI)(CX*1)
-	VFMADD231PS  Y11, Y1, Y3
-	VFMADD231PS  Y11, Y4, Y6
-	VMOVAPS      Y3, Y1
-	VFMADD231PS  Y7, Y2, Y1
-	VMOVAPS      Y6, Y4
-	VFMADD231PS  Y14, Y0, Y4
-	MOVQ         32(DI), CX
-	VMOVUPS      Y1, (SI)(CX*1)
-	VMOVUPS      Y4, 32(SI)(CX*1)
-	VFMADD231PS  Y14, Y2, Y3
-	VFMADD231PS  Y7, Y0, Y6
-	MOVQ         112(DI), CX
-	VMOVUPS      Y3, (SI)(CX*1)
-	VMOVUPS      Y6, 32(SI)(CX*1)
-	ADDQ         $0x00000078, BX
-	ADDQ         $0x00000078, DI
-	ADDQ         $0x00000070, R9
+	ADDQ         $0x00000064, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -11216,6 +10376,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 120(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         64(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -11611,7 +10774,7 @@ fetched1:
 	VMOVUPS      Y1, 32(SI)(CX*1)
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000078, R9
+	ADDQ         $0x0000007c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -11676,6 +10839,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 120(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         64(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -12104,7 +11270,7 @@ fetched1:
 	VMOVUPS      Y0, 32(SI)(CX*1)
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000078, R9
+	ADDQ         $0x0000007c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -12169,6 +11335,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 120(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         64(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -12597,7 +11766,7 @@ fetched1:
 	VMOVNTPS     Y0, 32(SI)(CX*1)
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, DI
-	ADDQ         $0x00000078, R9
+	ADDQ         $0x0000007c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -13710,6 +12879,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 152(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         32(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -14268,7 +13440,7 @@ fetched1:
 	VMOVUPS      Y1, 32(SI)(CX*1)
 	ADDQ         $0x000000a0, BX
 	ADDQ         $0x000000a0, DI
-	ADDQ         $0x00000098, R9
+	ADDQ         $0x0000009c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -14333,6 +13505,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 152(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         32(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -14933,7 +14108,7 @@ fetched1:
 	VMOVUPS      Y0, 32(SI)(CX*1)
 	ADDQ         $0x000000a0, BX
 	ADDQ         $0x000000a0, DI
-	ADDQ         $0x00000098, R9
+	ADDQ         $0x0000009c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER
@@ -14998,6 +14173,9 @@ fetched1:
 	MOVQ         (BX), CX
 	VMOVUPS      (DX)(CX*1), Y0
 	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 152(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
 	MOVQ         32(BX), CX
 	VMOVUPS      (DX)(CX*1), Y2
 	VMOVUPS      32(DX)(CX*1), Y3
@@ -15598,7 +14776,7 @@ fetched1:
 	VMOVNTPS     Y0, 32(SI)(CX*1)
 	ADDQ         $0x000000a0, BX
 	ADDQ         $0x000000a0, DI
-	ADDQ         $0x00000098, R9
+	ADDQ         $0x0000009c, R9
 	DECQ         R8
 	JNZ          iteration
 	VZEROUPPER

@@ -30,4 +30,4 @@ var (
 func Distant(bytes int) bool { return bytes > ownCache/2 }
 
 // Streams reports whether a result of this size, over all of a node's ranks, is worth [Job.Stream].
-func Streams(bytes int) bool { return bytes > sharedCache/2 }
+func Streams(bytes int) bool { return bytes > sharedCache/4 }

@@ -6,7 +6,7 @@ import (
 )
 
 var (
-	radices      = []int{2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 15, 16, 20}
+	radices      = []int{2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 16, 20}
 	fusedRadices = []int{8, 10, 12, 16, 20}
 )
 
@@ -31,12 +31,14 @@ func butterfly(radix int) func(*graph) {
 	return func(g *graph) { g.dft(radix, g.load, g.store) }
 }
 
-// twiddledButterfly first multiplies every row but the first by a coefficient.
+// twiddledButterfly first multiplies every row by a coefficient. The first row's
+// is real, and is there so that a transform can scale at next to no cost.
 func twiddledButterfly(radix int) func(*graph) {
 	return func(g *graph) {
 		g.dft(radix, func(j int) pair {
 			if j == 0 {
-				return g.load(0)
+				z, scale := g.load(0), g.coefficient(2*radix-2)
+				return pair{g.mul(z.re, scale), g.mul(z.im, scale)}
 			}
 			return g.product(g.load(j), g.complexCoefficient(j-1))
 		}, g.store)
