@@ -180,7 +180,7 @@ func (f *Flow[T]) Copy(a Array[T], to decomp.Pencil) Array[T] {
 	if g := f.gridOf(a.Size); f.plans[r] == nil && f.err == nil {
 		cfg := transpose.Config{Options: f.options}
 		if f.overlap {
-			cfg.InFlight = 2 // one is packed or unpacked while the other is on the wire
+			cfg.InFlight = 3 // a vector's components, so that all are offered before the link fills
 		}
 		f.plans[r], f.err = transpose.New[T](g, r.from, r.to, cfg)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/access"
+	"github.com/pencilfft/pencil/internal/group"
 	"github.com/pencilfft/pencil/internal/kernel"
 	"github.com/pencilfft/pencil/internal/sweep"
 	"github.com/pencilfft/pencil/internal/team"
@@ -14,6 +15,7 @@ import (
 // A trip is one pass along z, or several along x and y that take each plane in turn.
 type trip[T decomp.Real] struct {
 	team     *team.Team
+	ranks    *group.Group
 	alongZ   bool
 	zLo, zHi int
 	legs     []*leg[T]
@@ -74,7 +76,7 @@ func (f *Flow[T]) join(l *leg[T], alongZ bool) {
 		}
 	}
 	if f.trip == nil {
-		f.trip = &trip[T]{team: access.Team(f.grid), alongZ: alongZ}
+		f.trip = &trip[T]{team: access.Team(f.grid), ranks: access.Group(f.grid), alongZ: alongZ}
 	}
 	if !first.Box.Empty() {
 		f.trip.zLo, f.trip.zHi = first.Box.Lo[2], first.Box.Hi[2]
@@ -109,7 +111,7 @@ func (f *Flow[T]) plan(l *leg[T], axis decomp.Pencil, program Program) {
 // since its threads are at different planes.
 func (f *Flow[T]) EndTrip() {
 	if f.trip != nil {
-		ranks := access.Group(f.grid)
+		ranks := f.trip.ranks
 		f.trip.adviseCaches(len(ranks.NodeRanks(ranks.NodeOf(ranks.Rank()))))
 		f.tasks = append(f.tasks, f.trip.run)
 		f.trip, f.usedPlanes = nil, 0
@@ -166,10 +168,11 @@ func (t *trip[T]) run() error {
 func (t *trip[T]) Work(worker, workers int) {
 	defer kernel.Fence()
 	if l := t.legs[0]; t.alongZ {
-		if l.pass != nil {
+		for slice := 0; slice < slicesAlongZ && l.pass != nil; slice++ {
 			job := &l.jobs[worker].Job
-			job.Share, job.Shares = worker, workers
+			job.Share, job.Shares = worker*slicesAlongZ+slice, workers*slicesAlongZ
 			l.pass.Run(worker, job)
+			t.attend(worker, workers)
 		}
 		return
 	}
@@ -185,5 +188,16 @@ func (t *trip[T]) Work(worker, workers int) {
 				l.visit(worker, k)
 			}
 		}
+		t.attend(worker, workers)
+	}
+}
+
+// slicesAlongZ is how often a pass along z, which has no planes, attends to transposes.
+const slicesAlongZ = 16
+
+// attend keeps the transposes in flight moving, unless there is a core to spare for that.
+func (t *trip[T]) attend(worker, workers int) {
+	if worker == 0 && workers >= t.ranks.Cores() {
+		t.ranks.Attend()
 	}
 }

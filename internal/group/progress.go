@@ -81,6 +81,21 @@ func (g *Group) Progress() bool {
 	if e.tasks.Load() == 0 || !e.polling.TryLock() {
 		return false
 	}
+	return g.pollAndUnlock()
+}
+
+// Attend does all the background work that can be done now. A computation that
+// leaves the background goroutine no core calls it every millisecond or so: the
+// scheduler would give the two equal shares, and the link would idle meanwhile.
+func (g *Group) Attend() {
+	for e, moved := &g.self.engine, true; moved && e.wanted.Load() > 0; {
+		e.polling.Lock()
+		moved = g.pollAndUnlock()
+	}
+}
+
+func (g *Group) pollAndUnlock() bool {
+	e := &g.self.engine
 	defer e.polling.Unlock()
 	if e.stopped.Load() || g.Err() != nil {
 		return false
@@ -117,6 +132,9 @@ func (g *Group) pollInBackground(wake <-chan struct{}) {
 		}
 	}()
 	e := &g.self.engine
+	if !g.InProcess() {
+		Prompt()
+	}
 	eager := 0
 	for range wake {
 		for e.wanted.Load() > 0 && !e.stopped.Load() && g.Err() == nil {

@@ -13,3 +13,6 @@ func processLock(int) (try func() bool, release func()) {
 }
 
 func affinity() (cores coreSet) { return cores }
+
+// Prompt does nothing outside Linux.
+func Prompt() {}
