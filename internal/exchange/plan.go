@@ -60,6 +60,9 @@ func build(g *decomp.Grid, r request, construct func(*plan) error) error {
 	candidates := []Method{r.options.implied()}
 	if candidates[0] == Auto {
 		candidates = []Method{Shm, Alltoallv} // shared memory may be short, or not to be had
+		if ranks.Nodes() > 1 && ranks.Nodes() == ranks.Size() {
+			candidates = candidates[1:] // there is nothing to share, and this one packs less
+		}
 	}
 	for _, method := range candidates {
 		p := &plan{pkg: r.pkg, group: ranks, team: access.Team(g), asked: r.options, chosen: r.options}

@@ -72,7 +72,9 @@ func (m Machine) Predict(j Job) (Prediction, error) {
 	}
 	j.RanksPerNode = min(j.RanksPerNode, j.Ranks)
 	if j.Method == transpose.Auto {
-		j.Method = transpose.Shm
+		if j.Method = transpose.Shm; j.RanksPerNode == 1 && j.Ranks > 1 {
+			j.Method = transpose.Alltoallv
+		}
 	}
 	costOf := node.cycle
 	if j.Workload == FFT {
