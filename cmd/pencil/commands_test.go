@@ -155,7 +155,7 @@ func checkBadInput(t *testing.T, pencil command) {
 		"fft --size 17x13x11 --method fast":           `"fast"`,
 		"fft --size 17x13x11 --method offload":        "needs proxies",
 		"fft --size 17x13x11 --physical y":            "X or",
-		"layout --size 8":                             "needs --procs",
+		"layout --size 8":                             "needs --ranks, or --procs",
 		"layout --size 8 --ranks 99999999":            "the count must be",
 		"bench fft --size 65536":                      "not enough memory",
 		"bench transpose --size 8 --repeats=-1":       "-1 repeats",

@@ -31,7 +31,7 @@ func (cmd *layoutCmd) Run() error {
 			ranks = c.Size()
 		}
 		if ranks == 0 {
-			return errors.New("pencil: layout needs --procs, as in 2x3, or --ranks")
+			return errors.New("pencil: layout needs --ranks, or --procs with both counts, as in 2x3")
 		}
 		layout, err := decomp.NewLayout(cmd.Size, cmd.Procs, ranks)
 		if err != nil {

@@ -1,0 +1,76 @@
+package pencil_test
+
+import (
+	"go/build"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const module = "github.com/pencilfft/pencil/"
+
+// layers lists every package, lowest first. One may import only from earlier rows.
+var layers = [][]string{
+	{"internal/atomicfile", "internal/cuda", "internal/enum", "internal/futex", "internal/kernel", "internal/launch",
+		"internal/memory", "internal/mpi", "internal/npy", "internal/team"},
+	{"internal/group", "internal/region", "internal/scheme", "internal/strided"},
+	{"comm"},
+	{"internal/segment"},
+	{"shm", "internal/device", "internal/proxy"},
+	{"gpu", "offload", "internal/backing"},
+	{"decomp"},
+	{"internal/access", "internal/devicepass"},
+	{"internal/exchange"},
+	{"fieldio", "halo", "transpose", "internal/sweep"},
+	{"internal/chain", "internal/dataflow"},
+	{"compact", "fft"},
+	{"poisson", "internal/kinds"},
+	{"navier"},
+	{"bench", "internal/model"},
+	{"internal/scaling"},
+	{"internal/report"},
+	{"bench/peers", "cmd/pencil", "examples"},
+	{"internal/ranktest"},
+	{"internal/gputest", "internal/schemetest", "internal/transposetest"},
+}
+
+func layerOf(pkg string) int {
+	if strings.HasPrefix(pkg, "examples/") {
+		pkg = "examples"
+	}
+	return slices.IndexFunc(layers, func(row []string) bool { return slices.Contains(row, pkg) })
+}
+
+func TestLayers(t *testing.T) {
+	checked := 0
+	require.NoError(t, filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() || path == "." {
+			return err
+		}
+		if name := entry.Name(); name[0] == '.' || name == "testdata" || name == "generator" {
+			return filepath.SkipDir
+		}
+		files, _ := filepath.Glob(filepath.Join(path, "*.go"))
+		if len(files) == 0 {
+			return nil
+		}
+		pkg, err := build.ImportDir(path, 0)
+		require.NoError(t, err)
+		path = filepath.ToSlash(path)
+		require.NotEqual(t, -1, layerOf(path), "%s needs a layer", path)
+		for _, imported := range pkg.Imports {
+			if imported, ours := strings.CutPrefix(imported, module); ours {
+				checked++
+				assert.Less(t, layerOf(imported), layerOf(path), "%s imports %s", path, imported)
+				assert.False(t, strings.HasPrefix(path, "examples/") && strings.HasPrefix(imported, "internal/"), "%s imports %s", path, imported)
+			}
+		}
+		return nil
+	}))
+	assert.Greater(t, checked, len(layers))
+}
