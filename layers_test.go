@@ -17,7 +17,7 @@ const module = "github.com/pencilfft/pencil/"
 // layers lists every package, lowest first. One may import only from earlier rows.
 var layers = [][]string{
 	{"internal/atomicfile", "internal/cuda", "internal/enum", "internal/futex", "internal/kernel", "internal/launch",
-		"internal/memory", "internal/mpi", "internal/npy", "internal/team"},
+		"internal/memory", "internal/mpi", "internal/npy", "internal/number", "internal/team"},
 	{"internal/group", "internal/region", "internal/scheme", "internal/strided"},
 	{"comm"},
 	{"internal/segment"},

@@ -12,6 +12,7 @@ import (
 	"github.com/pencilfft/pencil/internal/cuda"
 	"github.com/pencilfft/pencil/internal/device"
 	"github.com/pencilfft/pencil/internal/memory"
+	"github.com/pencilfft/pencil/internal/number"
 )
 
 //go:embed divide.cu
@@ -44,7 +45,7 @@ func againstCuFFT[T decomp.Elem](t *trial, src batch[T], solve bool) error {
 	}
 	r := &rival{stream: access.Stream(g), src: view.Ptr, spectrum: spectrum{size: size}}
 	access.Own(g, r.close)
-	if err := r.prepare(view.Elem, narrow[T](1i) == 0, solve); err != nil {
+	if err := r.prepare(view.Elem, number.Narrow[T](1i) == 0, solve); err != nil {
 		return fmt.Errorf("bench: cuFFT's own plan: %w", err)
 	}
 	t.baseline = r.run

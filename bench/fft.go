@@ -10,6 +10,7 @@ import (
 	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/internal/group"
 	"github.com/pencilfft/pencil/internal/kinds"
+	"github.com/pencilfft/pencil/internal/number"
 	"github.com/pencilfft/pencil/transpose"
 )
 
@@ -78,7 +79,7 @@ func newPair[P, S decomp.Elem](base fft.Config) func(*decomp.Grid, Config) (*tri
 				return nil, err
 			}
 		}
-		p.signal = newSignal(g.Size(), own, narrow[P](1i) == 0)
+		p.signal = newSignal(g.Size(), own, number.Narrow[P](1i) == 0)
 		p.points.fill(p.signal.physical)
 		t := &trial{
 			plans: []plan{p.plan}, run: p.run, check: p.check, tolerance: tolerances[cfg.Precision],

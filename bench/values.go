@@ -7,6 +7,7 @@ import (
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/access"
+	"github.com/pencilfft/pencil/internal/number"
 )
 
 // An answer gives the right value at each global point of each field of a batch.
@@ -24,36 +25,6 @@ func noise(field, i, j, k int) complex128 {
 // poison is an answer that no check passes, for fields that a run must overwrite.
 func poison(_, _, _, _ int) complex128 { return complex(math.NaN(), math.NaN()) }
 
-// narrow rounds a value to T, and drops its imaginary part if T is real.
-func narrow[T decomp.Elem](value complex128) (t T) {
-	switch p := any(&t).(type) {
-	case *float32:
-		*p = float32(real(value))
-	case *float64:
-		*p = real(value)
-	case *complex64:
-		*p = complex64(value)
-	case *complex128:
-		*p = value
-	}
-	return t
-}
-
-func squared[T decomp.Elem](value T) float64 {
-	var z complex128
-	switch v := any(value).(type) {
-	case float32:
-		z = complex(float64(v), 0)
-	case float64:
-		z = complex(v, 0)
-	case complex64:
-		z = complex128(v)
-	case complex128:
-		z = v
-	}
-	return real(z)*real(z) + imag(z)*imag(z)
-}
-
 // A batch is the fields that go through one call.
 type batch[T decomp.Elem] []*decomp.Field[T]
 
@@ -70,7 +41,7 @@ func newBatch[T decomp.Elem](g *decomp.Grid, p decomp.Pencil, fields int) (batch
 
 func (b batch[T]) fill(with answer) {
 	for n, f := range b {
-		f.Fill(func(i, j, k int) T { return narrow[T](with(n, i, j, k)) })
+		f.Fill(func(i, j, k int) T { return number.Narrow[T](with(n, i, j, k)) })
 	}
 }
 
@@ -86,9 +57,9 @@ func (b batch[T]) distance(from answer) (float64, error) {
 		for k := box.Lo[2]; k < box.Hi[2]; k++ {
 			for j := box.Lo[1]; j < box.Hi[1]; j++ {
 				for i, got := range data[f.Index(box.Lo[0], j, k):f.Index(box.Hi[0], j, k)] {
-					want := narrow[T](from(n, box.Lo[0]+i, j, k))
-					wrong += squared(got - want)
-					right += squared(want)
+					want := number.Narrow[T](from(n, box.Lo[0]+i, j, k))
+					wrong += number.Squared(got - want)
+					right += number.Squared(want)
 				}
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/internal/group"
+	"github.com/pencilfft/pencil/internal/number"
 )
 
 // maxShells bounds the spectrum of a box whose lengths differ absurdly.
@@ -46,7 +47,7 @@ func (p *Plan[P, S]) EnergySpectrum(length [3]float64, components ...*decomp.Fie
 		p.eachRow(func(first, j, k int) {
 			for i, z := range rowOf(f, j, k) {
 				kx, ky, kz := wavenumbers[0][first+i], wavenumbers[1][j], wavenumbers[2][k]
-				energy[shellOf(kx*kx+ky*ky+kz*kz, width)] += weights[0][first+i] * weights[1][j] * weights[2][k] * squared(z)
+				energy[shellOf(kx*kx+ky*ky+kz*kz, width)] += weights[0][first+i] * weights[1][j] * weights[2][k] * number.Squared(z)
 			}
 		})
 	}
@@ -100,19 +101,4 @@ func (p *Plan[P, S]) energyScale() float64 {
 		}
 	}
 	return scale
-}
-
-func squared[S decomp.Elem](value S) float64 {
-	var z complex128
-	switch v := any(value).(type) {
-	case float32:
-		z = complex(float64(v), 0)
-	case float64:
-		z = complex(v, 0)
-	case complex64:
-		z = complex128(v)
-	case complex128:
-		z = v
-	}
-	return real(z)*real(z) + imag(z)*imag(z)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/fft"
 	"github.com/pencilfft/pencil/internal/gputest"
+	"github.com/pencilfft/pencil/internal/number"
 )
 
 // An array is a whole 3D array, which every rank holds for itself.
@@ -167,43 +168,17 @@ func (o oracle) backward(a array) array {
 	return o.scaled(a, fft.ScaleBackward)
 }
 
-func narrow[T decomp.Elem](z complex128) (value T) {
-	switch v := any(&value).(type) {
-	case *float32:
-		*v = float32(real(z))
-	case *float64:
-		*v = real(z)
-	case *complex64:
-		*v = complex64(z)
-	case *complex128:
-		*v = z
-	}
-	return value
-}
-
-func widen[T decomp.Elem](value T) complex128 {
-	switch v := any(value).(type) {
-	case float32:
-		return complex(float64(v), 0)
-	case float64:
-		return complex(v, 0)
-	case complex64:
-		return complex128(v)
-	}
-	return any(value).(complex128)
-}
-
-func isReal[T decomp.Elem]() bool { return imag(widen(narrow[T](1i))) == 0 }
+func isReal[T decomp.Elem]() bool { return imag(number.Widen(number.Narrow[T](1i))) == 0 }
 
 func tolerance[T decomp.Elem]() float64 {
-	if widen(narrow[T](0.1)) != 0.1 {
+	if number.Widen(number.Narrow[T](0.1)) != 0.1 {
 		return 3e-6
 	}
 	return 1e-13
 }
 
 func fill[T decomp.Elem](f *decomp.Field[T], a array) {
-	f.Fill(func(i, j, k int) T { return narrow[T](a.at([3]int{i, j, k})) })
+	f.Fill(func(i, j, k int) T { return number.Narrow[T](a.at([3]int{i, j, k})) })
 }
 
 // requireHolds compares a field with an array by global index, relative to the array's largest value.
@@ -216,7 +191,7 @@ func requireHolds[T decomp.Elem](t require.TestingT, want array, got *decomp.Fie
 	}
 	got.Fill(func(i, j, k int) T {
 		value, right := got.At(i, j, k), want.at([3]int{i, j, k})
-		if !(cmplx.Abs(widen(value)-right) <= tolerance[T]()*largest) {
+		if !(cmplx.Abs(number.Widen(value)-right) <= tolerance[T]()*largest) {
 			require.Failf(t, "wrong value", "%s at (%d, %d, %d) is %v, not %v", what, i, j, k, value, right)
 		}
 		return value

@@ -164,7 +164,12 @@ func TestThousandsOfPlans(t *testing.T) {
 		defer g.Close()
 		usage := func(plans int) (heap, descriptors, goroutines int) {
 			for i := range plans {
-				plan, err := fft.New[float64, complex128](g, fft.Config{Transpose: transpose.Options{Method: hostMethods[i%2]}})
+				var cfg fft.Config
+				// This method splits a communicator, which is slow in an MPI with more ranks than cores.
+				if i%30 == 0 || t.Backend() == ranktest.Goroutines && i%2 == 0 {
+					cfg.Transpose.Method = transpose.Alltoallv
+				}
+				plan, err := fft.New[float64, complex128](g, cfg)
 				require.NoError(t, err)
 				require.NoError(t, plan.Close())
 			}

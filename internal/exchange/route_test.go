@@ -322,7 +322,9 @@ func TestWorkStridesAvoidPageMultiples(t *testing.T) {
 		assert.GreaterOrEqual(t, stride[1], size[0]*16)
 		assert.GreaterOrEqual(t, stride[2], size[1]*stride[1])
 		assert.GreaterOrEqual(t, field, size[2]*stride[2])
-		for _, s := range []int{stride[1], stride[2], field} {
+		assert.NotZero(t, stride[1]%1024)
+		assert.Equal(t, size[0]%64 != 0, stride[1] == size[0]*16, "the rows of %v are dense unless they would crowd the cache", size)
+		for _, s := range []int{stride[2], field} {
 			assert.Zero(t, s%64)
 			assert.True(t, s <= 128 || s%4096 >= 128 && s%4096 <= 4096-128, "size %v has stride %d", size, s)
 		}
