@@ -61,10 +61,11 @@ func (c *Comm) Dup() (*Comm, error) { return c.Split(0, 0) }
 // Close releases the communicator without waiting for another rank. Operations
 // that have started still complete, and communicators made from it stay open.
 // Closing it again, or closing nil, does nothing.
-func (c *Comm) Close() {
+func (c *Comm) Close() error {
 	if c != nil {
 		c.group().Close()
 	}
+	return nil
 }
 
 // Abort fails the whole job as if this rank had returned err, for code that

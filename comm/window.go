@@ -189,8 +189,9 @@ func (w *Window[T]) Sync() error { return w.window.Sync() }
 // waiting for the others to close. They can reach its part until they do. The
 // window is freed in the ranks' next collective constructor, or when Run ends.
 // A rank that returns closes its windows.
-func (w *Window[T]) Close() {
+func (w *Window[T]) Close() error {
 	if w != nil {
 		w.window.Close()
 	}
+	return nil
 }

@@ -39,7 +39,7 @@ type Config struct {
 	// the work array in both directions. ScratchBytes shows what that saves.
 	DestroyInput bool
 
-	Transpose transpose.Options
+	Options transpose.Options
 }
 
 // A Kind is the transform along one axis, as FFTW defines and scales it. Backward
@@ -87,6 +87,12 @@ var scales = enum.Names[Scale]{Package: "fft", Noun: "a scale", Words: []string{
 
 // String returns "unscaled", "backward" or "forward".
 func (s Scale) String() string { return scales.String(s) }
+
+// MarshalText returns the same text as String.
+func (s Scale) MarshalText() ([]byte, error) { return scales.Marshal(s) }
+
+// UnmarshalText accepts what String returns, in either case.
+func (s *Scale) UnmarshalText(text []byte) error { return scales.Unmarshal(s, text) }
 
 // An Engine computes the one-dimensional transforms.
 type Engine int

@@ -92,10 +92,10 @@ func (p *Plan[P, S]) NewFields() (*decomp.Field[P], *decomp.Field[S], error) {
 }
 
 // Options returns how the plan moves data, with its choices filled in.
-func (p *Plan[P, S]) Options() transpose.Options { return transpose.Options(p.chain.Options()) }
+func (p *Plan[P, S]) Options() transpose.Options { return p.chain.Options() }
 
 // Counters returns this rank's totals for the plan's exchanges.
-func (p *Plan[P, S]) Counters() transpose.Counters { return transpose.Counters(p.chain.Counters()) }
+func (p *Plan[P, S]) Counters() transpose.Counters { return p.chain.Counters() }
 
 // ScratchBytes returns the size of this rank's work arrays, buffers and tiles.
 func (p *Plan[P, S]) ScratchBytes() int { return p.chain.ScratchBytes() }
@@ -121,7 +121,7 @@ func (p *Plan[P, S]) Close() error {
 func Workload[P, S decomp.Elem](cfg Config) transpose.Workload {
 	return func(g *decomp.Grid, opts transpose.Options) (func() error, error) {
 		cfg := cfg
-		cfg.Transpose = opts
+		cfg.Options = opts
 		p, err := New[P, S](g, cfg)
 		if err != nil {
 			return nil, err

@@ -73,7 +73,7 @@ func TestTransformsAllocateNothing(t *testing.T) {
 	eachGrid(t, ranktest.InProcess, func(t *ranktest.T, c *comm.Comm, procs [2]int) {
 		for i, method := range hostMethods {
 			b := newBed[float64, complex128](t, c, decomp.Config{Size: [3]int{18, 7, 9}, Procs: procs, Threads: 1 + i%2},
-				fft.Config{Transpose: transpose.Options{Method: method}, DestroyInput: method == transpose.Auto})
+				fft.Config{Options: transpose.Options{Method: method}, DestroyInput: method == transpose.Auto})
 			var failure error
 			pair := func() {
 				request, err := b.StartForward(b.uh, b.u)
@@ -97,7 +97,7 @@ func TestTransformsAllocateNothing(t *testing.T) {
 func TestScratch(t *testing.T) {
 	ranktest.Run(t, ranktest.Config{Backends: ranktest.Goroutines | ranktest.MPI}, func(t *ranktest.T, c *comm.Comm) {
 		scratch := func(procs [2]int, cfg fft.Config) float64 {
-			cfg.Transpose.Method = transpose.Shm
+			cfg.Options.Method = transpose.Shm
 			b := newBed[complex128, complex128](t, c, decomp.Config{Size: [3]int{128, 96, 112}, Procs: procs, Threads: 1, Space: decomp.Shared}, cfg)
 			defer b.grid.Close()
 			return float64(b.ScratchBytes()) / float64(16*len(b.u.Data()))
@@ -115,7 +115,7 @@ func TestStartDoesNotWait(t *testing.T) {
 		points := randomArray(rand.New(rand.NewPCG(1, 1)), [3]int{10, 7, 9}, true)
 		want := oracle{size: points.size, isReal: true}.forward(points)
 		for _, method := range hostMethods {
-			grid, cfg := decomp.Config{Size: points.size, Procs: [2]int{2, 2}}, fft.Config{Transpose: transpose.Options{Method: method}}
+			grid, cfg := decomp.Config{Size: points.size, Procs: [2]int{2, 2}}, fft.Config{Options: transpose.Options{Method: method}}
 			beds := []bed[float64, complex128]{newBed[float64, complex128](t, c, grid, cfg), newBed[float64, complex128](t, c, grid, cfg)}
 			if c.Rank() != 0 {
 				require.NoError(t, c.Barrier())
@@ -167,7 +167,7 @@ func TestThousandsOfPlans(t *testing.T) {
 				var cfg fft.Config
 				// This method splits a communicator, which is slow in an MPI with more ranks than cores.
 				if i%30 == 0 || t.Backend() == ranktest.Goroutines && i%2 == 0 {
-					cfg.Transpose.Method = transpose.Alltoallv
+					cfg.Options.Method = transpose.Alltoallv
 				}
 				plan, err := fft.New[float64, complex128](g, cfg)
 				require.NoError(t, err)
@@ -222,7 +222,7 @@ func TestTune(t *testing.T) {
 		best, err := transpose.Tune(c, grid, transpose.Options{}, fft.Workload[float32, complex64](fft.Config{Batch: 2}))
 		require.NoError(t, err)
 		assert.Equal(t, grid.Procs, best.Procs)
-		b := newBed[float32, complex64](t, c, grid, fft.Config{Transpose: best.Options})
+		b := newBed[float32, complex64](t, c, grid, fft.Config{Options: best.Options})
 		defer b.grid.Close()
 		assert.Equal(t, best.Options.Method, b.Options().Method)
 	})

@@ -36,15 +36,15 @@ func drawTrial(rng *rand.Rand, ranks int, methods []transpose.Method) trial {
 		Config: fft.Config{
 			Physical: pick(rng, decomp.X, decomp.Z), Scale: fft.Scale(rng.IntN(3)), Engine: pick(rng, fft.Auto, fft.Auto, fft.Auto, fft.Portable),
 			Batch: pick(rng, 0, 0, 2), InPlace: rng.IntN(3) == 0, DestroyInput: rng.IntN(3) == 0,
-			Transpose: transpose.Options{Method: pick(rng, methods...), NoBackground: rng.IntN(4) == 0},
+			Options: transpose.Options{Method: pick(rng, methods...), NoBackground: rng.IntN(4) == 0},
 		},
 		Start: rng.IntN(3) == 0,
 	}
-	switch tr.Config.Transpose.Method {
+	switch tr.Config.Options.Method {
 	case transpose.Pipelined:
-		tr.Config.Transpose.Chunks = rng.IntN(5)
+		tr.Config.Options.Chunks = rng.IntN(5)
 	case transpose.Alltoallv:
-		tr.Config.Transpose.EqualBlocks = rng.IntN(3) == 0
+		tr.Config.Options.EqualBlocks = rng.IntN(3) == 0
 	}
 	allFourier := rng.IntN(3) == 0
 	for axis := range 3 {

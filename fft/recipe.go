@@ -8,7 +8,6 @@ import (
 
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/chain"
-	"github.com/pencilfft/pencil/internal/exchange"
 	"github.com/pencilfft/pencil/internal/kernel"
 )
 
@@ -80,7 +79,7 @@ func (cfg *Config) recipe(physical element, size [3]int) chain.Recipe {
 	r := chain.Recipe{
 		Package: "fft", Machine: kernel.Machine{ISA: kernel.Best(), RealBytes: physical.realBytes}, Gonum: cfg.Engine == Gonum,
 		HostEngine: cfg.Engine != Auto, Real: physical.real, Scale: [2]float64{1, 1},
-		Batch: cmp.Or(cfg.Batch, 1), Options: exchange.Options(cfg.Transpose), Lend: cfg.DestroyInput && !cfg.InPlace,
+		Batch: cmp.Or(cfg.Batch, 1), Options: cfg.Options, Lend: cfg.DestroyInput && !cfg.InPlace,
 	}
 	if cfg.Engine == Portable {
 		r.Machine.ISA = kernel.Portable

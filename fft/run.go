@@ -3,6 +3,7 @@ package fft
 import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/chain"
+	"github.com/pencilfft/pencil/transpose"
 )
 
 // Forward transforms src into dst. The fields may have any ghosts, which are left
@@ -73,18 +74,8 @@ func (p *Plan[P, S]) start(d chain.Direction, mistake error) (Request, error) {
 	if mistake != nil {
 		return Request{}, fail(mistake)
 	}
-	ticket, err := p.chain.Start(d, p.operands.Dst, p.operands.Src)
-	return Request(ticket), err
+	return p.chain.Start(d, p.operands.Dst, p.operands.Src)
 }
 
-// A Request is a transform that has started. Every rank must wait for it, or test
-// it until it has ended. It is a small value that goroutines may copy and share,
-// and the zero Request has ended.
-type Request chain.Ticket
-
-// Wait returns when this rank's part of the destination is complete and the source
-// is free, or with the job's failure. It may be repeated.
-func (r Request) Wait() error { return chain.Ticket(r).Wait() }
-
-// Test reports whether Wait would return at once.
-func (r Request) Test() (bool, error) { return chain.Ticket(r).Test() }
+// A Request is a transform that has started. See [transpose.Request].
+type Request = transpose.Request

@@ -142,8 +142,8 @@ func TestMethodsAndThreadsGiveTheSameBits(t *testing.T) {
 		for _, cfg := range []fft.Config{{}, {Physical: decomp.Z}, {Kinds: [3]fft.Kind{fft.DCT2, fft.DST3, fft.Fourier}}} {
 			var first [][]byte
 			for i, method := range hostMethods {
-				if cfg.Transpose = (transpose.Options{Method: method}); method == transpose.Pipelined {
-					cfg.Transpose.Chunks = 3
+				if cfg.Options = (transpose.Options{Method: method}); method == transpose.Pipelined {
+					cfg.Options.Chunks = 3
 				}
 				b := newBed[float64, complex128](t, c, decomp.Config{Size: points.size, Procs: procs, Threads: 1 + i%3}, cfg)
 				fill(b.u, points)

@@ -68,7 +68,7 @@ func TestStreamsEventsAndPinnedCopies(t *testing.T) {
 		require.NoError(t, launchAffine(d, side, x.Slice(0, 0)))
 		require.NoError(t, gpu.Copy(side, host, x))
 		require.NoError(t, side.Record(event))
-		for !must(event.Done()) {
+		for !must(event.Test()) {
 			runtime.Gosched()
 		}
 		assert.Equal(t, []float64{1, 5, 7}, host.Host())

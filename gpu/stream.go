@@ -104,8 +104,8 @@ func (e *Event) check() error {
 	return nil
 }
 
-// Done reports whether the card has done the work that e stands for.
-func (e *Event) Done() (bool, error) {
+// Test reports whether the card has done the work that e stands for.
+func (e *Event) Test() (bool, error) {
 	if err := e.check(); err != nil {
 		return false, err
 	}

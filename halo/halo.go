@@ -8,16 +8,19 @@ import (
 	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/internal/exchange"
 	"github.com/pencilfft/pencil/internal/group"
+	"github.com/pencilfft/pencil/internal/request"
 )
 
-// Options say how data moves. Any [github.com/pencilfft/pencil/transpose.Options]
-// can be assigned to them, and is documented there with the methods.
-type Options = struct {
-	Method       exchange.Method
-	Chunks       int
-	EqualBlocks  bool
-	NoBackground bool
-}
+// These types are package transpose's too, which documents them.
+type (
+	// Options say how data moves.
+	Options = exchange.Options
+	// Counters are one rank's totals over a plan's life.
+	Counters = exchange.Counters
+	// A Request is an update that has started. Every rank must call its Wait
+	// method, or its Test method until it has ended.
+	Request = request.Request
+)
 
 // Config describes a plan. The zero value is ready to use. All ranks must give
 // the same. It is a plain value, which goroutines may share.
@@ -111,8 +114,7 @@ func (p *Plan[T]) StartBatch(fields []*decomp.Field[T]) (Request, error) {
 	if err := p.locate(fields); err != nil {
 		return Request{}, fail(err)
 	}
-	ticket, err := p.move.Start(p.arrays, p.arrays)
-	return Request{ticket}, err
+	return p.move.Start(p.arrays, p.arrays)
 }
 
 // locate checks the fields, and fills in arrays.
@@ -151,6 +153,12 @@ func (p *Plan[T]) forget() {
 	clear(p.arrays)
 }
 
+// Options returns the plan's options with its choices filled in.
+func (p *Plan[T]) Options() Options { return p.move.Options() }
+
+// Counters returns this rank's totals so far.
+func (p *Plan[T]) Counters() Counters { return p.move.Counters() }
+
 // ScratchBytes returns the size of this rank's buffers.
 func (p *Plan[T]) ScratchBytes() int { return p.move.ScratchBytes() }
 
@@ -172,18 +180,6 @@ func (p *Plan[T]) Close() error {
 	}
 	return nil
 }
-
-// A Request is an update that has started. Every rank must wait for it, or test it
-// until it has ended. It is a small value that goroutines may copy and share, and
-// the zero Request has ended.
-type Request struct{ ticket exchange.Ticket }
-
-// Wait returns when the ghosts are complete and the field is free, or with the
-// job's failure. It may be repeated.
-func (r Request) Wait() error { return r.ticket.Wait() }
-
-// Test moves some data, and reports whether Wait would return at once.
-func (r Request) Test() (bool, error) { return r.ticket.Test() }
 
 // fail adds the package's name to an error, if there is one.
 func fail(err error) error {

@@ -24,7 +24,7 @@ func TestNoProxies(t *testing.T) {
 		defer g.Close()
 		_, collective := offload.NewIalltoall[byte](c, 1)
 		_, transposing := transpose.New[float64](g, decomp.X, decomp.Y, transpose.Config{Options: offloaded})
-		_, transforming := fft.New[float64, complex128](g, fft.Config{Transpose: offloaded})
+		_, transforming := fft.New[float64, complex128](g, fft.Config{Options: offloaded})
 		for _, err := range []error{collective, transposing, transforming} {
 			assert.ErrorContains(t, err, "needs proxies")
 			assert.ErrorContains(t, err, "pencil run --proxies 1")

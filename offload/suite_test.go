@@ -182,7 +182,7 @@ func transform(t *ranktest.T, c *comm.Comm) {
 		var spectra [2][]complex128
 		var returned [2][]float64
 		for i, opts := range []transpose.Options{{Method: transpose.Alltoallv}, offloaded} {
-			plan, err := fft.New[float64, complex128](g, fft.Config{Transpose: opts})
+			plan, err := fft.New[float64, complex128](g, fft.Config{Options: opts})
 			require.NoError(t, err)
 			u, uh, err := plan.NewFields()
 			require.NoError(t, err)

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/pencilfft/pencil/internal/access"
-	"github.com/pencilfft/pencil/internal/chain"
 )
 
 // A backlog lists the solves that have started and may not have ended. Wall values
@@ -12,23 +11,23 @@ import (
 type backlog []startedSolve
 
 type startedSolve struct {
-	ticket   chain.Ticket
+	request  Request
 	dst, src access.View
 }
 
-func (b *backlog) add(ticket chain.Ticket, dst, src *access.View) {
+func (b *backlog) add(request Request, dst, src *access.View) {
 	*b = slices.DeleteFunc(*b, func(s startedSolve) bool {
-		ended, _ := s.ticket.Test()
+		ended, _ := s.request.Test()
 		return ended
 	})
-	*b = append(*b, startedSolve{ticket, *dst, *src})
+	*b = append(*b, startedSolve{request, *dst, *src})
 }
 
 // await returns when no listed solve writes src or uses dst.
 func (b backlog) await(dst, src *access.View) {
 	for i := range b {
 		if s := &b[i]; s.dst.Overlaps(src) || s.dst.Overlaps(dst) || s.src.Overlaps(dst) {
-			_ = s.ticket.Wait() // a failure is the job's, so the next solve meets it too
+			_ = s.request.Wait() // a failure is the job's, so the next solve meets it too
 		}
 	}
 }

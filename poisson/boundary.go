@@ -9,24 +9,24 @@ import (
 	"github.com/pencilfft/pencil/internal/kernel"
 )
 
-// A Condition is what holds at one end of an axis.
-type Condition int
+// A Boundary is the condition at one end of an axis.
+type Boundary int
 
 // The conditions. A wall's values are zero until [Solver.SetWall] gives others.
 const (
-	Periodic  Condition = iota // at both ends or at neither
-	Neumann                    // a wall where the derivative along the axis is given
-	Dirichlet                  // a wall where u is given
+	Periodic  Boundary = iota // at both ends or at neither
+	Neumann                   // a wall where the derivative along the axis is given
+	Dirichlet                 // a wall where u is given
 )
 
 const initials = "PND"
 
 // String returns "P", "N" or "D".
-func (c Condition) String() string {
-	if c < Periodic || c > Dirichlet {
-		return fmt.Sprint(int(c))
+func (b Boundary) String() string {
+	if b < Periodic || b > Dirichlet {
+		return fmt.Sprint(int(b))
 	}
-	return initials[c : c+1]
+	return initials[b : b+1]
 }
 
 // A Side is one end of an axis.
@@ -39,12 +39,12 @@ const (
 )
 
 // Ends holds an axis's conditions, by [Side].
-type Ends [2]Condition
+type Ends [2]Boundary
 
 // String returns two letters, such as "DN".
 func (e Ends) String() string { return e[Low].String() + e[High].String() }
 
-func (e Ends) has(c Condition) bool { return e[Low] == c || e[High] == c }
+func (e Ends) has(c Boundary) bool { return e[Low] == c || e[High] == c }
 
 func (e Ends) check(axis decomp.Pencil) error {
 	switch {
@@ -109,7 +109,7 @@ func (b *Boundaries) UnmarshalText(text []byte) error {
 			return malformed
 		}
 		for side := range parsed[axis] {
-			parsed[axis][side] = Condition(strings.IndexByte(initials, pair[side]))
+			parsed[axis][side] = Boundary(strings.IndexByte(initials, pair[side]))
 		}
 		if err := parsed[axis].check(axes[axis]); err != nil {
 			return fail(err)

@@ -29,9 +29,9 @@ type Config struct {
 	Alpha float64
 
 	// Pencil is where the source and the solution lie.
-	Pencil    decomp.Pencil
-	Engine    fft.Engine
-	Transpose transpose.Options
+	Pencil  decomp.Pencil
+	Engine  fft.Engine
+	Options transpose.Options
 }
 
 // A Scheme is a discrete Laplacian.

@@ -122,7 +122,7 @@ func checkMethods(t *ranktest.T, c *comm.Comm, options ...transpose.Options) {
 		f := noise(r, tr.size)
 		double, single := solve[float64](t, c, tr, f), solve[float32](t, c, tr, f)
 		assert.Less(t, single.distance(double), 1e-4, tr)
-		for _, tr.Transpose = range options {
+		for _, tr.Options = range options {
 			assert.Zero(t, solve[float64](t, c, tr, f).distance(double), tr)
 			assert.Zero(t, solve[float32](t, c, tr, f).distance(single), tr)
 		}

@@ -62,7 +62,7 @@ func secondDerivative(ends Ends, line []float64) []float64 {
 	n := len(line)
 	period := make([]float64, 4*n)
 	copy(period, line)
-	for wall, condition := range [3]Condition{ends[High], ends[Low], ends[High]} {
+	for wall, condition := range [3]Boundary{ends[High], ends[Low], ends[High]} {
 		parity := 1.0
 		if condition == Dirichlet {
 			parity = -1

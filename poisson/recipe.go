@@ -7,7 +7,6 @@ import (
 	"github.com/pencilfft/pencil/fft"
 	"github.com/pencilfft/pencil/internal/chain"
 	"github.com/pencilfft/pencil/internal/devicepass"
-	"github.com/pencilfft/pencil/internal/exchange"
 	"github.com/pencilfft/pencil/internal/kernel"
 )
 
@@ -16,7 +15,7 @@ func (cfg *Config) recipe(p *problem, realBytes int) chain.Recipe {
 	r := chain.Recipe{
 		Package: "poisson", Machine: kernel.Machine{ISA: kernel.Best(), RealBytes: realBytes}, Gonum: cfg.Engine == fft.Gonum,
 		HostEngine: cfg.Engine != fft.Auto, Real: true, Steps: p.steps(cfg.Pencil), Scale: p.scale,
-		Batch: 1, Options: exchange.Options(cfg.Transpose),
+		Batch: 1, Options: cfg.Options,
 	}
 	if cfg.Engine == fft.Portable {
 		r.Machine.ISA = kernel.Portable

@@ -75,9 +75,9 @@ func (s *Solver[T]) Start(u, f *decomp.Field[T]) (Request, error) {
 	if err := s.prepare(u, f); err != nil {
 		return Request{}, fail(err)
 	}
-	ticket, err := s.chain.Start(chain.Through, s.operands.Dst, s.operands.Src)
-	s.backlog.add(ticket, &s.operands.Dst[0], &s.operands.Src[0])
-	return Request(ticket), err
+	request, err := s.chain.Start(chain.Through, s.operands.Dst, s.operands.Src)
+	s.backlog.add(request, &s.operands.Dst[0], &s.operands.Src[0])
+	return request, err
 }
 
 // prepare binds the operands. If walls have values, it puts the corrected source
@@ -115,10 +115,10 @@ func (s *Solver[T]) Centres(axis decomp.Pencil) []float64 {
 }
 
 // Options returns how the solver moves data, with its choices filled in.
-func (s *Solver[T]) Options() transpose.Options { return transpose.Options(s.chain.Options()) }
+func (s *Solver[T]) Options() transpose.Options { return s.chain.Options() }
 
 // Counters returns this rank's totals for the solver's exchanges.
-func (s *Solver[T]) Counters() transpose.Counters { return transpose.Counters(s.chain.Counters()) }
+func (s *Solver[T]) Counters() transpose.Counters { return s.chain.Counters() }
 
 // ScratchBytes returns the size of this rank's work arrays, buffers and tiles.
 func (s *Solver[T]) ScratchBytes() int { return s.chain.ScratchBytes() }
@@ -143,24 +143,15 @@ func (s *Solver[T]) Close() error {
 	return cmp.Or(s.onDevice.close(), s.chain.Close())
 }
 
-// A Request is a solve that has started. Every rank must wait for it, or test it
-// until it has ended. It is a small value that goroutines may copy and share, and
-// the zero Request has ended.
-type Request chain.Ticket
-
-// Wait returns when this rank's part of the solution is complete and the source is
-// free, or with the job's failure. It may be repeated.
-func (r Request) Wait() error { return chain.Ticket(r).Wait() }
-
-// Test reports whether Wait would return at once.
-func (r Request) Test() (bool, error) { return chain.Ticket(r).Test() }
+// A Request is a solve that has started. See [transpose.Request].
+type Request = transpose.Request
 
 // Workload returns a solve with the given configuration, for [transpose.Tune] to
 // time on each process grid with each method.
 func Workload[T decomp.Real](cfg Config) transpose.Workload {
 	return func(g *decomp.Grid, opts transpose.Options) (func() error, error) {
 		cfg := cfg
-		cfg.Transpose = opts
+		cfg.Options = opts
 		s, err := New[T](g, cfg)
 		if err != nil {
 			return nil, err

@@ -151,7 +151,7 @@ func TestBadConfigurations(t *testing.T) {
 			{second(poisson.Stretch{Faces: []float64{0, 1, 2, float64(3 + c.Rank())}}), "checksum of the faces"},
 			{poisson.Config{Shift: float64(c.Rank())}, "the configuration"},
 			{poisson.Config{Shift: float64(-c.Rank())}, "the shift is -1"},
-			{poisson.Config{Transpose: transpose.Options{Method: transpose.Offload}}, "proxies"},
+			{poisson.Config{Options: transpose.Options{Method: transpose.Offload}}, "proxies"},
 		} {
 			_, err := poisson.New[float64](g, bad.cfg)
 			assert.ErrorContains(t, err, bad.complaint)

@@ -1,10 +1,6 @@
 package transpose
 
-import (
-	"time"
-
-	"github.com/pencilfft/pencil/internal/exchange"
-)
+import "github.com/pencilfft/pencil/internal/exchange"
 
 // A Method is a way to move data between ranks. It has String, MarshalText and
 // UnmarshalText methods, which use the names below in lower case.
@@ -31,33 +27,27 @@ const (
 	Offload Method = exchange.Offload
 )
 
-// Options say how data moves. The zero value suits most programs. All ranks must give the same.
-type Options struct {
-	Method Method
-	// Chunks is the number of parts, at most 1024, into which Pipelined cuts each
-	// block along z. Zero chooses up to 8 by the blocks' size.
-	Chunks int
-	// EqualBlocks has Alltoallv pad all blocks to one size and call MPI_Ialltoall,
-	// for MPIs that offload that call.
-	EqualBlocks bool
-	// NoBackground turns off the goroutine that moves data between Start and Wait.
-	// Data then moves only while the rank waits or tests, for this or any other request.
-	NoBackground bool
-}
+// Options say how data moves, here and in every package that moves any. The zero
+// value suits most programs. All ranks must give the same. The fields are:
+//
+//   - Method, a [Method].
+//   - Chunks, the number of parts, at most 1024, into which Pipelined cuts each
+//     block along z. Zero chooses up to 8 by the blocks' size.
+//   - EqualBlocks, which has Alltoallv pad all blocks to one size and call
+//     MPI_Ialltoall, for MPIs that offload that call.
+//   - NoBackground, which turns off the goroutine that moves data between Start and
+//     Wait. Data then moves only while the rank waits or tests, for any request.
+//
+// The String method formats them as in "method=pipelined chunks=8".
+type Options = exchange.Options
 
-// String formats the options as in "method=pipelined chunks=8".
-func (o Options) String() string { return exchange.Options(o).String() }
-
-// Counters are one rank's totals over a plan's life. Pack, Wire and Unpack add up
-// to the time from the start of each exchange to its end. In a transform, whose
-// passes do the copying, Wire is the time that the passes waited and the others are zero.
-type Counters struct {
-	// Exchanges is the number that have ended.
-	Exchanges int64
-	// Messages and Bytes are what this rank sent, not counting copies through
-	// shared memory. Under Shm, a message counts for the rank that led it.
-	Messages, Bytes int64
-	// Pack is the time spent copying data for other ranks, Wire the time spent on
-	// messages or waiting for other ranks, and Unpack the time spent filling the destination.
-	Pack, Wire, Unpack time.Duration
-}
+// Counters are one rank's totals over a plan's life. The fields are:
+//
+//   - Exchanges, the number that have ended.
+//   - Messages and Bytes, which this rank sent, not counting copies through shared
+//     memory. Under Shm, a message counts for the rank that led it.
+//   - Pack, Wire and Unpack, the time spent copying data for other ranks, on messages
+//     or waiting for other ranks, and filling the destination. They add up to the
+//     time from the start of each exchange to its end. In a transform, whose passes
+//     do the copying, Wire is the time that the passes waited and the others are zero.
+type Counters = exchange.Counters

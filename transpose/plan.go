@@ -10,6 +10,7 @@ import (
 	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/internal/exchange"
 	"github.com/pencilfft/pencil/internal/group"
+	"github.com/pencilfft/pencil/internal/request"
 )
 
 // Config describes a plan. The zero value is ready to use. All ranks must give the same.
@@ -54,7 +55,7 @@ func New[T decomp.Elem](g *decomp.Grid, from, to decomp.Pencil, cfg Config) (*Pl
 	}
 	move, err := exchange.NewMove(g, exchange.Transposition{Layout: g.Layout(), From: from, To: to}, exchange.MoveConfig{
 		Package: "transpose", ElemSize: int(unsafe.Sizeof(element)),
-		Batch: cfg.Batch, InFlight: cfg.InFlight, Options: exchange.Options(cfg.Options),
+		Batch: cfg.Batch, InFlight: cfg.InFlight, Options: cfg.Options,
 	})
 	if err != nil {
 		return nil, err
@@ -96,8 +97,7 @@ func (p *Plan[T]) StartBatch(dst, src []*decomp.Field[T]) (Request, error) {
 	if err := p.locate(dst, src); err != nil {
 		return Request{}, fail(err)
 	}
-	ticket, err := p.move.Start(p.arrays[:len(dst)], p.arrays[len(dst):])
-	return Request{ticket}, err
+	return p.move.Start(p.arrays[:len(dst)], p.arrays[len(dst):])
 }
 
 // locate checks the fields, and fills in arrays.
@@ -137,10 +137,10 @@ func (p *Plan[T]) forget() {
 }
 
 // Options returns the plan's options with its choices filled in. Passing them to New repeats those choices.
-func (p *Plan[T]) Options() Options { return Options(p.move.Options()) }
+func (p *Plan[T]) Options() Options { return p.move.Options() }
 
 // Counters returns this rank's totals so far.
-func (p *Plan[T]) Counters() Counters { return Counters(p.move.Counters()) }
+func (p *Plan[T]) Counters() Counters { return p.move.Counters() }
 
 // ScratchBytes returns the size of this rank's buffers.
 func (p *Plan[T]) ScratchBytes() int { return p.move.ScratchBytes() }
@@ -161,17 +161,18 @@ func (p *Plan[T]) Close() error {
 	return nil
 }
 
-// A Request is a transpose that has started. Every rank must wait for it, or test
-// it until it has ended. It is a small value that goroutines may copy and share,
-// and the zero Request has ended.
-type Request struct{ ticket exchange.Ticket }
-
-// Wait returns when this rank's part of the destination is complete and the source
-// is free, or with the job's failure. It may be repeated.
-func (r Request) Wait() error { return r.ticket.Wait() }
-
-// Test moves some data, and reports whether Wait would return at once.
-func (r Request) Test() (bool, error) { return r.ticket.Test() }
+// A Request is a transpose that has started, or likewise a halo update, a transform
+// or a solve. Every rank must wait for it, or test it until it has ended:
+//
+//	// Wait returns when this rank's part of the destination is complete and
+//	// the source is free, or with the job's failure. It may be repeated.
+//	func (Request) Wait() error
+//
+//	// Test moves some data, and reports whether Wait would return at once.
+//	func (Request) Test() (bool, error)
+//
+// It is a small value that goroutines may copy and share, and the zero Request has ended.
+type Request = request.Request
 
 // fail adds the package's name to an error, if there is one.
 func fail(err error) error {

@@ -65,7 +65,7 @@ func Tune(c *comm.Comm, grid decomp.Config, fixed Options, workload Workload) (T
 	if workload == nil {
 		err = errors.New("transpose: the workload is nil; give one such as transpose.Cycle[float64]")
 	}
-	err = ranks.Agree("transpose", cmp.Or(err, fail(exchange.Options(fixed).Check())),
+	err = ranks.Agree("transpose", cmp.Or(err, fail(exchange.CheckOptions(fixed))),
 		group.Setting{Name: "the size", Value: decomp.Size(grid.Size)},
 		group.Setting{Name: "the process grid", Value: decomp.Procs(grid.Procs)},
 		group.Setting{Name: "the options", Value: fixed})
@@ -110,8 +110,8 @@ func rivalOptions(fixed Options) []Options {
 	for _, o := range []Options{
 		{Method: Shm}, {Method: Alltoallv}, {Method: Pipelined, Chunks: 2}, {Method: Pipelined, Chunks: 8}, {Method: RMA}, {Method: Offload},
 	} {
-		o = Options{o.Method, cmp.Or(fixed.Chunks, o.Chunks), fixed.EqualBlocks, fixed.NoBackground}
-		if cmp.Or(fixed.Method, o.Method) == o.Method && exchange.Options(o).Check() == nil && !slices.Contains(rivals, o) {
+		o.Chunks, o.EqualBlocks, o.NoBackground = cmp.Or(fixed.Chunks, o.Chunks), fixed.EqualBlocks, fixed.NoBackground
+		if cmp.Or(fixed.Method, o.Method) == o.Method && exchange.CheckOptions(o) == nil && !slices.Contains(rivals, o) {
 			rivals = append(rivals, o)
 		}
 	}

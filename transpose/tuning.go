@@ -23,7 +23,7 @@ func (t Tuning) String() string { return fmt.Sprintf("procs=%v %v", decomp.Procs
 
 // MarshalText returns the same text as String.
 func (t Tuning) MarshalText() ([]byte, error) {
-	return []byte(t.String()), fail(exchange.Options(t.Options).Check())
+	return []byte(t.String()), fail(exchange.CheckOptions(t.Options))
 }
 
 // UnmarshalText reads the words procs=RxC, method=NAME, chunks=N, equal-blocks and
@@ -41,7 +41,7 @@ func (t *Tuning) UnmarshalText(text []byte) error {
 			return fmt.Errorf("transpose: %.40q in the tuning: %s", word, strings.TrimPrefix(err.Error(), "transpose: "))
 		}
 	}
-	if err := exchange.Options(parsed.Options).Check(); err != nil {
+	if err := exchange.CheckOptions(parsed.Options); err != nil {
 		return fail(err)
 	}
 	*t = parsed

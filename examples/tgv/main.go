@@ -82,7 +82,7 @@ func run(c *comm.Comm, opts *options) error {
 
 // start returns a solver that holds the vortex, or the flow in a restart file.
 func start(g *decomp.Grid, opts *options) (*navier.Solver[float64], error) {
-	cfg := navier.Config{Viscosity: 1 / opts.Re, TimeStep: opts.Dt, Overlap: opts.Overlap, Transpose: transpose.Options{Method: opts.Method}}
+	cfg := navier.Config{Viscosity: 1 / opts.Re, TimeStep: opts.Dt, Overlap: opts.Overlap, Options: transpose.Options{Method: opts.Method}}
 	for axis := range cfg.Length {
 		b := opts.BC[axis%len(opts.BC)]
 		cfg.Boundaries[axis], cfg.Length[axis] = [2]compact.Boundary{b, b}, math.Pi

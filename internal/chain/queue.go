@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/pencilfft/pencil/internal/access"
+	"github.com/pencilfft/pencil/internal/request"
 )
 
 // A queue takes runs through a chain one at a time: on the caller's goroutine
@@ -35,39 +36,33 @@ func (q *queue) init(c *Chain) {
 	}
 }
 
-// A Ticket names a run that has been started. The zero Ticket has finished.
-type Ticket struct {
-	queue  *queue
-	number uint64
-}
-
 // Start begins a run behind the caller's back. It keeps neither slice, and each
 // must hold a batch of fields that suit the chain.
-func (q *queue) Start(d Direction, dst, src []access.View) (Ticket, error) {
-	ticket, idle, err := q.add(d, dst, src)
+func (q *queue) Start(d Direction, dst, src []access.View) (request.Request, error) {
+	run, idle, err := q.add(d, dst, src)
 	if idle {
 		go q.drain()
 	}
-	return ticket, err
+	return run, err
 }
 
 // Do is Start and Wait.
 func (q *queue) Do(d Direction, dst, src []access.View) error {
-	ticket, idle, err := q.add(d, dst, src)
+	run, idle, err := q.add(d, dst, src)
 	if err != nil {
 		return err
 	}
 	if idle {
 		q.drain()
 	}
-	return ticket.Wait()
+	return run.Wait()
 }
 
-func (q *queue) add(d Direction, dst, src []access.View) (ticket Ticket, idle bool, err error) {
+func (q *queue) add(d Direction, dst, src []access.View) (run request.Request, idle bool, err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.closed {
-		return Ticket{}, false, fmt.Errorf("%s: the plan is closed, or its grid is", q.chain.recipe.Package)
+		return request.Request{}, false, fmt.Errorf("%s: the plan is closed, or its grid is", q.chain.recipe.Package)
 	}
 	q.chain.executor.fork()
 	o := (*order)(nil)
@@ -83,7 +78,7 @@ func (q *queue) add(d Direction, dst, src []access.View) (ticket Ticket, idle bo
 	}
 	q.pending = append(q.pending, o)
 	q.started++
-	return Ticket{q, q.started}, len(q.pending) == 1, nil
+	return request.New(q, q.started), len(q.pending) == 1, nil
 }
 
 // runFirst carries out the oldest order, and reports whether another follows.
@@ -123,31 +118,23 @@ func (q *queue) freeIfDone() {
 	}
 }
 
-// Wait returns when the run has finished.
-func (t Ticket) Wait() error {
-	q := t.queue
-	if q == nil {
-		return nil
-	}
+// WaitFor returns when a run has finished.
+func (q *queue) WaitFor(number uint64) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for q.finished < t.number {
+	for q.finished < number {
 		q.changed.Wait()
 	}
 	q.chain.executor.join()
-	return q.failures[t.number]
+	return q.failures[number]
 }
 
-// Test reports whether Wait would return at once, and with what.
-func (t Ticket) Test() (done bool, err error) {
-	q := t.queue
-	if q == nil {
-		return true, nil
-	}
+// TestFor reports whether WaitFor would return at once, and with what.
+func (q *queue) TestFor(number uint64) (done bool, err error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if done = q.finished >= t.number; done {
+	if done = q.finished >= number; done {
 		q.chain.executor.join()
 	}
-	return done, q.failures[t.number]
+	return done, q.failures[number]
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Counters are one rank's totals. They convert to transpose.Counters, which documents them.
+// Counters is public as transpose.Counters, which documents it.
 type Counters struct {
 	Exchanges, Messages, Bytes int64
 	Pack, Wire, Unpack         time.Duration

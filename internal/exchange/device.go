@@ -145,7 +145,7 @@ func NewDeviceRoute(g *decomp.Grid, s *device.Stream, hops []Hop, cfg MoveConfig
 			newManifest(Transposition{layout, h.To, h.From}, f, g.Comm().Rank()))
 	}
 	var r *DeviceRoute
-	err := build(g, request{pkg: cfg.Package, options: cfg.Options, summary: fmt.Sprint(hops)}, func(p *plan) (err error) {
+	err := build(g, brief{pkg: cfg.Package, options: cfg.Options, summary: fmt.Sprint(hops)}, func(p *plan) (err error) {
 		r = &DeviceRoute{plan: p, manifests: manifests}
 		r.courier, err = p.newCourier(s, manifests...)
 		return err

@@ -8,6 +8,7 @@ import (
 	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/internal/device"
 	"github.com/pencilfft/pencil/internal/region"
+	"github.com/pencilfft/pencil/internal/request"
 )
 
 // An Array is one field as a Move sees it. Blocks may reach outside its Box, into ghosts.
@@ -44,7 +45,7 @@ type Move struct {
 func NewMove(g *decomp.Grid, pattern Pattern, cfg MoveConfig) (*Move, error) {
 	f, lanes := format{cfg.ElemSize, cmp.Or(cfg.Batch, 1)}, cmp.Or(cfg.InFlight, 1)
 	var m *Move
-	err := build(g, request{
+	err := build(g, brief{
 		pkg: cfg.Package, options: cfg.Options,
 		mistake: cmp.Or(checkCount("Batch", f.batch, MaxBatch), checkCount("InFlight", lanes, MaxInFlight)),
 		summary: fmt.Sprintf("{%d-byte elements, Batch %d, InFlight %d}", f.elemSize, f.batch, lanes),
@@ -77,63 +78,52 @@ func (m *Move) Batch() int { return m.lanes[0].batch }
 // dst and src each hold Batch arrays, or none if this rank has no block there.
 // The slices are not kept. What is read must not overlap what is written.
 func (m *Move) Do(dst, src []Array) error {
-	ticket, err := m.start(dst, src, true)
+	started, err := m.start(dst, src, true)
 	if err != nil {
 		return err
 	}
-	return ticket.Wait()
+	return started.Wait()
 }
 
 // Start is like Do, but returns without waiting for any rank. If InFlight
 // exchanges are moving already, this one follows the oldest. Until it ends, the
 // blocks of src must not change, and those of dst are undefined.
-func (m *Move) Start(dst, src []Array) (Ticket, error) { return m.start(dst, src, false) }
+func (m *Move) Start(dst, src []Array) (request.Request, error) { return m.start(dst, src, false) }
 
-func (m *Move) start(dst, src []Array, blocking bool) (Ticket, error) {
+func (m *Move) start(dst, src []Array, blocking bool) (request.Request, error) {
 	if err := m.usable(); err != nil {
-		return Ticket{}, err
+		return request.Request{}, err
 	}
 	// Ranks may wait in different orders, so only the order of starting can pick the lane.
 	l := m.lanes[m.started%len(m.lanes)]
 	m.started++
 	l.branch.Fork()
-	return Ticket{l, l.start(dst, src, blocking)}, nil
+	return request.New(l, l.start(dst, src, blocking)), nil
 }
 
-// A Ticket stands for an exchange that has started. The zero Ticket has ended.
-// Goroutines may share it.
-type Ticket struct {
-	lane   *lane
-	number uint64
-}
-
-func (t Ticket) ended() bool { return t.lane == nil || t.lane.finished.Load() >= t.number }
-
-// Wait returns once the exchange has ended on this rank, or the job has failed.
+// WaitFor returns once an exchange has ended on this rank, or the job has failed.
 // On a device it has then been queued, ahead of the current stream's later work.
-func (t Ticket) Wait() error {
-	if t.lane == nil {
+func (l *lane) WaitFor(number uint64) error {
+	defer l.branch.Join()
+	ended := func() bool { return l.finished.Load() >= number }
+	if ended() {
 		return nil
 	}
-	defer t.lane.branch.Join()
-	if t.ended() {
-		return nil
+	l.waiters.Add(1)
+	defer l.waiters.Add(-1)
+	if l.proxy != nil {
+		return l.proxy.Wait(ended)
 	}
-	t.lane.waiters.Add(1)
-	defer t.lane.waiters.Add(-1)
-	if t.lane.proxy != nil {
-		return t.lane.proxy.Wait(t.ended)
-	}
-	return t.lane.group.Wait(t.ended)
+	return l.group.Wait(ended)
 }
 
-// Test advances the rank's exchanges a little, and reports whether this one has ended.
-func (t Ticket) Test() (bool, error) {
-	if !t.ended() {
-		t.lane.group.Progress()
+// TestFor advances the rank's exchanges a little, and reports whether one has ended.
+func (l *lane) TestFor(number uint64) (bool, error) {
+	if l.finished.Load() < number {
+		l.group.Progress()
 	}
-	if t.ended() || t.lane.group.Err() != nil {
-		return true, t.Wait() // which outlasts any copy in progress
+	if l.finished.Load() >= number || l.group.Err() != nil {
+		return true, l.WaitFor(number) // which outlasts any copy in progress
 	}
 	return false, nil
 }

@@ -2,7 +2,8 @@ package exchange
 
 import (
 	"fmt"
-	"strings"
+
+	"github.com/pencilfft/pencil/internal/enum"
 )
 
 // A Method is a way to move the blocks. Package transpose documents each.
@@ -18,40 +19,18 @@ const (
 	Offload
 )
 
-var methodNames = [...]string{"auto", "alltoallv", "pipelined", "shm", "rma", "offload"}
-
-func (m Method) known() bool { return m >= 0 && int(m) < len(methodNames) }
+var methods = enum.Names[Method]{
+	Package: "transpose", Noun: "a method", Words: []string{"auto", "alltoallv", "pipelined", "shm", "rma", "offload"},
+}
 
 // String returns the method's name in lower case.
-func (m Method) String() string {
-	if !m.known() {
-		return fmt.Sprintf("Method(%d)", int(m))
-	}
-	return methodNames[m]
-}
+func (m Method) String() string { return methods.String(m) }
 
 // MarshalText returns the same text as String.
-func (m Method) MarshalText() ([]byte, error) {
-	if !m.known() {
-		return nil, fmt.Errorf("transpose: %w", unknownMethod(m.String()))
-	}
-	return []byte(m.String()), nil
-}
+func (m Method) MarshalText() ([]byte, error) { return methods.Marshal(m) }
 
 // UnmarshalText accepts a method's name, in either case.
-func (m *Method) UnmarshalText(text []byte) error {
-	for method, name := range methodNames {
-		if strings.EqualFold(strings.TrimSpace(string(text)), name) {
-			*m = Method(method)
-			return nil
-		}
-	}
-	return fmt.Errorf("transpose: %w", unknownMethod(string(text)))
-}
-
-func unknownMethod(name string) error {
-	return fmt.Errorf("%.40q is not a method; use one of %s", name, strings.Join(methodNames[:], ", "))
-}
+func (m *Method) UnmarshalText(text []byte) error { return methods.Unmarshal(m, text) }
 
 // Limits on a configuration.
 const (
@@ -60,7 +39,7 @@ const (
 	MaxInFlight = 1 << 6
 )
 
-// Options says how data moves. It converts to and from transpose.Options, which documents it.
+// Options is public as transpose.Options, which documents it.
 type Options struct {
 	Method       Method
 	Chunks       int
@@ -68,11 +47,11 @@ type Options struct {
 	NoBackground bool
 }
 
-// Check returns an error if the options are out of range or contradict each other.
-func (o Options) Check() error {
+// CheckOptions returns an error if options are out of range or contradict each other.
+func CheckOptions(o Options) error {
 	switch method := o.implied(); {
-	case !method.known():
-		return unknownMethod(method.String())
+	case methods.Check(method) != nil:
+		return methods.Check(method)
 	case o.Chunks < 0 || o.Chunks > MaxChunks:
 		return fmt.Errorf("%d chunks: the count must be from 1 to %d, or 0 to have it chosen", o.Chunks, MaxChunks)
 	case o.EqualBlocks && method != Alltoallv:

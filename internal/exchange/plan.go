@@ -33,8 +33,8 @@ type plan struct {
 	freed    atomic.Bool
 }
 
-// A request is what a constructor was asked for.
-type request struct {
+// A brief is what a constructor was asked for.
+type brief struct {
 	pkg     string
 	options Options
 	mistake error  // in the other arguments
@@ -43,12 +43,12 @@ type request struct {
 
 // build is collective. It chooses the method, and has construct fill a plan for it.
 // construct must return the same error on every rank.
-func build(g *decomp.Grid, r request, construct func(*plan) error) error {
+func build(g *decomp.Grid, r brief, construct func(*plan) error) error {
 	if err := access.CheckGrid(g); err != nil {
 		return fmt.Errorf("%s: %w", r.pkg, err)
 	}
 	ranks := access.Group(g)
-	mistake := cmp.Or(r.mistake, r.options.Check(), r.options.checkOnDevice(g))
+	mistake := cmp.Or(r.mistake, CheckOptions(r.options), r.options.checkOnDevice(g))
 	if mistake != nil {
 		mistake = fmt.Errorf("%s: %w", r.pkg, mistake)
 	}

@@ -50,7 +50,7 @@ func NewRoute(g *decomp.Grid, pkg string, hops []Hop, batch int, opts Options) (
 		mistake = cmp.Or(mistake, err, CheckPencils(h.From, h.To))
 	}
 	var r *Route
-	err := build(g, request{pkg, opts, mistake, fmt.Sprint("batches of ", batch, " through ", hops)}, func(p *plan) error {
+	err := build(g, brief{pkg, opts, mistake, fmt.Sprint("batches of ", batch, " through ", hops)}, func(p *plan) error {
 		r = &Route{plan: p}
 		return r.lay(g, hops, batch)
 	})

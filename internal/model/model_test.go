@@ -31,7 +31,7 @@ func realBytes(t *ranktest.T, c *comm.Comm, j Job) (scratch, fields int) {
 	defer g.Close()
 	options := transpose.Options{Method: j.Method}
 	if j.Workload == FFT {
-		plan, err := fft.New[float64, complex128](g, fft.Config{Transpose: options})
+		plan, err := fft.New[float64, complex128](g, fft.Config{Options: options})
 		require.NoError(t, err)
 		points, modes, err := plan.NewFields()
 		require.NoError(t, err)
