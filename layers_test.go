@@ -17,7 +17,7 @@ const module = "github.com/pencilfft/pencil/"
 // layers lists every package, lowest first. One may import only from earlier rows.
 var layers = [][]string{
 	{"internal/atomicfile", "internal/cuda", "internal/enum", "internal/futex", "internal/kernel", "internal/launch",
-		"internal/memory", "internal/mpi", "internal/npy", "internal/number", "internal/team"},
+		"internal/memory", "internal/mpi", "internal/npy", "internal/number", "internal/request", "internal/team"},
 	{"internal/group", "internal/region", "internal/scheme", "internal/strided"},
 	{"comm"},
 	{"internal/segment"},
@@ -30,8 +30,8 @@ var layers = [][]string{
 	{"internal/chain", "internal/dataflow"},
 	{"compact", "fft"},
 	{"poisson", "internal/kinds"},
-	{"navier"},
-	{"bench", "internal/model"},
+	{"navier", "internal/known"},
+	{"bench", "internal/model", "internal/stress"},
 	{"internal/scaling"},
 	{"internal/report"},
 	{"bench/peers", "cmd/pencil", "examples"},

@@ -27,9 +27,9 @@ const (
 // all ranks must give the same. It is a plain value, which goroutines may share.
 type Config struct {
 	// Grid is the grid to run on. A zero Space means the one that suits the method.
-	Grid      decomp.Config
-	Transpose transpose.Options
-	// Tune has [transpose.Tune] choose what Grid.Procs and Transpose leave open.
+	Grid    decomp.Config
+	Options transpose.Options
+	// Tune has [transpose.Tune] choose what Grid.Procs and Options leave open.
 	Tune bool
 	// Precision is the bits in a real number, 64 or 32. Zero means 64.
 	Precision int
@@ -146,7 +146,7 @@ func (b benchmark) measure(c *comm.Comm, cfg Config) (Result, error) {
 	r := Result{
 		Benchmark: b.name, Size: g.Size(), Procs: g.Procs(), Ranks: c.Size(), Nodes: c.Nodes(), Threads: g.Threads(),
 		Backend: c.Backend(), Precision: cfg.Precision, Batch: cfg.Batch, Space: g.Space(), Plan: t.String(),
-		Tuning: transpose.Tuning{Procs: g.Procs(), Options: cfg.Transpose}, SetupMS: milliseconds(time.Since(start)),
+		Tuning: transpose.Tuning{Procs: g.Procs(), Options: cfg.Options}, SetupMS: milliseconds(time.Since(start)),
 	}
 	if err := t.time(c, cfg.Repeats, &r); err != nil {
 		return Result{}, err
@@ -188,7 +188,7 @@ func (b benchmark) newTrial(g *decomp.Grid, cfg Config) (*trial, error) {
 
 // gridFor fills in the memory space that suits the method.
 func (b benchmark) gridFor(cfg Config) decomp.Config {
-	if cfg.Grid.Space == 0 && b.shared(cfg.Transpose.Method) {
+	if cfg.Grid.Space == 0 && b.shared(cfg.Options.Method) {
 		cfg.Grid.Space = decomp.Shared
 	}
 	return cfg.Grid
@@ -205,7 +205,7 @@ func (b benchmark) setUp(c *comm.Comm, cfg Config) (*decomp.Grid, *trial, error)
 		return g, t, nil
 	}
 	_ = g.Close() // err says more
-	if cfg.Transpose.Method == transpose.Auto && grid.Space != cfg.Grid.Space {
+	if cfg.Options.Method == transpose.Auto && grid.Space != cfg.Grid.Space {
 		cfg.Grid.Space = decomp.Heap // shared memory may be what is short
 		return b.setUp(c, cfg)
 	}
@@ -216,15 +216,15 @@ func (b benchmark) setUp(c *comm.Comm, cfg Config) (*decomp.Grid, *trial, error)
 func (b benchmark) tune(c *comm.Comm, cfg *Config) error {
 	cfg.Grid = b.gridFor(*cfg)
 	cfg.Grid.Space = cmp.Or(cfg.Grid.Space, decomp.Heap)
-	tuning, err := transpose.Tune(c, cfg.Grid, cfg.Transpose, func(g *decomp.Grid, opts transpose.Options) (func() error, error) {
+	tuning, err := transpose.Tune(c, cfg.Grid, cfg.Options, func(g *decomp.Grid, opts transpose.Options) (func() error, error) {
 		candidate := *cfg
-		candidate.Transpose = opts
+		candidate.Options = opts
 		t, err := b.newTrial(g, candidate)
 		if err != nil {
 			return nil, err
 		}
 		return t.run, nil
 	})
-	cfg.Grid.Procs, cfg.Transpose = tuning.Procs, tuning.Options
+	cfg.Grid.Procs, cfg.Options = tuning.Procs, tuning.Options
 	return err
 }

@@ -25,7 +25,7 @@ func TestTranspose(t *testing.T) {
 	ranktest.Run(t, inProcess, func(t *ranktest.T, c *comm.Comm) {
 		cfg := small()
 		cfg.Grid.Size, cfg.Grid.Threads = [3]int{8, 4, 6}, 2
-		cfg.Transpose.Method, cfg.Batch, cfg.Precision = transpose.Alltoallv, 3, 32
+		cfg.Options.Method, cfg.Batch, cfg.Precision = transpose.Alltoallv, 3, 32
 		r, err := Transpose(c, cfg)
 		require.NoError(t, err)
 		assert.Zero(t, r.Error)
@@ -49,7 +49,7 @@ func TestAutoFallsBackWhenSharedMemoryIsShort(t *testing.T) {
 		r, err := Transpose(c, cfg)
 		require.NoError(t, err)
 		assert.Equal(t, decomp.Heap, r.Space)
-		cfg.Transpose.Method = transpose.Shm
+		cfg.Options.Method = transpose.Shm
 		_, err = Transpose(c, cfg)
 		assert.ErrorContains(t, err, "needed")
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/internal/cuda"
 	"github.com/pencilfft/pencil/internal/device"
+	"github.com/pencilfft/pencil/internal/known"
 	"github.com/pencilfft/pencil/internal/memory"
 	"github.com/pencilfft/pencil/internal/number"
 )
@@ -37,7 +38,7 @@ type spectrum struct {
 
 // againstCuFFT makes a rival the trial's baseline, where one can do the same job.
 // With solve it divides between its transforms.
-func againstCuFFT[T decomp.Elem](t *trial, src batch[T], solve bool) error {
+func againstCuFFT[T decomp.Elem](t *trial, src known.Batch[T], solve bool) error {
 	g, view := src[0].Grid(), access.Of(src[0])
 	size := g.Size()
 	if g.Space() != decomp.Device || g.Comm().Size() > 1 || len(src) > 1 || slices.Min(size[:]) < 2 || size[2] >= 1<<16 {

@@ -10,12 +10,10 @@ import (
 	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/internal/group"
 	"github.com/pencilfft/pencil/internal/kinds"
+	"github.com/pencilfft/pencil/internal/known"
 	"github.com/pencilfft/pencil/internal/number"
 	"github.com/pencilfft/pencil/transpose"
 )
-
-// tolerances are far above rounding error and far below any mistake, by precision.
-var tolerances = map[int]float64{64: 1e-11, 32: 1e-4}
 
 // FFTConfig holds the settings of [FFT]. All but Kind are those of [fft.Config].
 // It is a plain value, which goroutines may share.
@@ -59,18 +57,25 @@ func FFT(c *comm.Comm, cfg Config, own FFTConfig) (Result, error) {
 // A pair is a plan with the fields that go forward and back through it.
 type pair[P, S decomp.Elem] struct {
 	plan    *fft.Plan[P, S]
-	points  batch[P]
-	modes   batch[S]
-	signal  *signal
+	points  known.Batch[P]
+	modes   known.Batch[S]
+	signal  *known.Signal
 	inPlace bool
 }
 
 func newPair[P, S decomp.Elem](base fft.Config) func(*decomp.Grid, Config) (*trial, error) {
 	return func(g *decomp.Grid, cfg Config) (*trial, error) {
 		own := base
-		own.Batch, own.Transpose = cfg.Batch, cfg.Transpose
-		p := &pair[P, S]{points: make(batch[P], cfg.Batch), modes: make(batch[S], cfg.Batch), inPlace: own.InPlace}
-		var err error
+		own.Batch, own.Options = cfg.Batch, cfg.Options
+		p := &pair[P, S]{points: make(known.Batch[P], cfg.Batch), modes: make(known.Batch[S], cfg.Batch), inPlace: own.InPlace}
+		arrays := cfg.Batch
+		if !own.InPlace && own.Modes == [3]int{} { // else the spectrum may take next to nothing
+			arrays *= 2
+		}
+		err := access.CheckRoom[P]("bench", g, arrays)
+		if err != nil {
+			return nil, err
+		}
 		if p.plan, err = fft.New[P, S](g, own); err != nil {
 			return nil, err
 		}
@@ -79,10 +84,10 @@ func newPair[P, S decomp.Elem](base fft.Config) func(*decomp.Grid, Config) (*tri
 				return nil, err
 			}
 		}
-		p.signal = newSignal(g.Size(), own, number.Narrow[P](1i) == 0)
-		p.points.fill(p.signal.physical)
+		p.signal = known.NewSignal(g.Size(), own, number.Narrow[P](1i) == 0)
+		p.points.Fill(p.signal.Physical)
 		t := &trial{
-			plans: []plan{p.plan}, run: p.run, check: p.check, tolerance: tolerances[cfg.Precision],
+			plans: []plan{p.plan}, run: p.run, check: p.check, tolerance: known.Tolerance[P](),
 			baseline: p.floor().on(g),
 			report: func(r *Result, baselineMS float64) error {
 				r.FloorMS = baselineMS
@@ -123,21 +128,21 @@ func (p *pair[P, S]) floor() *copies {
 
 // check starts afresh, since rounding error has built up over the timed runs.
 func (p *pair[P, S]) check() (float64, error) {
-	p.modes.fill(poison)
-	p.points.fill(p.signal.physical)
+	p.modes.Fill(known.Poison)
+	p.points.Fill(p.signal.Physical)
 	if err := p.plan.ForwardBatch(p.modes, p.points); err != nil {
 		return 0, err
 	}
-	forward, err := p.modes.distance(p.signal.spectral)
+	forward, err := p.modes.Distance(p.signal.Spectral)
 	if err != nil {
 		return 0, err
 	}
 	if !p.inPlace {
-		p.points.fill(poison)
+		p.points.Fill(known.Poison)
 	}
 	if err := p.plan.BackwardBatch(p.points, p.modes); err != nil {
 		return 0, err
 	}
-	backward, err := p.points.distance(p.signal.physical)
+	backward, err := p.points.Distance(p.signal.Physical)
 	return max(forward, backward), err
 }

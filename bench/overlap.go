@@ -11,6 +11,7 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/internal/group"
+	"github.com/pencilfft/pencil/internal/known"
 	"github.com/pencilfft/pencil/transpose"
 )
 
@@ -105,7 +106,7 @@ func (o overlap[T]) report(c *comm.Comm, r *Result) error {
 	work := func() { compute(steps) }
 	blocking := o
 	blocking.Blocking = true
-	o.dst.fill(poison) // the check then sees what the runs below deliver
+	o.dst.Fill(known.Poison) // the check then sees what the runs below deliver
 
 	figures, err := sampleInTurn(c, min(r.Repeats, mostOverlapRepeats),
 		timed(func() error { work(); return nil }),

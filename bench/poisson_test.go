@@ -25,7 +25,7 @@ func TestPoisson(t *testing.T) {
 				for _, cfg.Precision = range []int{32, 64} {
 					r, err := Poisson(c, cfg, own)
 					require.NoError(t, err)
-					assert.Less(t, r.Error, tolerances[cfg.Precision]/10, r.Plan)
+					assert.Less(t, r.Error, map[int]float64{32: 1e-5, 64: 1e-12}[cfg.Precision], r.Plan)
 				}
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/compact"
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/known"
 	"github.com/pencilfft/pencil/navier"
 )
 
@@ -31,7 +32,7 @@ func newVortex[T decomp.Real](own TGVConfig) func(*decomp.Grid, Config) (*trial,
 			return nil, errors.New("bench: tgv advances one flow; leave the batch at 1")
 		}
 		// The step is short enough to be stable, and to keep the series' second order small.
-		flow := navier.Config{Viscosity: 1. / 1600, TimeStep: 1e-3, Overlap: own.Overlap, Transpose: cfg.Transpose}
+		flow := navier.Config{Viscosity: 1. / 1600, TimeStep: 1e-3, Overlap: own.Overlap, Options: cfg.Options}
 		coarsest := 0.0
 		for axis, b := range own.Boundaries {
 			if b == compact.NoSlip {
@@ -49,24 +50,24 @@ func newVortex[T decomp.Real](own TGVConfig) func(*decomp.Grid, Config) (*trial,
 			return nil, err
 		}
 		fields := s.Velocity()
-		u, start := batch[T](fields[:]), vortexSeries(s.Nodes(), flow.Viscosity, 0)
-		u.fill(start)
+		u, start := known.Batch[T](fields[:]), vortexSeries(s.Nodes(), flow.Viscosity, 0)
+		u.Fill(start)
 		return &trial{
 			plans: []plan{s}, run: s.Step,
 			tolerance: map[int]float64{64: 3e-7, 32: 1e-5}[cfg.Precision] + 3e-3*math.Pow(coarsest, 6),
 			check: func() (float64, error) {
-				u.fill(start)
+				u.Fill(start)
 				if err := s.Step(); err != nil {
 					return 0, err
 				}
-				return u.distance(vortexSeries(s.Nodes(), flow.Viscosity, flow.TimeStep))
+				return u.Distance(vortexSeries(s.Nodes(), flow.Viscosity, flow.TimeStep))
 			},
 		}, nil
 	}
 }
 
 // vortexSeries returns the velocity to first order in the time t.
-func vortexSeries(nodes [3][]float64, viscosity, t float64) answer {
+func vortexSeries(nodes [3][]float64, viscosity, t float64) known.Answer {
 	type wave struct{ sin, cos, sin2, cos2 float64 }
 	var waves [3][]wave
 	for axis, coords := range nodes {

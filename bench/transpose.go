@@ -4,6 +4,7 @@ import (
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/access"
+	"github.com/pencilfft/pencil/internal/known"
 	"github.com/pencilfft/pencil/transpose"
 )
 
@@ -21,7 +22,7 @@ func movesSharedFields(m transpose.Method) bool {
 // A leg is one transpose, with its fields.
 type leg[T decomp.Elem] struct {
 	*transpose.Plan[T]
-	dst, src batch[T]
+	dst, src known.Batch[T]
 }
 
 // A route is legs that each start where the last one ended.
@@ -29,12 +30,15 @@ type route[T decomp.Elem] []leg[T]
 
 // newRoute returns the legs through the given pencils, with noise in the first.
 func newRoute[T decomp.Elem](g *decomp.Grid, cfg Config, pencils ...decomp.Pencil) (route[T], error) {
-	var fields [3]batch[T]
+	if err := access.CheckRoom[T]("bench", g, min(len(pencils), 3)*cfg.Batch); err != nil {
+		return nil, err
+	}
+	var fields [3]known.Batch[T]
 	var r route[T]
 	for n, p := range pencils {
 		var err error
 		if fields[p] == nil {
-			if fields[p], err = newBatch[T](g, p, cfg.Batch); err != nil {
+			if fields[p], err = known.NewBatch[T](g, p, cfg.Batch); err != nil {
 				return nil, err
 			}
 		}
@@ -42,13 +46,13 @@ func newRoute[T decomp.Elem](g *decomp.Grid, cfg Config, pencils ...decomp.Penci
 			continue
 		}
 		from := pencils[n-1]
-		plan, err := transpose.New[T](g, from, p, transpose.Config{Options: cfg.Transpose, Batch: cfg.Batch})
+		plan, err := transpose.New[T](g, from, p, transpose.Config{Options: cfg.Options, Batch: cfg.Batch})
 		if err != nil {
 			return nil, err
 		}
 		r = append(r, leg[T]{plan, fields[p], fields[from]})
 	}
-	r[0].src.fill(noise)
+	r[0].src.Fill(known.Noise)
 	return r, nil
 }
 
@@ -72,16 +76,16 @@ func (r route[T]) run() error {
 // check looks at what the timed runs left, and then at each leg by itself, since
 // one that moved nothing would leave the right values from before.
 func (r route[T]) check() (float64, error) {
-	worst, err := r[len(r)-1].dst.distance(noise)
+	worst, err := r[len(r)-1].dst.Distance(known.Noise)
 	if err != nil {
 		return 0, err
 	}
 	for _, l := range r {
-		l.dst.fill(poison)
+		l.dst.Fill(known.Poison)
 		if err := l.DoBatch(l.dst, l.src); err != nil {
 			return 0, err
 		}
-		distance, err := l.dst.distance(noise)
+		distance, err := l.dst.Distance(known.Noise)
 		if err != nil {
 			return 0, err
 		}

@@ -157,11 +157,7 @@ func checkNodeRoom[T Elem](g *Grid, p Pencil, ghosts [3]int) error {
 		n := g.Layout().Box(p, rank).grow(ghosts).Size()
 		total += min(bytesFor[T](memory.Product(n[:]...)), math.MaxInt-total)
 	}
-	processes := len(node)
-	if ranks.InProcess() {
-		processes = 1
-	}
-	return explainShortage(g, memory.CheckNode(total, processes))
+	return explainShortage(g, memory.CheckNode(total, ranks.NodeProcesses()))
 }
 
 func explainShortage(g *Grid, err error) error {

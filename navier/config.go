@@ -27,8 +27,8 @@ type Config struct {
 
 	// Overlap lets one field's transpose run while another's lines are solved. It
 	// pays between nodes, takes more buffers, and does not change the results.
-	Overlap   bool
-	Transpose transpose.Options
+	Overlap bool
+	Options transpose.Options
 }
 
 // A mesh is the three axes.
@@ -72,7 +72,7 @@ func (cfg *Config) check(g *decomp.Grid) error {
 
 // pressureProblem is in Z pencils, where the divergence ends and the gradient starts.
 func (cfg *Config) pressureProblem() poisson.Config {
-	problem := poisson.Config{Scheme: poisson.Compact, Length: cfg.Length, Alpha: cfg.Alpha, Pencil: decomp.Z, Transpose: cfg.Transpose}
+	problem := poisson.Config{Scheme: poisson.Compact, Length: cfg.Length, Alpha: cfg.Alpha, Pencil: decomp.Z, Options: cfg.Options}
 	for i, ends := range cfg.Boundaries {
 		if ends[0] != compact.Periodic {
 			problem.Boundaries[i] = poisson.Ends{poisson.Neumann, poisson.Neumann}

@@ -182,7 +182,7 @@ func TestMistakes(t *testing.T) {
 			_, err := navier.New[float64](g, bad.cfg)
 			assert.ErrorContains(t, err, bad.want)
 		}
-		cfg.Transpose.Chunks = -1
+		cfg.Options.Chunks = -1
 		_, err := navier.New[float64](g, cfg)
 		assert.ErrorContains(t, err, "hunks")
 		for _, size := range [][3]int{{1 << 14, 1 << 14, 1 << 14}, {5, 5, 1 << 30}} {

@@ -115,7 +115,7 @@ func everyWay(t *ranktest.T, c *comm.Comm, methods ...transpose.Method) {
 					continue
 				}
 				r := allSeries[(o+procs[0])%2]
-				s, g := r.start(t, c, procs, navier.Config{Overlap: overlap, Transpose: transpose.Options{Method: method}})
+				s, g := r.start(t, c, procs, navier.Config{Overlap: overlap, Options: transpose.Options{Method: method}})
 				r.follow(t, s, steps)
 				require.NoError(t, g.Close())
 			}
@@ -151,7 +151,7 @@ func TestOverlapBetweenNodes(t *testing.T) {
 func TestSeriesWithOtherMethods(t *testing.T) {
 	onRanks(t, 2, func(t *ranktest.T, c *comm.Comm) {
 		for n, options := range []transpose.Options{{Method: transpose.RMA}, {Chunks: 3, NoBackground: true}, {}} {
-			s, g := allSeries[n].start(t, c, [2]int{1, 2}, navier.Config{Overlap: true, Transpose: options})
+			s, g := allSeries[n].start(t, c, [2]int{1, 2}, navier.Config{Overlap: true, Options: options})
 			allSeries[n].follow(t, s, 10)
 			require.NoError(t, g.Close())
 		}

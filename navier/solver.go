@@ -56,6 +56,10 @@ func New[T decomp.Real](g *decomp.Grid, cfg Config) (*Solver[T], error) {
 	if err != nil {
 		return nil, err
 	}
+	// Beside its temporaries it has the velocity, the pressure and the pressure's work array.
+	if err := access.CheckRoom[T]("navier", g, temporaries(g)+5); err != nil {
+		return nil, err
+	}
 	s := &Solver[T]{grid: g, config: cfg, mesh: cfg.mesh(g.Size())}
 	if err := access.Group(g).Agree("navier", fail(s.plan())); err != nil {
 		return nil, errors.Join(err, s.Close())

@@ -43,15 +43,19 @@ type planner[T decomp.Real] struct {
 
 func list[E any](elements ...E) []E { return elements }
 
-func (s *Solver[T]) plan() (err error) {
-	// Five vectors are alive at once: two rates, the terms along y, and the velocity
-	// in Y and in Z. Slabs need neither in Y, but one for the terms coming back from Z.
-	slabs, vectors := s.grid.Procs()[0] == 1, 5
-	if slabs {
-		vectors = 4
+// temporaries returns how many scratch arrays are alive at once. They make five
+// vectors: two rates, the terms along y, and the velocity in Y and in Z. Slabs need
+// neither in Y, but one for the terms coming back from Z.
+func temporaries(g *decomp.Grid) int {
+	if g.Procs()[0] == 1 {
+		return 3 * 4
 	}
-	s.flow = dataflow.New[T](s.grid, 3*vectors, s.config.Transpose, s.config.Overlap)
-	p := &planner[T]{Flow: s.flow, config: &s.config, mesh: &s.mesh, slabs: slabs}
+	return 3 * 5
+}
+
+func (s *Solver[T]) plan() (err error) {
+	s.flow = dataflow.New[T](s.grid, temporaries(s.grid), s.config.Options, s.config.Overlap)
+	p := &planner[T]{Flow: s.flow, config: &s.config, mesh: &s.mesh, slabs: s.grid.Procs()[0] == 1}
 	for i := range p.u {
 		p.u[i], s.velocity[i] = p.Field(s.grid.Size(), x)
 	}

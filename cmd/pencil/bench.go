@@ -41,7 +41,7 @@ func (f *benchFlags) measure(benchmark func(*comm.Comm, bench.Config) (bench.Res
 			return err
 		}
 		result, err := benchmark(c, bench.Config{
-			Grid: f.grid(f.Size), Transpose: f.options(), Tune: f.Tune,
+			Grid: f.grid(f.Size), Options: f.options(), Tune: f.Tune,
 			Precision: f.Precision, Batch: f.Batch, Repeats: f.Repeats,
 		})
 		if err := errors.Join(err, stopProfile()); err != nil || c.Rank() != 0 {

@@ -42,9 +42,10 @@ func (c command) output(t *testing.T, words string, paths ...string) string {
 func TestCommands(t *testing.T) {
 	path := ranktest.Build(t, ".")
 	ranktest.Each(t, ranktest.Config{Backends: ranktest.Goroutines | ranktest.MPI, Ranks: 6}, func(t *testing.T, cfg ranktest.Config) {
-		checks := map[string]func(*testing.T, command){"spectra": checkSpectra, "failures": checkFailures, "info": checkInfo}
+		checks := map[string]func(*testing.T, command){"spectra": checkSpectra, "failures": checkFailures, "info": checkInfo, "stress": checkStress}
 		if cfg.Backends == ranktest.Goroutines {
 			checks["layouts"], checks["inverse"], checks["bad input"], checks["bench"] = checkLayouts, checkInverse, checkBadInput, checkBench
+			checks["stress failure"] = checkStressFailure
 		}
 		for name, check := range checks {
 			t.Run(name, func(t *testing.T) { check(t, command{path, cfg}) })
@@ -158,6 +159,11 @@ func checkBadInput(t *testing.T, pencil command) {
 		"layout --size 8":                             "needs --ranks, or --procs",
 		"layout --size 8 --ranks 99999999":            "the count must be",
 		"bench fft --size 65536":                      "not enough memory",
+		"bench fft --size 8192 --batch 3":             "24 TiB needed",
+		"bench transpose --size 8192":                 "12 TiB needed",
+		"bench tgv --size 8192 --ranks 2":             "68 TiB needed",
+		"stress --max-size 2":                         "--max-size is 2",
+		"stress --cases=-1":                           "must be positive",
 		"bench transpose --size 8 --repeats=-1":       "-1 repeats",
 		"bench transpose --size 8 --batch 9999":       "a batch of 9999",
 		"bench tgv --size 8 --bc freeslip,periodic":   "one for each",

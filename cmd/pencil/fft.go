@@ -8,6 +8,7 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/fft"
 	"github.com/pencilfft/pencil/fieldio"
+	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/internal/kinds"
 )
 
@@ -40,7 +41,7 @@ func (cmd *fftCmd) Run() error {
 			return err
 		}
 		defer g.Close()
-		cfg := fft.Config{Kinds: transform.Axes, Physical: cmd.Physical, Engine: cmd.Engine, Transpose: cmd.options(), DestroyInput: true}
+		cfg := fft.Config{Kinds: transform.Axes, Physical: cmd.Physical, Engine: cmd.Engine, Options: cmd.options(), DestroyInput: true}
 		if cmd.Normalize && cmd.Inverse {
 			cfg.Scale = fft.ScaleBackward
 		} else if cmd.Normalize {
@@ -58,6 +59,9 @@ var fileTransforms = [...]map[int]func(*fftCmd, *decomp.Grid, fft.Config) error{
 }
 
 func transformFile[P, S decomp.Elem](cmd *fftCmd, g *decomp.Grid, cfg fft.Config) error {
+	if err := access.CheckRoom[P]("pencil", g, 2); err != nil {
+		return err
+	}
 	plan, err := fft.New[P, S](g, cfg)
 	if err != nil {
 		return err

@@ -9,11 +9,16 @@ import (
 	"github.com/pencilfft/pencil/transpose"
 )
 
+// rankFlags say which ranks to start.
+type rankFlags struct {
+	Ranks   int `placeholder:"N" help:"Goroutine ranks (default: one for each core, or as many as any --procs has). A launcher's count wins."`
+	Nodes   int `placeholder:"N" help:"Virtual nodes to group goroutine ranks into."`
+	Proxies int `placeholder:"N" help:"Proxies for each node, on top of the ranks, for the offload method."`
+}
+
 // jobFlags say where a command runs and how its data moves.
 type jobFlags struct {
-	Ranks   int          `placeholder:"N" help:"Goroutine ranks (default: as many as --procs has, or one for each core). A launcher's count wins."`
-	Nodes   int          `placeholder:"N" help:"Virtual nodes to group goroutine ranks into."`
-	Proxies int          `placeholder:"N" help:"Proxies for each node, on top of the ranks, for --method offload."`
+	rankFlags
 	Procs   decomp.Procs `placeholder:"RxC" xor:"procs" help:"Rows and columns of the process grid (default: chosen for the size)."`
 	Threads int          `placeholder:"N" help:"Threads in each rank (default: its share of the cores)."`
 	Space   decomp.Space `help:"Memory for the fields: heap or shared."`

@@ -19,6 +19,7 @@ type commands struct {
 	FFT     fftCmd     `cmd:"" name:"fft" help:"Transform a file."`
 	Poisson poissonCmd `cmd:"" help:"Solve Poisson's equation for the source in a file."`
 	Bench   benchCmd   `cmd:"" help:"Run a benchmark that checks its answer."`
+	Stress  stressCmd  `cmd:"" help:"Run random cases against known answers, to accept a machine."`
 	Report  reportCmd  `cmd:"" help:"Plot the results of scaling sweeps."`
 	Model   modelCmd   `cmd:"" help:"Predict time and memory on a machine of any size."`
 	Run     runCmd     `cmd:"" help:"Start a program under MPI, with proxies on its nodes or their DPUs."`

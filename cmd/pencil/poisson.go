@@ -8,6 +8,7 @@ import (
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/fft"
+	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/poisson"
 )
 
@@ -31,7 +32,7 @@ type poissonCmd struct {
 
 func (cmd *poissonCmd) Run() error {
 	return cmd.run(func(c *comm.Comm) error {
-		cfg := poisson.Config{Scheme: cmd.Scheme, Boundaries: cmd.BC, Shift: cmd.Shift, Engine: cmd.Engine, Transpose: cmd.options()}
+		cfg := poisson.Config{Scheme: cmd.Scheme, Boundaries: cmd.BC, Shift: cmd.Shift, Engine: cmd.Engine, Options: cmd.options()}
 		if cmd.Length != nil {
 			// The library would take a zero for its default.
 			if n := len(cmd.Length); n != 1 && n != 3 || slices.Min(cmd.Length) <= 0 {
@@ -52,6 +53,9 @@ func (cmd *poissonCmd) Run() error {
 }
 
 func solveFile[T decomp.Real](cmd *poissonCmd, g *decomp.Grid, cfg poisson.Config) error {
+	if err := access.CheckRoom[T]("pencil", g, 2); err != nil { // the field and a work array
+		return err
+	}
 	solver, err := poisson.New[T](g, cfg)
 	if err != nil {
 		return err

@@ -11,3 +11,11 @@ func (g *Group) RankInNode() int {
 	}
 	return count
 }
+
+// NodeProcesses returns how many processes hold the ranks of the caller's node.
+func (g *Group) NodeProcesses() int {
+	if g.InProcess() {
+		return 1
+	}
+	return len(g.NodeRanks(g.NodeOf(g.Rank())))
+}

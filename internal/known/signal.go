@@ -1,4 +1,4 @@
-package bench
+package known
 
 import (
 	"math"
@@ -11,15 +11,15 @@ import (
 // mostTerms keeps the direct sum along a long axis short.
 const mostTerms = 512
 
-// A signal is a 3D field with a known transform: a product of three random
+// A Signal is a 3D field with a known transform: a product of three random
 // lines transforms into the product of their transforms, which are direct sums.
-type signal struct{ points, modes [3][]complex128 }
+type Signal struct{ points, modes [3][]complex128 }
 
-// newSignal returns the same signal on every rank.
-func newSignal(size [3]int, cfg fft.Config, isReal bool) *signal {
+// NewSignal returns the same signal on every rank.
+func NewSignal(size [3]int, cfg fft.Config, isReal bool) *Signal {
 	random := rand.New(rand.NewPCG(1, 2))
 	draw := func() complex128 { return complex(random.NormFloat64(), random.NormFloat64()) }
-	var s signal
+	var s Signal
 	for axis, n := range size {
 		if kept := cfg.Modes[axis]; kept != 0 {
 			s.points[axis], s.modes[axis] = smoothLine(n, kept, isReal, draw)
@@ -36,9 +36,11 @@ func newSignal(size [3]int, cfg fft.Config, isReal bool) *signal {
 	return &s
 }
 
-func (s *signal) physical(field, i, j, k int) complex128 { return product(&s.points, field, i, j, k) }
+// Physical is the [Answer] for the points.
+func (s *Signal) Physical(field, i, j, k int) complex128 { return product(&s.points, field, i, j, k) }
 
-func (s *signal) spectral(field, i, j, k int) complex128 { return product(&s.modes, field, i, j, k) }
+// Spectral is the [Answer] for their unscaled forward transform.
+func (s *Signal) Spectral(field, i, j, k int) complex128 { return product(&s.modes, field, i, j, k) }
 
 func product(lines *[3][]complex128, field, i, j, k int) complex128 {
 	return lines[0][i] * lines[1][j] * lines[2][k] * complex(float64(field+1), 0)

@@ -82,6 +82,9 @@ func Exec(t *testing.T, cfg Config, command ...string) Result {
 		"OMPI_MCA_rmaps_base_oversubscribe=1", "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe",
 		"OMPI_MCA_hwloc_base_binding_policy=none", "OMPI_MCA_mpi_yield_when_idle=1",
 		"OMPI_MCA_orte_tmpdir_base="+session)
+	if dir := coverageDir(); dir != "" {
+		cmd.Env = append(cmd.Env, "GOCOVERDIR="+dir)
+	}
 	cmd.Env = append(cmd.Env, cfg.Env...)
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
@@ -140,7 +143,11 @@ func Build(t *testing.T, pkg string, env ...string) string {
 		t.Skip("building", pkg, "needs Go")
 	}
 	program := filepath.Join(t.TempDir(), "program")
-	result := Exec(t, Config{Env: append([]string{"CGO_ENABLED=0"}, env...), Timeout: 10 * time.Minute}, "go", "build", "-o", program, pkg)
+	build := []string{"go", "build", "-o", program}
+	if mode := testing.CoverMode(); mode != "" {
+		build = append(build, "-covermode="+mode, "-coverpkg=github.com/pencilfft/pencil/...")
+	}
+	result := Exec(t, Config{Env: append([]string{"CGO_ENABLED=0"}, env...), Timeout: 10 * time.Minute}, append(build, pkg)...)
 	require.Zero(t, result.Status, result.Output())
 	return program
 }

@@ -1,0 +1,84 @@
+package known
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/pencilfft/pencil/poisson"
+)
+
+// Waves is a field with a known discrete Laplacian: the product of three lines,
+// each a sum of waves that meet its ends' conditions, less that product's mean.
+type Waves struct {
+	// values are the lines, and differentiated and interpolated what the scheme
+	// makes of them on the way to a second derivative along, or across, their axis.
+	values, differentiated, interpolated [3][]complex128
+	mean                                 float64
+}
+
+// NewWaves returns the same field on every rank, in a box of side 2π. Some axis needs 3 cells.
+func NewWaves(size [3]int, cfg poisson.Config) *Waves {
+	random, w := rand.New(rand.NewPCG(1, 2)), &Waves{mean: 1}
+	for axis, n := range size {
+		w.values[axis], w.differentiated[axis], w.interpolated[axis] = make([]complex128, n), make([]complex128, n), make([]complex128, n)
+		// The longest wave has first quarter periods along the axis, and each other one step more.
+		ends, first, step := cfg.Boundaries[axis], 0, 2
+		switch {
+		case ends[0] == poisson.Periodic:
+			step = 4
+		case ends[0] != ends[1]:
+			first = 1
+		case ends[0] == poisson.Dirichlet:
+			first = 2
+		}
+		if first != 0 {
+			w.mean = 0
+		}
+		for quarters := first; quarters == first || quarters < 2*n; quarters += step * (1 + n/mostTerms) {
+			amplitude := complex(1+random.Float64(), 0) / complex(float64(1+quarters*quarters), 0)
+			switch {
+			case quarters == 0:
+				w.mean *= real(amplitude)
+			case ends[0] == poisson.Periodic:
+				amplitude *= turn(random.IntN(360), 360)
+			case ends[0] == poisson.Dirichlet:
+				amplitude *= 1i
+			}
+			k, t := response(cfg.Scheme, math.Pi*float64(quarters)/float64(2*n))
+			k *= float64(n) / (2 * math.Pi)
+			for j := range n {
+				value := real(amplitude * turn(quarters*(2*j+1), 8*n))
+				w.values[axis][j] += complex(value, 0)
+				w.differentiated[axis][j] -= complex(k*k*value, 0)
+				w.interpolated[axis][j] += complex(t*t*value, 0)
+			}
+		}
+	}
+	return w
+}
+
+// response returns the gains of a scheme's staggered derivative and interpolation,
+// for a wave that advances by theta in a cell of width 1.
+func response(scheme poisson.Scheme, theta float64) (derivative, interpolation float64) {
+	const alpha = 0.49
+	sin, cos := math.Sincos(theta / 2)
+	switch scheme {
+	case poisson.SecondOrder:
+		return 2 * sin, 1
+	case poisson.Compact: // as polynomials in the half angle
+		return sin * (60 - 17*sin*sin) / (30 - 13.5*sin*sin),
+			cos * (1 + 2*alpha + sin*sin*(0.5-3*alpha+sin*sin*(3-10*alpha)/8)) / (1 + 2*alpha - 4*alpha*sin*sin)
+	}
+	return theta, 1
+}
+
+// Solution is the [Answer] for u.
+func (w *Waves) Solution(field, i, j, k int) complex128 {
+	return product(&w.values, field, i, j, k) - complex(w.mean*float64(field+1), 0)
+}
+
+// Laplacian is the [Answer] for the source.
+func (w *Waves) Laplacian(field, i, j, k int) complex128 {
+	d, m := &w.differentiated, &w.interpolated
+	return (d[0][i]*m[1][j]*m[2][k] + m[0][i]*d[1][j]*m[2][k] + m[0][i]*m[1][j]*d[2][k]) * complex(float64(field+1), 0)
+}
