@@ -23,7 +23,7 @@ type Config struct {
 	// Space is where fields live unless they say otherwise. Zero means Heap.
 	Space Space
 	// Threads is how many threads this rank's plans use, at most 1024. Zero means
-	// its share of the node's cores, within its CPU affinity. Ranks may differ.
+	// its share of the machine's cores, within its CPU affinity. Ranks may differ.
 	Threads int
 }
 

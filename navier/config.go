@@ -26,7 +26,7 @@ type Config struct {
 	Alpha float64
 
 	// Overlap lets one field's transpose run while another's lines are solved. It
-	// pays between nodes, takes more buffers, and does not change the results.
+	// pays between nodes, and does not change the results.
 	Overlap bool
 	Options transpose.Options
 }

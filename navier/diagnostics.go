@@ -132,7 +132,7 @@ func (p *planner[T]) diagnose(tallies []tally) {
 	p.Free(u[:]...)
 
 	divergence := p.Temporary(p.pressure.Size, z)
-	p.divergence(divergence, 1, func(decomp.Pencil) {})
+	p.divergence(divergence, 1, dataflow.Array[T]{}, func(decomp.Pencil) {})
 	p.EachPlane(list(divergence), func(worker, k int) {
 		largest := 0.0
 		for j := divergence.Box.Lo[1]; j < divergence.Box.Hi[1]; j++ {

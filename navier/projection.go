@@ -40,31 +40,44 @@ func (p *planner[T]) toCells(axis decomp.Pencil, dst dataflow.Array[T], factor f
 }
 
 // divergence sets dst to a multiple of the velocity's divergence. It calls prepare
-// for each component just before the pass that reads it.
-func (p *planner[T]) divergence(dst dataflow.Array[T], factor float64, prepare func(i decomp.Pencil)) {
+// for each component before the pass that reads it. forV, if set, is what preparing v waits for.
+func (p *planner[T]) divergence(dst dataflow.Array[T], factor float64, forV dataflow.Array[T], prepare func(i decomp.Pencil)) {
 	var inY [3]dataflow.Array[T]
-	alongX := func(i decomp.Pencil) {
-		prepare(i)
-		a := p.between(x)
-		p.toCells(x, a, 1, list(p.u[i]), i)
-		inY[i] = p.Move(a, y)
+	var prepared [3]bool
+	alongX := func(components ...decomp.Pencil) {
+		for _, i := range components {
+			if !prepared[i] {
+				prepare(i)
+			}
+			a := p.between(x)
+			p.toCells(x, a, 1, list(p.u[i]), i)
+			inY[i] = p.Move(a, y)
+		}
 	}
 	alongY := func(src []dataflow.Array[T], components ...decomp.Pencil) dataflow.Array[T] {
 		a := p.Temporary(p.mesh.staggered(2), y)
 		p.toCells(y, a, 1, src, components...)
-		return p.Move(a, z)
+		return a
 	}
-	alongX(x)
-	alongX(y)
-	// The work on w goes under the first transpose there is.
-	if !p.slabs {
-		alongX(z)
-	}
-	uv := alongY(inY[:z], x, y)
+	var uv, w dataflow.Array[T]
 	if p.slabs {
 		alongX(z)
+		w = alongY(inY[z:], z)
+		if p.config.Overlap { // u is prepared while v is on its way, and w leaves under the work on v
+			p.EndTrip()
+			prepare(x)
+			prepared[x] = true
+			p.Await(forV)
+		}
+		w = p.Move(w, z)
+		alongX(x, y)
+		uv = p.Move(alongY(inY[:z], x, y), z)
+	} else {
+		alongX(x, y, z)
+		uv = p.Move(alongY(inY[:z], x, y), z)
+		w = p.Move(alongY(inY[z:], z), z)
 	}
-	p.toCells(z, dst, factor, list(uv, alongY(inY[z:], z)), x, z)
+	p.toCells(z, dst, factor, list(uv, w), x, z)
 }
 
 // toNodes applies each component's operator along an axis to a multiple of src.

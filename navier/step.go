@@ -95,7 +95,7 @@ func (p *planner[T]) step(solve func() error) {
 	for n, st := range stages {
 		last := n == len(stages)-1
 		near, far := p.rates()
-		p.divergence(p.pressure, 1/p.pressureScale(), func(i decomp.Pencil) {
+		p.divergence(p.pressure, 1/p.pressureScale(), far[y], func(i decomp.Pencil) {
 			p.advance(i, st, near[i], far[i], previous[i], !last)
 			p.imposeWalls(i, st)
 			p.Free(far[i], previous[i])
@@ -128,6 +128,9 @@ func (p *planner[T]) depart(components ...decomp.Pencil) {
 // in X pencils. The far one has been through transposes, and may be on its way still.
 func (p *planner[T]) rates() (near, far [3]dataflow.Array[T]) {
 	nodes := p.u[x].Size
+	if p.slabs {
+		far[z] = p.termsAlongZ(z) // which keeps the link busy through the long trip below
+	}
 	for i := range near {
 		near[i] = p.Temporary(nodes, x)
 	}
@@ -148,17 +151,11 @@ func (p *planner[T]) rates() (near, far [3]dataflow.Array[T]) {
 	p.Free(p.inY[:]...)
 
 	// One component at a time, so that each travels while the next is solved.
-	for i := range z + 1 {
-		sources := list(p.inZ[z])
-		if i != z {
-			sources = append(sources, p.inZ[i])
-		}
-		alongZ := p.Successor(p.inZ[i])
-		p.Pass(z, list(alongZ), sources, func(b *kernel.Builder, in []kernel.Lines) []kernel.Lines {
-			n := in[0].Len()
-			return list(p.terms(b, i, z, in[len(in)-1], in[0], kernel.Lines{}, b.Real(n), b.Real(n)))
-		})
-		far[i] = p.Move(alongZ, y)
+	far[x], far[y] = p.termsAlongZ(x), p.termsAlongZ(y)
+	if p.slabs {
+		p.Free(p.inZ[z])
+	} else {
+		far[z] = p.termsAlongZ(z)
 	}
 	for i := range far {
 		if !p.slabs {
@@ -168,6 +165,26 @@ func (p *planner[T]) rates() (near, far [3]dataflow.Array[T]) {
 		far[i] = p.Move(far[i], x)
 	}
 	return near, far
+}
+
+// termsAlongZ finds a component's terms along z, and starts them back to Y pencils.
+// It frees that component, except for w in slabs, which the other two have yet to use.
+func (p *planner[T]) termsAlongZ(i decomp.Pencil) dataflow.Array[T] {
+	sources := list(p.inZ[z])
+	if i != z {
+		sources = append(sources, p.inZ[i])
+	}
+	var terms dataflow.Array[T]
+	if i == z && p.slabs {
+		terms = p.Temporary(p.inZ[z].Size, z)
+	} else {
+		terms = p.Successor(p.inZ[i])
+	}
+	p.Pass(z, list(terms), sources, func(b *kernel.Builder, in []kernel.Lines) []kernel.Lines {
+		n := in[0].Len()
+		return list(p.terms(b, i, z, in[len(in)-1], in[0], kernel.Lines{}, b.Real(n), b.Real(n)))
+	})
+	return p.Move(terms, y)
 }
 
 // allTerms finds one direction's terms for the three components, from one load of

@@ -178,11 +178,8 @@ func (f *Flow[T]) Copy(a Array[T], to decomp.Pencil) Array[T] {
 	b := f.Temporary(a.Size, to)
 	r := route{a.Size, a.Pencil, to}
 	if g := f.gridOf(a.Size); f.plans[r] == nil && f.err == nil {
-		cfg := transpose.Config{Options: f.options}
-		if f.overlap {
-			cfg.InFlight = 3 // a vector's components, so that all are offered before the link fills
-		}
-		f.plans[r], f.err = transpose.New[T](g, r.from, r.to, cfg)
+		// One in flight at a time: those that share a link would all arrive last.
+		f.plans[r], f.err = transpose.New[T](g, r.from, r.to, transpose.Config{Options: f.options})
 	}
 	plan, dst, src := f.plans[r], f.fieldOf(b), f.fieldOf(a)
 	f.tasks = append(f.tasks, func() error {
@@ -212,6 +209,14 @@ func (f *Flow[T]) fieldOf(a Array[T]) *decomp.Field[T] {
 	field, err := decomp.Alias[T](f.gridOf(a.Size), a.Pencil, a.store.field, [3]int{})
 	f.localErr = cmp.Or(f.localErr, err)
 	return field
+}
+
+// Await has the next task wait until a has arrived, so that a transpose which it
+// starts takes no share of the link before.
+func (f *Flow[T]) Await(a Array[T]) {
+	if f.EndTrip(); a.store != nil {
+		f.tasks = append(f.tasks, func() error { return a.store.settle(false) })
+	}
 }
 
 // Call adds a task that reads and writes a.

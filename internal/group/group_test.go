@@ -3,6 +3,7 @@ package group_test
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync/atomic"
@@ -16,6 +17,13 @@ import (
 	"github.com/pencilfft/pencil/internal/group"
 	"github.com/pencilfft/pencil/internal/ranktest"
 )
+
+func TestNodesOfOneMachineShareItsCores(t *testing.T) {
+	ranktest.Run(t, ranktest.Config{Backends: ranktest.MPICHCluster, Ranks: 2}, func(t *ranktest.T, c *comm.Comm) {
+		require.Equal(t, 2, c.Nodes())
+		assert.LessOrEqual(t, (*group.Group)(c).Cores(), max(1, runtime.NumCPU()/2))
+	})
+}
 
 func TestGroup(t *testing.T) {
 	ranktest.Run(t, ranktest.Config{Ranks: 3}, func(t *ranktest.T, c *comm.Comm) {

@@ -123,6 +123,9 @@ func join(c mpi.Comm, role Role) (g, control *Group, err error) {
 		comm.Poke()
 		j.noteWork(began)
 	}
+	if err := j.surveyCores(comm, rank); err != nil {
+		return nil, nil, err
+	}
 	leader, err := j.surveyNode(comm, rank)
 	if err != nil {
 		return nil, nil, err
@@ -140,27 +143,42 @@ func join(c mpi.Comm, role Role) (g, control *Group, err error) {
 	return newMember(j, rank).everyone(l), control, nil
 }
 
-// surveyNode works out this process's share of its node's cores, and returns
-// the job rank of the node's first process.
+// surveyNode returns the job rank of the node's first process.
 func (j *job) surveyNode(c mpi.Comm, jobRank int) (int64, error) {
 	local, err := c.SplitByNode()
 	if err != nil {
 		return 0, err
 	}
 	defer local.Free() //nolint:errcheck // at worst it lasts until MPI ends
-	rank, size := local.Place()
-	calm := newJob(size)
-	calm.crowded = true
-	node := newMember(calm, rank).everyone(&mpiLink{[2]mpi.Comm{local, local}})
-
-	own, all := affinity(), make([]coreSet, size)
-	if err := node.Allgather(Bytes(all), Bytes(own[:])); err != nil {
-		return 0, err
-	}
-	rivals := max(1, own.rivals(all))
-	j.cores, j.crowded = max(1, min(own.count()/rivals, runtime.GOMAXPROCS(0))), rivals > own.count()
 	leader := []int64{int64(jobRank), int64(os.Getpid())}
-	err = node.Bcast(Bytes(leader), 0)
+	err = surveyors(local).Bcast(Bytes(leader), 0)
 	j.firstPID = int(leader[1])
 	return leader[0], err
+}
+
+// surveyCores works out this process's share of its machine's cores. A machine
+// may hold several of what MPI takes for nodes, in containers or namespaces.
+func (j *job) surveyCores(c mpi.Comm, jobRank int) error {
+	own := seat{machineID(), affinity()}
+	local, err := c.Split(int(own.machine>>33), jobRank)
+	if err != nil {
+		return err
+	}
+	defer local.Free() //nolint:errcheck // at worst it lasts until MPI ends
+	machine := surveyors(local)
+	all := make([]seat, machine.Size())
+	if err := machine.Allgather(Bytes(all), Bytes([]seat{own})); err != nil {
+		return err
+	}
+	cores, rivals := own.cores.count(), max(1, own.rivals(all))
+	j.cores, j.crowded = max(1, min(cores/rivals, runtime.GOMAXPROCS(0))), rivals > cores
+	return nil
+}
+
+// surveyors returns a group for use before the job has one.
+func surveyors(c mpi.Comm) *Group {
+	rank, size := c.Place()
+	calm := newJob(size)
+	calm.crowded = true
+	return newMember(calm, rank).everyone(&mpiLink{[2]mpi.Comm{c, c}})
 }
