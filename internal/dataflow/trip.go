@@ -14,11 +14,12 @@ import (
 
 // A trip is one pass along z, or several along x and y that take each plane in turn.
 type trip[T decomp.Real] struct {
-	team     *team.Team
-	ranks    *group.Group
-	alongZ   bool
-	zLo, zHi int
-	legs     []*leg[T]
+	team      *team.Team
+	ranks     *group.Group
+	attending bool
+	alongZ    bool
+	zLo, zHi  int
+	legs      []*leg[T]
 }
 
 // A leg is a pass, or a function that visits planes.
@@ -76,7 +77,7 @@ func (f *Flow[T]) join(l *leg[T], alongZ bool) {
 		}
 	}
 	if f.trip == nil {
-		f.trip = &trip[T]{team: access.Team(f.grid), ranks: access.Group(f.grid), alongZ: alongZ}
+		f.trip = &trip[T]{team: access.Team(f.grid), ranks: access.Group(f.grid), attending: f.overlap && f.options.NoBackground, alongZ: alongZ}
 	}
 	if !first.Box.Empty() {
 		f.trip.zLo, f.trip.zHi = first.Box.Lo[2], first.Box.Hi[2]
@@ -172,7 +173,7 @@ func (t *trip[T]) Work(worker, workers int) {
 			job := &l.jobs[worker].Job
 			job.Share, job.Shares = worker*slicesAlongZ+slice, workers*slicesAlongZ
 			l.pass.Run(worker, job)
-			t.attend(worker, workers)
+			t.attend(worker)
 		}
 		return
 	}
@@ -188,16 +189,16 @@ func (t *trip[T]) Work(worker, workers int) {
 				l.visit(worker, k)
 			}
 		}
-		t.attend(worker, workers)
+		t.attend(worker)
 	}
 }
 
 // slicesAlongZ is how often a pass along z, which has no planes, attends to transposes.
 const slicesAlongZ = 16
 
-// attend keeps the transposes in flight moving, unless there is a core to spare for that.
-func (t *trip[T]) attend(worker, workers int) {
-	if worker == 0 && workers >= t.ranks.Cores() {
-		t.ranks.Attend()
+// attend keeps the transposes in flight moving, if no background goroutine does.
+func (t *trip[T]) attend(worker int) {
+	for moved := worker == 0 && t.attending; moved; {
+		moved = t.ranks.Progress()
 	}
 }

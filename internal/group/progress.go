@@ -18,8 +18,9 @@ type Task interface {
 	Poll() (moved, done bool)
 }
 
-// backgroundPause is short enough to keep a socket's buffer from draining.
-const backgroundPause = 200 * time.Microsecond
+// The background goroutine's pauses double from firstPause to longestSleep while no
+// task moves: each waking costs the computation, but a socket's buffer must not drain.
+const firstPause = 125 * time.Microsecond
 
 // eagerPolls bounds the polls in a row that follow a mere guess that MPI is
 // moving data, for a wrong guess takes a core from the computation.
@@ -84,16 +85,6 @@ func (g *Group) Progress() bool {
 	return g.pollAndUnlock()
 }
 
-// Attend does all the background work that can be done now. A computation that
-// leaves the background goroutine no core calls it every millisecond or so: the
-// scheduler would give the two equal shares, and the link would idle meanwhile.
-func (g *Group) Attend() {
-	for e, moved := &g.self.engine, true; moved && e.wanted.Load() > 0; {
-		e.polling.Lock()
-		moved = g.pollAndUnlock()
-	}
-}
-
 func (g *Group) pollAndUnlock() bool {
 	e := &g.self.engine
 	defer e.polling.Unlock()
@@ -132,23 +123,22 @@ func (g *Group) pollInBackground(wake <-chan struct{}) {
 		}
 	}()
 	e := &g.self.engine
-	if !g.InProcess() {
-		Prompt()
-	}
-	eager := 0
 	for range wake {
+		eager, pause := 0, firstPause
 		for e.wanted.Load() > 0 && !e.stopped.Load() && g.Err() == nil {
 			switch work := e.job.work.Load(); {
 			case g.Progress():
+				eager, pause = 0, firstPause
+				continue
 			case e.job.work.Load() != work && eager < eagerPolls:
 				eager++
 				continue
 			case g.InProcess():
-				time.Sleep(backgroundPause)
+				time.Sleep(pause)
 			default:
-				sleepThread(backgroundPause)
+				sleepThread(pause)
 			}
-			eager = 0
+			eager, pause = 0, min(2*pause, longestSleep)
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -18,18 +17,6 @@ func yieldThread() { unix.RawSyscallNoError(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 func sleepThread(d time.Duration) {
 	span := unix.NsecToTimespec(d.Nanoseconds())
 	_ = unix.Nanosleep(&span, nil) // waking early is harmless
-}
-
-// Prompt gives the calling goroutine a thread of its own, which the scheduler runs
-// as soon as it wakes. A poller that shares a core with a computation would otherwise
-// wait out the computation's time slice, while the link idles. Its share of the core
-// stays the same. Linux before 6.12 ignores the request.
-func Prompt() {
-	runtime.LockOSThread() // the thread ends with the goroutine
-	if attr, err := unix.SchedGetAttr(0, 0); err == nil {
-		attr.Runtime = uint64(100 * time.Microsecond) // the shortest slice
-		_ = unix.SchedSetAttr(0, attr, 0)             // it is only slower without
-	}
 }
 
 // processLock returns a lock that the processes who name one pid share, and that

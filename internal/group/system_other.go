@@ -13,6 +13,3 @@ func processLock(int) (try func() bool, release func()) {
 }
 
 func affinity() (cores coreSet) { return cores }
-
-// Prompt does nothing outside Linux.
-func Prompt() {}
