@@ -36,7 +36,8 @@ type Config struct {
 	// return such a pair.
 	InPlace bool
 	// DestroyInput lets Backward overwrite the spectrum, which can then serve as
-	// the work array in both directions. ScratchBytes shows what that saves.
+	// the work array in both directions. ScratchBytes shows what that saves. On a
+	// grid in shared memory, the spectrum must be in shared memory too.
 	DestroyInput bool
 
 	Options transpose.Options

@@ -58,8 +58,7 @@ func (s Sequence) Run() error {
 // number of arrays and adds more only when all are in use, so any that are to
 // drain in the background must be counted.
 func New[T decomp.Real](g *decomp.Grid, arrays int, options transpose.Options, overlap bool) *Flow[T] {
-	// With no core to spare, a poller's waking costs more than the passes' polling between planes.
-	options.NoBackground = options.NoBackground || g.Threads() >= access.Group(g).Cores()
+	options.NoBackground = options.NoBackground || !access.SpareCore(g)
 	f := &Flow[T]{grid: g, options: options, overlap: overlap, grids: map[[3]int]*decomp.Grid{}, plans: map[route]*transpose.Plan[T]{}}
 	for range arrays {
 		f.grow()

@@ -24,9 +24,9 @@ type loan struct {
 const lentSignal signal = 0
 
 var (
-	errNoLoan      = errors.New("transpose: the route has not been lent a field")
-	errPrivateLoan = errors.New("transpose: on a grid in shared memory this plan needs the same shared field from every rank; " +
-		"make it with decomp.NewField")
+	errNoLoan      = errors.New("fft: the route has not been lent a field")
+	errPrivateLoan = errors.New("fft: with DestroyInput on a grid in shared memory, every rank must give the same shared spectrum; " +
+		"make it with NewFields")
 )
 
 // worthLending reports whether the last hop's offer saves memory and can work.

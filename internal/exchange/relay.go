@@ -147,7 +147,7 @@ func (r *Relay) Stored(zEnd int) error {
 		if first {
 			r.busy.Store(true)
 			route.hold()
-			route.group.Start((*relayTask)(r), !route.chosen.NoBackground)
+			route.group.Start((*relayTask)(r), route.background)
 		}
 		start := time.Now()
 		route.group.Progress()

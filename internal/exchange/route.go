@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/access"
 )
 
 // A Hop is one exchange of a transform: an array of this global size goes from one pencil to another.
@@ -34,6 +35,7 @@ type Route struct {
 	stored, released uint64 // relays so far
 	latest           *Relay // opened
 	loan             *loan  // nil unless the route borrows
+	background       bool   // else data moves as the passes store and await their slabs
 }
 
 // The signals of a route, which count relays.
@@ -51,7 +53,7 @@ func NewRoute(g *decomp.Grid, pkg string, hops []Hop, batch int, opts Options) (
 	}
 	var r *Route
 	err := build(g, brief{pkg, opts, mistake, fmt.Sprint("batches of ", batch, " through ", hops)}, func(p *plan) error {
-		r = &Route{plan: p}
+		r = &Route{plan: p, background: !opts.NoBackground && access.SpareCore(g)}
 		return r.lay(g, hops, batch)
 	})
 	if err != nil {

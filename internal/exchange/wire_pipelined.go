@@ -49,14 +49,9 @@ func (w *pipelinedWire) poll(packed int) (arrived int, done bool, err error) {
 	return w.recvs.ended, done, err
 }
 
-// window is how many chunks may be on their way at once. An MPI shares the link among
-// all the messages that have matched, so that with no limit all would arrive last.
-const window = 4
-
-// mayReceive reports whether a chunk is in the window, and this rank has offered its
-// own parcels of it. A peer that was let send sooner would queue its answer to the
-// offer behind its data, and the two directions of the link would take turns.
+// mayReceive reports whether this rank has offered its own parcels of a chunk. A peer
+// that was let send sooner would queue its answer to the offer behind its data, and
+// the two directions of the link would take turns.
 func (w *pipelinedWire) mayReceive(chunk int) bool {
-	return chunk < w.recv.parcels[w.recvs.ended].chunk+window &&
-		(w.sends.started == len(w.send.parcels) || w.send.parcels[w.sends.started].chunk > chunk)
+	return w.sends.started == len(w.send.parcels) || w.send.parcels[w.sends.started].chunk > chunk
 }

@@ -34,6 +34,8 @@ type bed struct {
 	draw // alike on all ranks of the grid
 	grid *decomp.Grid
 	cfg  Config
+	// keepSpace puts every field in the grid's memory space.
+	keepSpace bool
 }
 
 func (cfg Config) runCase(world *comm.Comm, seed uint64) error {
@@ -42,7 +44,7 @@ func (cfg Config) runCase(world *comm.Comm, seed uint64) error {
 		return err
 	}
 	defer c.Close()
-	b := bed{draw: draw{rand.New(rand.NewPCG(seed, 1+uint64(part)))}, cfg: cfg}
+	b := bed{draw: draw{rand.New(rand.NewPCG(seed, 1+uint64(part)))}, cfg: cfg, keepSpace: cfg.Device}
 	if b.grid, err = decomp.New(c, b.drawGrid(c.Size())); err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func TestChecksSeeStaleData(t *testing.T) {
 		g, err := decomp.New(c, decomp.Config{Size: [3]int{7, 6, 5}})
 		require.NoError(t, err)
 		defer g.Close()
-		b := bed{draw{rand.New(rand.NewPCG(1, 2))}, g, Config{Methods: []transpose.Method{transpose.Auto}}}
+		b := bed{draw: draw{rand.New(rand.NewPCG(1, 2))}, grid: g, cfg: Config{Methods: []transpose.Method{transpose.Auto}}}
 		for _, newTask := range []func(bed) (*task, error){newTranspose[float32], newHalo[float64], drawTransform, newSolve[float32], newAlltoallv} {
 			task, err := newTask(b)
 			require.NoError(t, err)

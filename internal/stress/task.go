@@ -44,7 +44,7 @@ func drawFields[T decomp.Elem](b bed, g *decomp.Grid, p decomp.Pencil, count int
 		if b.oneIn(3) {
 			cfg.Ghosts = [3]int{b.IntN(3), b.IntN(3), b.IntN(3)}
 		}
-		if b.oneIn(4) && !b.cfg.Device {
+		if b.oneIn(4) && !b.keepSpace {
 			cfg.Space = pick(b.draw, decomp.Heap, decomp.Shared)
 		}
 		if fields[n], err = decomp.NewFieldWith[T](g, p, cfg); err != nil {
@@ -162,6 +162,7 @@ func newTransform[P, S decomp.Elem](b bed, cfg fft.Config) (*task, error) {
 func drawPairs[P, S decomp.Elem](b bed, plan *fft.Plan[P, S], cfg fft.Config) (points known.Batch[P], modes known.Batch[S], err error) {
 	if !cfg.InPlace {
 		if points, err = drawFields[P](b, b.grid, cfg.Physical, cfg.Batch); err == nil {
+			b.keepSpace = b.keepSpace || cfg.DestroyInput && b.grid.Space() == decomp.Shared // peers work in the spectrum
 			modes, err = drawFields[S](b, plan.SpectralGrid(), plan.SpectralPencil(), cfg.Batch)
 		}
 		return points, modes, err
