@@ -196,17 +196,17 @@ func TestFaults(t *testing.T) {
 			random, f := rand.New(rand.NewPCG(uint64(n), 0)), faults[n%len(faults)]
 			cfg.Nodes = 1 + random.IntN(2)
 			t.Run(fmt.Sprintf("%d, %s, on %d nodes", n, f.name, cfg.Nodes), func(t *testing.T) {
-				checkFault(t, startJob(t, pencil, cfg, f.proxies), f, cfg.Nodes, random)
+				checkFault(t, startJob(t, pencil, cfg, f.proxies), f, cfg, random)
 			})
 		}
 	})
 }
 
-func checkFault(t *testing.T, j *job, f fault, nodes int, random *rand.Rand) {
+func checkFault(t *testing.T, j *job, f fault, cfg ranktest.Config, random *rand.Rand) {
 	var ranks, proxies []int
 	require.Eventually(t, func() bool {
 		ranks, proxies = j.processes()
-		return len(ranks) == 4 && len(proxies) == nodes*f.proxies
+		return len(ranks) == 4 && len(proxies) == cfg.Nodes*f.proxies
 	}, time.Minute, 10*time.Millisecond)
 	if random.IntN(4) > 0 { // else during start-up
 		require.Eventually(t, func() bool { _, err := os.Stat(j.file("u")); return err == nil }, time.Minute, 10*time.Millisecond)
@@ -227,7 +227,9 @@ func checkFault(t *testing.T, j *job, f fault, nodes int, random *rand.Rand) {
 	case status := <-j.status:
 		require.Regexp(t, `^[1-9]`, status)
 	case <-time.After(time.Until(deadline)):
-		require.Fail(t, "the job goes on")
+		// Open MPI 4.1's daemon can deadlock as it ends, under any program that dies inside MPI_Init.
+		require.True(t, existed != nil && cfg.Backends == ranktest.OpenMPICluster, "the job goes on")
+		t.Log("the launcher has not ended")
 	}
 	require.Eventually(t, func() bool { return len(slices.Concat(j.processes())) == 0 }, max(time.Until(deadline), time.Second), time.Millisecond)
 

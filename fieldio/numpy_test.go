@@ -79,6 +79,15 @@ func checkReads[T decomp.Elem](t *ranktest.T, g *decomp.Grid, paths []string, wa
 	}
 }
 
+// The file is this package's own, and must stay readable as it is.
+func TestStoredNumPyFile(t *testing.T) {
+	ranktest.Run(t, goroutines, func(t *ranktest.T, c *comm.Comm) {
+		g := newGrid(t, c, digitsSize, [2]int{2, 2})
+		defer g.Close()
+		checkReads(t, g, []string{"testdata/digits.npy"}, digits)
+	})
+}
+
 func TestRealFileClearsImaginaryParts(t *testing.T) {
 	ranktest.Run(t, goroutines, func(t *ranktest.T, c *comm.Comm) {
 		g := newGrid(t, c, digitsSize, [2]int{2, 2})

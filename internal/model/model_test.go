@@ -188,6 +188,10 @@ func TestMachineFile(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, want, m)
 
+	m, err = ReadMachine("testdata/format1.json")
+	require.NoError(t, err)
+	assert.Equal(t, Machine{1, "two nodes", 2e-6, 1.25e10, 1e11, 1e10, 2e10}, m)
+
 	_, err = read(`{"latancy": 1}`)
 	assert.ErrorContains(t, err, "latancy")
 	_, err = read(`{"format": 2, "hops": 3}`)
