@@ -98,7 +98,7 @@ func TestScratch(t *testing.T) {
 	ranktest.Run(t, ranktest.Config{Backends: ranktest.Goroutines | ranktest.MPI}, func(t *ranktest.T, c *comm.Comm) {
 		scratch := func(procs [2]int, cfg fft.Config) float64 {
 			cfg.Options.Method = transpose.Shm
-			b := newBed[complex128, complex128](t, c, decomp.Config{Size: [3]int{128, 96, 112}, Procs: procs, Threads: 1, Space: decomp.Shared}, cfg)
+			b := newBed[complex128, complex128](t, c, decomp.Config{Size: [3]int{192, 144, 112}, Procs: procs, Threads: 1, Space: decomp.Shared}, cfg)
 			defer b.grid.Close()
 			return float64(b.ScratchBytes()) / float64(16*len(b.u.Data()))
 		}

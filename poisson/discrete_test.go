@@ -3,9 +3,12 @@ package poisson_test
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
@@ -181,5 +184,24 @@ func TestSinglePrecisionInALongChannel(t *testing.T) {
 			f := noise(seeded(3), tr.size)
 			assert.Less(t, solve[float32](t, c, tr, f).distance(solve[float64](t, c, tr, f)), 2e-5, tr)
 		}
+	})
+}
+
+// Arrays that no cache holds take other paths through the vector kernels, but
+// not through the portable ones.
+func TestEnginesAgreeOnALargeSolve(t *testing.T) {
+	if testing.Short() {
+		t.Skip("tens of megabytes")
+	}
+	onGoroutines(t, 2, func(t *ranktest.T, c *comm.Comm) {
+		var solutions [2][]float64
+		for i, engine := range []fft.Engine{fft.Auto, fft.Portable} {
+			b := newBed(t, c, decomp.Config{Size: [3]int{150, 126, 80}}, poisson.Config{Length: box, Engine: engine})
+			b.f.Fill(rough)
+			require.NoError(t, b.Solve(b.u, b.f))
+			solutions[i] = slices.Clone(b.u.Data())
+			require.NoError(t, b.grid.Close())
+		}
+		assert.Less(t, floats.Distance(solutions[0], solutions[1], 2)/floats.Norm(solutions[1], 2), 1e-12)
 	})
 }

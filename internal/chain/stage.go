@@ -70,7 +70,7 @@ func (p *pass) arrays(worker int) sweep.Arrays {
 
 // describe fills in what a worker's job needs to know of the pass.
 func (p *pass) describe(job *sweep.Job, worker int) {
-	job.Arrays, job.Stream, job.Distant = p.arrays(worker), p.stream, p.distant
+	job.Arrays, job.Stream, job.Abreast, job.Distant = p.arrays(worker), p.stream, p.stream, p.distant
 	if job.Arrays[kernel.Source][0].Data == job.Arrays[kernel.Destination][0].Data {
 		// In place, the lines are in cache by the time they are stored.
 		job.Stream, job.Distant[kernel.Destination] = false, false

@@ -144,6 +144,7 @@ func (t *trip[T]) adviseCaches(ranksOnNode int) {
 		}
 		for i := range l.jobs {
 			l.jobs[i].Distant = [2]bool{sweep.Distant(cold[0]), sweep.Distant(cold[1])}
+			l.jobs[i].Abreast = sweep.Streams(cold[kernel.Source] * ranksOnNode)
 			l.jobs[i].Stream = stream && sweep.Streams(cold[kernel.Destination]*ranksOnNode)
 		}
 	}

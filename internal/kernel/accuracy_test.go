@@ -160,24 +160,44 @@ func (g guarded[T]) take(line, j int) complex128 {
 }
 
 // A way is one of the paths by which lines reach a program.
-type way struct{ sideBySide, partial, stream bool }
+type way struct{ sideBySide, partial, abreast, stream bool }
 
-var ways = []way{{true, false, false}, {true, false, true}, {true, true, false}, {false, false, false}, {false, false, true}}
+var ways = []way{
+	{},
+	{stream: true},
+	{sideBySide: true},
+	{sideBySide: true, stream: true},
+	{sideBySide: true, partial: true},
+	{sideBySide: true, abreast: true},
+	{sideBySide: true, abreast: true, stream: true},
+}
+
+// tiles returns how many tiles' lines go at once.
+func (w way) tiles() int {
+	if w.abreast {
+		return 3
+	}
+	return 1
+}
 
 func run[T float](p *Program, w way, dst, src guarded[T], lines int, parameters func(*tile)) {
 	size := p.machine.RealBytes
 	arrays := [2]guarded[T]{Source: src, Destination: dst}
 	if w.sideBySide {
-		a := p.Across()
+		a := p.Abreast(w.tiles())
 		for s, g := range arrays {
 			for j := range g.len {
 				a.Offsets(Side(s))[j] = j * g.element * size
 			}
 			a.Commit(Side(s))
-			a.PrefetchTile(Side(s), uintptr(g.pointer()))
+			a.PrefetchAll(Side(s), uintptr(g.pointer()))
 		}
 		parameters(a.tile)
-		a.Run(dst.pointer(), src.pointer(), lines, w.stream)
+		if w.abreast {
+			a.RunAll(dst.pointer(), src.pointer(), w.stream)
+		} else {
+			a.Run(dst.pointer(), src.pointer(), lines, w.stream)
+		}
 		Fence()
 		return
 	}
@@ -189,7 +209,7 @@ func run[T float](p *Program, w way, dst, src guarded[T], lines int, parameters 
 			table[a.Slot(line)] = line * g.line * size
 		}
 		segment := p.Segment(Side(s), 0, g.len)
-		a.Move(&segment, g.pointer(), table, w.stream)
+		a.Move(&segment, g.pointer(), table, w.stream && a.Streams())
 		if Side(s) == Source {
 			a.Compute()
 		}
@@ -200,7 +220,7 @@ func run[T float](p *Program, w way, dst, src guarded[T], lines int, parameters 
 // worstError runs p on multiples of the problem, checks the guards, and returns
 // the largest relative L2 error of a lane.
 func worstError[T float](t *testing.T, rng *rand.Rand, p *Program, pr problem, w way, scale float64) float64 {
-	lines := p.Lines()
+	lines := w.tiles() * p.Lines()
 	if w.partial {
 		lines = 1 + rng.IntN(lines-1)
 	}
@@ -313,7 +333,7 @@ func checkDivide[T float](t *testing.T, m Machine, w way, axis Axis) {
 	b := NewBuilder(m)
 	in := b.Points(axis)
 	program := b.Program(in, b.Divide(b.Forward(axis, in, 1), p, q, 0))
-	lines := program.Lines()
+	lines := w.tiles() * program.Lines()
 	src := newGuarded[T](axis.Points, lines, axis.Real, w.sideBySide)
 	dst := newGuarded[T](axis.Points, lines, program.out.real, w.sideBySide)
 	for line := range lines {

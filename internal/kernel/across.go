@@ -17,8 +17,10 @@ type fieldRows struct {
 }
 
 // Across returns a tile for lines that lie side by side.
-func (p *Program) Across() *Across {
-	a := &Across{tile: p.newTile()}
+func (p *Program) Across() *Across { return p.across(1) }
+
+func (p *Program) across(tiles int) *Across {
+	a := &Across{tile: p.newTile(tiles)}
 	for s := range a.sides {
 		side := p.port(Side(s))
 		rows := len(side.offsets) * len(side.offsets[0])
@@ -79,17 +81,19 @@ func (a *Across) Run(dst, src unsafe.Pointer, lines int, stream bool) {
 	} else {
 		a.move(Source, src, lines, false)
 	}
-	if !whole || a.out.fused == nil {
+	var store routine
+	if whole && a.out.fused != nil {
+		if store = steps[len(steps)-1].store; stream {
+			store = steps[len(steps)-1].stream
+		}
+	}
+	if store == nil {
 		a.compute(steps)
 		a.move(Destination, dst, lines, stream)
 		return
 	}
 	a.compute(steps[:len(steps)-1])
 	last := &steps[len(steps)-1]
-	store := last.store
-	if stream {
-		store = last.stream
-	}
 	a.call.coefficients = last.coefficients
 	a.run(store, dst, a.sides[Destination].fused, a.memory, last.src, last.count)
 }

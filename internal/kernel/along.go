@@ -8,7 +8,7 @@ type Along struct{ *tile }
 
 // Along returns a tile for contiguous lines.
 func (p *Program) Along() *Along {
-	a := &Along{p.newTile()}
+	a := &Along{p.newTile(1)}
 	for _, side := range []*port{&p.in, &p.out} {
 		a.vectors += 2 * len(side.offsets) * len(side.offsets[0])
 	}
@@ -52,9 +52,12 @@ func (p *Program) Segment(s Side, lo, hi int) Segment {
 	return segment
 }
 
+// Streams reports whether Move can bypass the cache.
+func (a *Along) Streams() bool { return a.routines.lines.stream != nil }
+
 // Move copies a segment between the tile and the lines that start at field plus
-// their entries in lines. With stream, stores bypass the cache, and the lines
-// must start at multiples of 64 bytes.
+// their entries in lines. With stream, which needs Streams, stores bypass the
+// cache, and the lines must start at multiples of 64 bytes.
 func (a *Along) Move(s *Segment, field unsafe.Pointer, lines []int, stream bool) {
 	m, lanes := &a.routines.lines, a.machine.lanes()
 	whole, part := m.load, m.loadPart

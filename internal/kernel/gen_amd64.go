@@ -23,8 +23,8 @@ var (
 func avx2f64() *routines {
 	return &routines{
 		operations: map[string]variants{
-			"multiply":           {tile: avx2f64Multiply, load: avx2f64MultiplyLoad, store: avx2f64MultiplyStore, stream: avx2f64MultiplyStream},
-			"mix":                {tile: avx2f64Mix, load: avx2f64MixLoad, store: avx2f64MixStore, stream: avx2f64MixStream},
+			"multiply":           {tile: avx2f64Multiply, load: avx2f64MultiplyLoad, store: avx2f64MultiplyStore},
+			"mix":                {tile: avx2f64Mix, load: avx2f64MixLoad, store: avx2f64MixStore},
 			"separate":           {tile: avx2f64Separate},
 			"combine":            {tile: avx2f64Combine},
 			"radix2":             {tile: avx2f64Radix2},
@@ -40,21 +40,21 @@ func avx2f64() *routines {
 			"radix7":             {tile: avx2f64Radix7},
 			"twiddle7":           {tile: avx2f64Twiddle7},
 			"radix8":             {tile: avx2f64Radix8, load: avx2f64Radix8Load},
-			"twiddle8":           {tile: avx2f64Twiddle8, store: avx2f64Twiddle8Store, stream: avx2f64Twiddle8Stream},
+			"twiddle8":           {tile: avx2f64Twiddle8, store: avx2f64Twiddle8Store},
 			"radix9":             {tile: avx2f64Radix9},
 			"twiddle9":           {tile: avx2f64Twiddle9},
 			"radix10":            {tile: avx2f64Radix10, load: avx2f64Radix10Load},
-			"twiddle10":          {tile: avx2f64Twiddle10, store: avx2f64Twiddle10Store, stream: avx2f64Twiddle10Stream},
+			"twiddle10":          {tile: avx2f64Twiddle10, store: avx2f64Twiddle10Store},
 			"radix11":            {tile: avx2f64Radix11},
 			"twiddle11":          {tile: avx2f64Twiddle11},
 			"radix12":            {tile: avx2f64Radix12, load: avx2f64Radix12Load},
-			"twiddle12":          {tile: avx2f64Twiddle12, store: avx2f64Twiddle12Store, stream: avx2f64Twiddle12Stream},
+			"twiddle12":          {tile: avx2f64Twiddle12, store: avx2f64Twiddle12Store},
 			"radix13":            {tile: avx2f64Radix13},
 			"twiddle13":          {tile: avx2f64Twiddle13},
 			"radix16":            {tile: avx2f64Radix16, load: avx2f64Radix16Load},
-			"twiddle16":          {tile: avx2f64Twiddle16, store: avx2f64Twiddle16Store, stream: avx2f64Twiddle16Stream},
+			"twiddle16":          {tile: avx2f64Twiddle16, store: avx2f64Twiddle16Store},
 			"radix20":            {tile: avx2f64Radix20, load: avx2f64Radix20Load},
-			"twiddle20":          {tile: avx2f64Twiddle20, store: avx2f64Twiddle20Store, stream: avx2f64Twiddle20Stream},
+			"twiddle20":          {tile: avx2f64Twiddle20, store: avx2f64Twiddle20Store},
 			"divideComplex":      {tile: avx2f64DivideComplex},
 			"divideReals":        {tile: avx2f64DivideReals},
 			"eliminateRowSums1":  {tile: avx2f64EliminateRowSums1},
@@ -88,7 +88,6 @@ func avx2f64() *routines {
 			loadPart:  avx2f64LinesLoadPart,
 			store:     avx2f64LinesStore,
 			storePart: avx2f64LinesStorePart,
-			stream:    avx2f64LinesStream,
 		},
 	}
 }
@@ -103,9 +102,6 @@ func avx2f64MultiplyLoad(c *call)
 func avx2f64MultiplyStore(c *call)
 
 //go:noescape
-func avx2f64MultiplyStream(c *call)
-
-//go:noescape
 func avx2f64Mix(c *call)
 
 //go:noescape
@@ -113,9 +109,6 @@ func avx2f64MixLoad(c *call)
 
 //go:noescape
 func avx2f64MixStore(c *call)
-
-//go:noescape
-func avx2f64MixStream(c *call)
 
 //go:noescape
 func avx2f64Separate(c *call)
@@ -172,9 +165,6 @@ func avx2f64Twiddle8(c *call)
 func avx2f64Twiddle8Store(c *call)
 
 //go:noescape
-func avx2f64Twiddle8Stream(c *call)
-
-//go:noescape
 func avx2f64Radix9(c *call)
 
 //go:noescape
@@ -191,9 +181,6 @@ func avx2f64Twiddle10(c *call)
 
 //go:noescape
 func avx2f64Twiddle10Store(c *call)
-
-//go:noescape
-func avx2f64Twiddle10Stream(c *call)
 
 //go:noescape
 func avx2f64Radix11(c *call)
@@ -214,9 +201,6 @@ func avx2f64Twiddle12(c *call)
 func avx2f64Twiddle12Store(c *call)
 
 //go:noescape
-func avx2f64Twiddle12Stream(c *call)
-
-//go:noescape
 func avx2f64Radix13(c *call)
 
 //go:noescape
@@ -235,9 +219,6 @@ func avx2f64Twiddle16(c *call)
 func avx2f64Twiddle16Store(c *call)
 
 //go:noescape
-func avx2f64Twiddle16Stream(c *call)
-
-//go:noescape
 func avx2f64Radix20(c *call)
 
 //go:noescape
@@ -248,9 +229,6 @@ func avx2f64Twiddle20(c *call)
 
 //go:noescape
 func avx2f64Twiddle20Store(c *call)
-
-//go:noescape
-func avx2f64Twiddle20Stream(c *call)
 
 //go:noescape
 func avx2f64DivideComplex(c *call)
@@ -333,14 +311,11 @@ func avx2f64LinesStore(c *call)
 //go:noescape
 func avx2f64LinesStorePart(c *call)
 
-//go:noescape
-func avx2f64LinesStream(c *call)
-
 func avx2f32() *routines {
 	return &routines{
 		operations: map[string]variants{
-			"multiply":           {tile: avx2f32Multiply, load: avx2f32MultiplyLoad, store: avx2f32MultiplyStore, stream: avx2f32MultiplyStream},
-			"mix":                {tile: avx2f32Mix, load: avx2f32MixLoad, store: avx2f32MixStore, stream: avx2f32MixStream},
+			"multiply":           {tile: avx2f32Multiply, load: avx2f32MultiplyLoad, store: avx2f32MultiplyStore},
+			"mix":                {tile: avx2f32Mix, load: avx2f32MixLoad, store: avx2f32MixStore},
 			"separate":           {tile: avx2f32Separate},
 			"combine":            {tile: avx2f32Combine},
 			"radix2":             {tile: avx2f32Radix2},
@@ -356,21 +331,21 @@ func avx2f32() *routines {
 			"radix7":             {tile: avx2f32Radix7},
 			"twiddle7":           {tile: avx2f32Twiddle7},
 			"radix8":             {tile: avx2f32Radix8, load: avx2f32Radix8Load},
-			"twiddle8":           {tile: avx2f32Twiddle8, store: avx2f32Twiddle8Store, stream: avx2f32Twiddle8Stream},
+			"twiddle8":           {tile: avx2f32Twiddle8, store: avx2f32Twiddle8Store},
 			"radix9":             {tile: avx2f32Radix9},
 			"twiddle9":           {tile: avx2f32Twiddle9},
 			"radix10":            {tile: avx2f32Radix10, load: avx2f32Radix10Load},
-			"twiddle10":          {tile: avx2f32Twiddle10, store: avx2f32Twiddle10Store, stream: avx2f32Twiddle10Stream},
+			"twiddle10":          {tile: avx2f32Twiddle10, store: avx2f32Twiddle10Store},
 			"radix11":            {tile: avx2f32Radix11},
 			"twiddle11":          {tile: avx2f32Twiddle11},
 			"radix12":            {tile: avx2f32Radix12, load: avx2f32Radix12Load},
-			"twiddle12":          {tile: avx2f32Twiddle12, store: avx2f32Twiddle12Store, stream: avx2f32Twiddle12Stream},
+			"twiddle12":          {tile: avx2f32Twiddle12, store: avx2f32Twiddle12Store},
 			"radix13":            {tile: avx2f32Radix13},
 			"twiddle13":          {tile: avx2f32Twiddle13},
 			"radix16":            {tile: avx2f32Radix16, load: avx2f32Radix16Load},
-			"twiddle16":          {tile: avx2f32Twiddle16, store: avx2f32Twiddle16Store, stream: avx2f32Twiddle16Stream},
+			"twiddle16":          {tile: avx2f32Twiddle16, store: avx2f32Twiddle16Store},
 			"radix20":            {tile: avx2f32Radix20, load: avx2f32Radix20Load},
-			"twiddle20":          {tile: avx2f32Twiddle20, store: avx2f32Twiddle20Store, stream: avx2f32Twiddle20Stream},
+			"twiddle20":          {tile: avx2f32Twiddle20, store: avx2f32Twiddle20Store},
 			"divideComplex":      {tile: avx2f32DivideComplex},
 			"divideReals":        {tile: avx2f32DivideReals},
 			"eliminateRowSums1":  {tile: avx2f32EliminateRowSums1},
@@ -404,7 +379,6 @@ func avx2f32() *routines {
 			loadPart:  avx2f32LinesLoadPart,
 			store:     avx2f32LinesStore,
 			storePart: avx2f32LinesStorePart,
-			stream:    avx2f32LinesStream,
 		},
 	}
 }
@@ -419,9 +393,6 @@ func avx2f32MultiplyLoad(c *call)
 func avx2f32MultiplyStore(c *call)
 
 //go:noescape
-func avx2f32MultiplyStream(c *call)
-
-//go:noescape
 func avx2f32Mix(c *call)
 
 //go:noescape
@@ -429,9 +400,6 @@ func avx2f32MixLoad(c *call)
 
 //go:noescape
 func avx2f32MixStore(c *call)
-
-//go:noescape
-func avx2f32MixStream(c *call)
 
 //go:noescape
 func avx2f32Separate(c *call)
@@ -488,9 +456,6 @@ func avx2f32Twiddle8(c *call)
 func avx2f32Twiddle8Store(c *call)
 
 //go:noescape
-func avx2f32Twiddle8Stream(c *call)
-
-//go:noescape
 func avx2f32Radix9(c *call)
 
 //go:noescape
@@ -507,9 +472,6 @@ func avx2f32Twiddle10(c *call)
 
 //go:noescape
 func avx2f32Twiddle10Store(c *call)
-
-//go:noescape
-func avx2f32Twiddle10Stream(c *call)
 
 //go:noescape
 func avx2f32Radix11(c *call)
@@ -530,9 +492,6 @@ func avx2f32Twiddle12(c *call)
 func avx2f32Twiddle12Store(c *call)
 
 //go:noescape
-func avx2f32Twiddle12Stream(c *call)
-
-//go:noescape
 func avx2f32Radix13(c *call)
 
 //go:noescape
@@ -551,9 +510,6 @@ func avx2f32Twiddle16(c *call)
 func avx2f32Twiddle16Store(c *call)
 
 //go:noescape
-func avx2f32Twiddle16Stream(c *call)
-
-//go:noescape
 func avx2f32Radix20(c *call)
 
 //go:noescape
@@ -564,9 +520,6 @@ func avx2f32Twiddle20(c *call)
 
 //go:noescape
 func avx2f32Twiddle20Store(c *call)
-
-//go:noescape
-func avx2f32Twiddle20Stream(c *call)
 
 //go:noescape
 func avx2f32DivideComplex(c *call)
@@ -648,9 +601,6 @@ func avx2f32LinesStore(c *call)
 
 //go:noescape
 func avx2f32LinesStorePart(c *call)
-
-//go:noescape
-func avx2f32LinesStream(c *call)
 
 func avx512f64() *routines {
 	return &routines{

@@ -33,11 +33,13 @@ func (b *Builder) Divide(x Lines, p, q []float64, shift float64) Lines {
 type place struct{ lane, half int }
 
 // SetParameter gives a line of the tile its value of the program's i-th parameter.
+// Lines count on from one tile of an Abreast into the next.
 func (t *tile) SetParameter(i, line int, value float64) {
-	p, at := &t.parameters[i], t.places[line]
+	p, at := &t.parameters[i], t.places[line%len(t.places)]
+	start := line / len(t.places) * t.bytes
 	if p.real {
-		t.setPart(p.offsets[0][0]+at.half*t.machine.width(), at.lane, value)
+		t.setPart(start+p.offsets[0][0]+at.half*t.machine.width(), at.lane, value)
 	} else {
-		t.set(p.offsets[at.half][0], at.lane, complex(value, value))
+		t.set(start+p.offsets[at.half][0], at.lane, complex(value, value))
 	}
 }

@@ -106,7 +106,7 @@ func spectrum(n int, f func(j int) complex128) []complex128 {
 	b := NewBuilder(Machine{Portable, 8})
 	in := b.Complex(n)
 	out := Lines{groups: [][]row{b.fft(in.groups[0])}}
-	t := b.Program(in, out).newTile()
+	t := b.Program(in, out).newTile(1)
 	for j, offset := range t.in.offsets[0] {
 		t.set(offset, 0, f(j))
 	}

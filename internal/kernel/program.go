@@ -174,6 +174,9 @@ func (p *Program) Grain(sideBySide bool) int {
 	return 1
 }
 
+// ISA returns the instruction set that the program runs on.
+func (p *Program) ISA() ISA { return p.machine.ISA }
+
 // RowBytes returns the size of the rows that prefetch tables list.
 func (p *Program) RowBytes() int { return p.machine.RowBytes() }
 

@@ -14,8 +14,9 @@ type tile struct {
 	vectors int     // stored in one run, which paces the prefetchers
 }
 
-func (p *Program) newTile() *tile {
-	start := unsafe.Pointer(&make([]byte, p.bytes+cacheLine)[0])
+// newTile returns a tile whose memory has room for so many, one after another.
+func (p *Program) newTile(room int) *tile {
+	start := unsafe.Pointer(&make([]byte, room*p.bytes+cacheLine)[0])
 	t := &tile{Program: p, memory: unsafe.Add(start, -uintptr(start)%cacheLine)}
 	for _, s := range p.steps {
 		if s.inGo != nil {
@@ -59,9 +60,12 @@ func (p *Program) port(s Side) *port {
 }
 
 // Prefetch has the next run fetch the rows at base plus offsets as it goes.
-func (t *tile) Prefetch(s Side, base uintptr, offsets []int) {
+func (t *tile) Prefetch(s Side, base uintptr, offsets []int) { t.prefetch(s, base, offsets, t.vectors) }
+
+// prefetch spreads the fetches over so many stored vectors.
+func (t *tile) prefetch(s Side, base uintptr, offsets []int, vectors int) {
 	length := len(offsets) << 16
-	t.call.ahead[s] = prefetcher{base: base, rows: unsafe.SliceData(offsets), len: length, rate: length/t.vectors + 1}
+	t.call.ahead[s] = prefetcher{base: base, rows: unsafe.SliceData(offsets), len: length, rate: length/vectors + 1}
 }
 
 func (t *tile) part(offset, lane int) float64 {

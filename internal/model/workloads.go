@@ -8,6 +8,7 @@ import (
 	"github.com/pencilfft/pencil/internal/exchange"
 	"github.com/pencilfft/pencil/internal/kernel"
 	"github.com/pencilfft/pencil/internal/memory"
+	"github.com/pencilfft/pencil/internal/sweep"
 	"github.com/pencilfft/pencil/transpose"
 )
 
@@ -68,8 +69,8 @@ func newPasses(j Job) passes {
 	for i, step := range recipe.Steps {
 		axis, forward, backward := step.On(t.shapes[i]), kernel.NewBuilder(machine), kernel.NewBuilder(machine)
 		points, modes := forward.Points(axis), backward.Modes(axis)
-		t.tileBytes[i] = forward.Program(points, forward.Forward(axis, points, 1)).TileBytes() +
-			backward.Program(modes, backward.Backward(axis, modes, 1)).TileBytes()
+		t.tileBytes[i] = sweep.WorkerBytes(forward.Program(points, forward.Forward(axis, points, 1)), step.Axis) +
+			sweep.WorkerBytes(backward.Program(modes, backward.Backward(axis, modes, 1)), step.Axis)
 	}
 	return t
 }

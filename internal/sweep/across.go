@@ -11,8 +11,23 @@ import (
 // An acrossWorker sweeps lines along y or z, whose tiles are runs of x.
 type acrossWorker struct {
 	*Pass
-	tile     *kernel.Across
+	tile     *kernel.Abreast
+	abreast  int // its tiles
 	footings [2]footing
+}
+
+// tilesAbreast returns how many tiles a worker holds. AVX2's rows are single cache
+// lines, and along z each is on a page of its own: there it takes enough to make
+// runs of 512 bytes, if they fit in the cache.
+func tilesAbreast(program *kernel.Program, axis decomp.Pencil) int {
+	if axis != decomp.Z || program.ISA() != kernel.AVX2 {
+		return 1
+	}
+	tiles := 512 / program.RowBytes()
+	for tiles > 1 && tiles*program.TileBytes() > ownCache*3/4 {
+		tiles /= 2
+	}
+	return tiles
 }
 
 func (w *acrossWorker) sweep(c *cell, job *Job, lines decomp.Box) {
@@ -21,7 +36,11 @@ func (w *acrossWorker) sweep(c *cell, job *Job, lines decomp.Box) {
 	if w.gapless(c, job, width) {
 		width, runs = width*runs, 1
 	}
-	perTile := w.program.Lines()
+	perTile, prefetch := w.program.Lines(), w.tile.PrefetchTile
+	abreast := job.Abreast && w.abreast > 1
+	if abreast {
+		perTile, prefetch = perTile*w.abreast, w.tile.PrefetchAll
+	}
 	tiles := (width + perTile - 1) / perTile
 	next, end := team.Share(tiles*runs, job.Share, job.Shares)
 	for next < end {
@@ -44,18 +63,33 @@ func (w *acrossWorker) sweep(c *cell, job *Job, lines decomp.Box) {
 				switch {
 				case !fetch[side]:
 				case tile+1 < tiles:
-					w.tile.PrefetchTile(kernel.Side(side), uintptr(at[side])+uintptr(step[side]))
+					prefetch(kernel.Side(side), uintptr(at[side])+uintptr(step[side]))
 				default:
-					w.tile.PrefetchTile(kernel.Side(side), uintptr(base)+uintptr(wrap[side]))
+					prefetch(kernel.Side(side), uintptr(base)+uintptr(wrap[side]))
 				}
 			}
 			first := tile * perTile
-			count := min(perTile, width-first)
-			for line := 0; line < count && w.parameters != nil; line++ {
-				w.setParameters(w.tile, line, corner[0]+(first+line)%size[0], corner[w.outer]+(first+line)/size[0])
+			if count := min(perTile, width-first); abreast && count == perTile {
+				w.setLines(corner, size[0], first, count)
+				w.tile.RunAll(at[kernel.Destination], at[kernel.Source], stream)
+				continue
 			}
-			w.tile.Run(at[kernel.Destination], at[kernel.Source], count, stream)
+			for lines := w.program.Lines(); first < min(width, (tile+1)*perTile); first += lines {
+				count := min(lines, width-first)
+				w.setLines(corner, size[0], first, count)
+				w.tile.Run(at[kernel.Destination], at[kernel.Source], count, stream)
+				for side := range at {
+					at[side] = unsafe.Add(at[side], step[side]/perTile*lines)
+				}
+			}
 		}
+	}
+}
+
+// setLines gives the tiles the parameters of some lines, counted from corner in runs of width.
+func (w *acrossWorker) setLines(corner [3]int, width, first, count int) {
+	for line := 0; line < count && w.parameters != nil; line++ {
+		w.setParameters(w.tile, line, corner[0]+(first+line)%width, corner[w.outer]+(first+line)/width)
 	}
 }
 

@@ -62,7 +62,8 @@ func New(program *kernel.Program, axis decomp.Pencil, shape Arrays, parameters [
 		if axis == decomp.X {
 			p.workers = append(p.workers, newAlongWorker(p, shape))
 		} else {
-			p.workers = append(p.workers, &acrossWorker{Pass: p, tile: program.Across()})
+			tiles := tilesAbreast(program, axis)
+			p.workers = append(p.workers, &acrossWorker{Pass: p, tile: program.Abreast(tiles), abreast: tiles})
 		}
 	}
 	return p
@@ -104,7 +105,12 @@ func (p *Pass) newCell(shape Arrays, lines decomp.Box) cell {
 }
 
 // ScratchBytes returns the memory of the workers' tiles.
-func (p *Pass) ScratchBytes() int { return len(p.workers) * p.program.TileBytes() }
+func (p *Pass) ScratchBytes() int { return len(p.workers) * WorkerBytes(p.program, p.axis) }
+
+// WorkerBytes returns the memory of one worker's tiles.
+func WorkerBytes(program *kernel.Program, axis decomp.Pencil) int {
+	return tilesAbreast(program, axis) * program.TileBytes()
+}
 
 // A Job is one worker's part of a pass.
 type Job struct {
@@ -120,6 +126,9 @@ type Job struct {
 	// Distant marks the sides that are not in the core's own caches, and so are
 	// worth fetching ahead.
 	Distant [2]bool
+	// Abreast asks for several tiles at once, where the pass has them. It pays
+	// for arrays as large as those that are worth streaming.
+	Abreast bool
 }
 
 // Run does a job with one worker's tile. It loads a line whole before it stores

@@ -17,6 +17,11 @@ var targets = []target{
 
 func (t target) lanes() int { return t.width / t.realBytes }
 
+// streamsLines reports whether one streaming store fills a cache line. Narrower
+// ones pay only in a plain copy: amid arithmetic or other lines' stores, they
+// take up to twice as long as stores through the cache.
+func (t target) streamsLines() bool { return t.width == 64 }
+
 // A layout is how the rows that a routine loads or stores lie in memory.
 type layout int
 

@@ -32,9 +32,10 @@ func assemble(t target, tables io.Writer) ([]byte, error) {
 			fmt.Fprintf(tables, ", load: %s", a.routine(op.name+"Load", op.body, access{from: interleaved}))
 		}
 		if op.stores {
-			fmt.Fprintf(tables, ", store: %s, stream: %s",
-				a.routine(op.name+"Store", op.body, access{to: interleaved}),
-				a.routine(op.name+"Stream", op.body, access{to: interleaved, stream: true}))
+			fmt.Fprintf(tables, ", store: %s", a.routine(op.name+"Store", op.body, access{to: interleaved}))
+		}
+		if op.stores && t.streamsLines() {
+			fmt.Fprintf(tables, ", stream: %s", a.routine(op.name+"Stream", op.body, access{to: interleaved, stream: true}))
 		}
 		fmt.Fprint(tables, "},\n")
 	}
@@ -58,12 +59,15 @@ func assemble(t target, tables io.Writer) ([]byte, error) {
 
 // mover writes the routines that copy between a tile and a field's layout.
 func (a *assembler) mover(tables io.Writer, name string, body func(*graph), l layout) {
-	fmt.Fprintf(tables, "%s: mover{\nload: %s,\nloadPart: %s,\nstore: %s,\nstorePart: %s,\nstream: %s,\n},\n", name,
+	fmt.Fprintf(tables, "%s: mover{\nload: %s,\nloadPart: %s,\nstore: %s,\nstorePart: %s,\n", name,
 		a.routine(name+"Load", body, access{from: l}),
 		a.routine(name+"LoadPart", body, access{from: l, masked: true}),
 		a.routine(name+"Store", body, access{to: l}),
-		a.routine(name+"StorePart", body, access{to: l, masked: true}),
-		a.routine(name+"Stream", body, access{to: l, stream: true}))
+		a.routine(name+"StorePart", body, access{to: l, masked: true}))
+	if l != lines || a.streamsLines() {
+		fmt.Fprintf(tables, "stream: %s,\n", a.routine(name+"Stream", body, access{to: l, stream: true}))
+	}
+	fmt.Fprint(tables, "},\n")
 }
 
 // routine writes one function and returns its name.
