@@ -67,7 +67,7 @@ func (s *Solver[T]) Diagnostics() (Diagnostics, error) {
 		LaplacianDissipation: -viscosity * all[velocityTimesLaplacian] / n,
 		MaxDivergence:        all[largestDivergence],
 	}
-	if sum := d.Energy + d.Enstrophy; math.IsNaN(sum) || math.IsInf(sum, 0) {
+	if sum := d.Energy + d.Enstrophy + d.Dissipation + d.LaplacianDissipation + d.MaxDivergence; math.IsNaN(sum) || math.IsInf(sum, 0) {
 		return d, fmt.Errorf("navier: the flow is no longer finite after %d steps; use a time step below %v", s.steps, s.config.TimeStep)
 	}
 	return d, nil
@@ -139,6 +139,8 @@ func (p *planner[T]) diagnose(tallies []tally) {
 			for _, value := range divergence.Row(worker, j, k) {
 				if size := math.Abs(float64(value)); size > largest {
 					largest = size
+				} else if math.IsNaN(size) {
+					largest = math.Inf(1) // which, unlike NaN, survives any MPI's maximum
 				}
 			}
 		}

@@ -3,6 +3,7 @@ package navier_test
 import (
 	"fmt"
 	"math"
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -200,5 +201,45 @@ func TestMistakes(t *testing.T) {
 		require.NoError(t, s.Close())
 		require.NoError(t, s.Close())
 		assert.ErrorContains(t, s.Step(), "closed")
+	})
+}
+
+func TestRanksMayDifferInSpareCores(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(8))
+	onRanks(t, 2, func(t *ranktest.T, c *comm.Comm) {
+		cfg, size := smallFlow(noSlip, periodic, freeSlip), [3]int{9, 8, 7}
+		s, g := newSolver[float64](t, c, decomp.Config{Size: size, Threads: 1 + 7*c.Rank()}, cfg)
+		defer g.Close()
+		want := newReference(cfg, size)
+		want.step()
+		advance(t, s, 1)
+		matchesReference(t, s, want, 1e-11)
+	})
+}
+
+func TestSolverClosesWithAFurtherSize(t *testing.T) {
+	onRanks(t, 2, func(t *ranktest.T, c *comm.Comm) {
+		first, err := decomp.New(c, decomp.Config{Size: [3]int{4, 4, 4}})
+		require.NoError(t, err)
+		defer first.Close()
+		g, err := first.WithSize([3]int{9, 8, 7})
+		require.NoError(t, err)
+		s, err := navier.New[float64](g, smallFlow(periodic, periodic, periodic))
+		require.NoError(t, err)
+		require.NoError(t, g.Close())
+		assert.ErrorContains(t, s.Step(), "closed")
+	})
+}
+
+func TestDiagnosticsFindANaNWhereNoMeanLooks(t *testing.T) {
+	onRanks(t, 2, func(t *ranktest.T, c *comm.Comm) {
+		s, g := newSolver[float64](t, c, decomp.Config{Size: [3]int{9, 8, 7}}, smallFlow(freeSlip, freeSlip, freeSlip))
+		defer g.Close()
+		if u := s.Velocity()[0]; u.Box().Contains(3, 7, 6) {
+			u.Set(3, 7, 6, math.NaN())
+		}
+		d, err := s.Diagnostics()
+		assert.ErrorContains(t, err, "no longer finite")
+		assert.Equal(t, math.Inf(1), d.MaxDivergence)
 	})
 }

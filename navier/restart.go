@@ -60,7 +60,8 @@ func (s *Solver[T]) items(h *header) []fieldio.Item {
 }
 
 // Save writes a restart file, and replaces any file at path all at once. It is
-// collective, and returns the same error on every rank.
+// collective, and returns the same error on every rank. It saves a flow that has
+// blown up like any other, so call [Solver.Diagnostics] first.
 func (s *Solver[T]) Save(path string) error {
 	return fail(fieldio.WriteItems(s.grid, path, s.items(s.header())...))
 }

@@ -103,7 +103,7 @@ func TestWholeSeries(t *testing.T) {
 // everyWay follows a series on each process grid with each method. A large test
 // takes 100 steps, with overlap and without; a short one takes 10, and alternates.
 func everyWay(t *ranktest.T, c *comm.Comm, methods ...transpose.Method) {
-	steps, large := 10, os.Getenv("PENCIL_TEST_LARGE") == "1"
+	steps, large := 10, ranktest.Thorough()
 	if large {
 		steps = 100
 	}

@@ -41,6 +41,7 @@ type Solver[T decomp.Real] struct {
 	// recallWalls finds from the pressure what a step leaves behind for no-slip walls.
 	step, diagnose, recallWalls dataflow.Sequence
 	tallies                     []tally // by plane
+	disown                      func()
 }
 
 // New returns a solver whose fluid is at rest, on g's nodes. It is collective, and
@@ -61,6 +62,7 @@ func New[T decomp.Real](g *decomp.Grid, cfg Config) (*Solver[T], error) {
 		return nil, err
 	}
 	s := &Solver[T]{grid: g, config: cfg, mesh: cfg.mesh(g.Size())}
+	s.disown = access.Own(g, s.Close)
 	if err := access.Group(g).Agree("navier", fail(s.plan())); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -130,9 +132,10 @@ func (s *Solver[T]) String() string {
 // Close frees the solver, with its velocity and pressure. It does not wait for
 // other ranks, and may be repeated.
 func (s *Solver[T]) Close() error {
-	if s == nil {
+	if s == nil || s.disown == nil {
 		return nil
 	}
+	s.disown()
 	s.step, s.diagnose, s.recallWalls = nil, nil, nil
 	return cmp.Or(s.poisson.Close(), s.flow.Close())
 }

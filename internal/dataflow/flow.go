@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/internal/memory"
@@ -58,8 +59,14 @@ func (s Sequence) Run() error {
 // number of arrays and adds more only when all are in use, so any that are to
 // drain in the background must be counted.
 func New[T decomp.Real](g *decomp.Grid, arrays int, options transpose.Options, overlap bool) *Flow[T] {
-	options.NoBackground = options.NoBackground || !access.SpareCore(g)
 	f := &Flow[T]{grid: g, options: options, overlap: overlap, grids: map[[3]int]*decomp.Grid{}, plans: map[route]*transpose.Plan[T]{}}
+	// Ranks may differ in their cores, and must not in their options.
+	crowded := []int{1}
+	if access.SpareCore(g) {
+		crowded[0] = 0
+	}
+	f.err = comm.Allreduce((*comm.Comm)(access.Group(g)), crowded, crowded, comm.Max)
+	f.options.NoBackground = options.NoBackground || crowded[0] == 1
 	for range arrays {
 		f.grow()
 	}
