@@ -32,15 +32,17 @@ type commands struct {
 // release is set by the linker in a release archive.
 var release string
 
-func main() {
-	parser := kong.Must(&commands{},
+func newParser() *kong.Kong {
+	return kong.Must(&commands{},
 		kong.Name("pencil"),
 		kong.Description("Pencil-decomposed 3D transforms and transposes. "+
 			"Ranks are goroutines, or MPI processes under mpirun or srun."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Vars{"version": "pencil " + version()})
-	args := withLongFlags(os.Args[1:])
-	command, err := parser.Parse(args)
+}
+
+func main() {
+	command, err := newParser().Parse(withLongFlags(os.Args[1:]))
 	if err != nil {
 		comm.Fatal(once(fmt.Errorf("pencil: %w (see pencil --help)", err)))
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/atomicfile"
 	"github.com/pencilfft/pencil/internal/model"
 	"github.com/pencilfft/pencil/internal/scaling"
 	"github.com/pencilfft/pencil/transpose"
@@ -34,6 +35,11 @@ type modelCalibrateCmd struct {
 
 func (cmd *modelCalibrateCmd) Run() error {
 	return comm.RunWith(comm.Config{Ranks: cmd.Ranks, Nodes: cmd.Nodes}, func(c *comm.Comm) error {
+		if c.Rank() == 0 {
+			if err := cmd.checkOut(); err != nil {
+				return err
+			}
+		}
 		machine, err := model.Calibrate(c, model.NodeBytes)
 		if err != nil || c.Rank() != 0 {
 			return err
@@ -41,6 +47,21 @@ func (cmd *modelCalibrateCmd) Run() error {
 		fmt.Printf("%s\n%s\n", machine.Source, describeMachine(machine))
 		return machine.Write(cmd.Out)
 	})
+}
+
+// checkOut keeps a slip from costing a sweep's results, which compare takes in the same place.
+func (cmd *modelCalibrateCmd) checkOut() error {
+	if info, err := os.Stat(cmd.Out); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		if _, err := model.ReadMachine(cmd.Out); err != nil {
+			return fmt.Errorf("pencil: %s holds something other than a machine, and would be replaced; name another file", cmd.Out)
+		}
+	}
+	draft, err := atomicfile.Create(cmd.Out, 0)
+	if err != nil {
+		return fmt.Errorf("pencil: cannot save the machine: %w", err)
+	}
+	draft.Discard()
+	return nil
 }
 
 func describeMachine(m model.Machine) string {
@@ -60,8 +81,8 @@ type byteRate float64
 func (r *byteRate) UnmarshalText(text []byte) error {
 	amount := strings.TrimSuffix(strings.TrimSpace(string(text)), "/s")
 	bytes, err := humanize.ParseBytes(amount)
-	// ParseBytes would take 100Gb for bytes, and 12,5GB for 125.
-	if *r = byteRate(bytes); err != nil || bytes == 0 || strings.HasSuffix(amount, "b") || strings.Contains(amount, ",") {
+	// ParseBytes would take 100Gb and 100G for bytes, and 12,5GB for 125.
+	if *r = byteRate(bytes); err != nil || bytes == 0 || !strings.HasSuffix(amount, "B") || strings.Contains(amount, ",") {
 		return fmt.Errorf("%.40q is not a number of bytes a second, such as 12.5GB", text)
 	}
 	return nil
@@ -160,11 +181,14 @@ func (cmd *modelPredictCmd) predict(machine model.Machine) (all []model.Predicti
 
 type modelCompareCmd struct {
 	machineFlags
-	Within float64  `placeholder:"PERCENT" help:"Fail if a prediction is further than this from its measurement."`
+	Within *float64 `placeholder:"PERCENT" help:"Fail if a prediction is further than this from its measurement."`
 	Files  []string `arg:"" help:"Results of pencil bench scaling."`
 }
 
 func (cmd *modelCompareCmd) Run() error {
+	if cmd.Within != nil && !(*cmd.Within > 0) {
+		return fmt.Errorf("pencil: --within is %g; give a percentage above 0", *cmd.Within)
+	}
 	machine, err := cmd.machine()
 	if err != nil {
 		return err
@@ -178,7 +202,7 @@ func (cmd *modelCompareCmd) Run() error {
 	worst, compared := 0.0, 0
 	for _, r := range scaling.Rows(records) {
 		p := r.Point
-		if r.Result == nil || len(p.Args) > 0 || p.Workload != model.Transpose && p.Workload != model.FFT {
+		if r.Result == nil || r.MedianMS == 0 || r.Threads > 1 || len(p.Args) > 0 || p.Workload != model.Transpose && p.Workload != model.FFT {
 			continue
 		}
 		predicted, err := machine.Predict(model.Job{
@@ -193,14 +217,14 @@ func (cmd *modelCompareCmd) Run() error {
 		fmt.Fprintf(table, "%s\t%.3f\t%.3f\t%+.1f%%\n", strings.Join(r.Cells()[:5], "\t"), r.MedianMS, predicted.TimeMS, difference)
 	}
 	if compared == 0 {
-		return errors.New("pencil: the files hold nothing that the model covers: transpose and fft results, with no flags after --")
+		return errors.New("pencil: the files hold nothing that the model covers: transpose and fft results on one thread a rank, with no flags after --")
 	}
 	fmt.Fprintf(table, "The largest difference is %.1f%%, for %s\n", worst, describeMachine(machine))
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	if cmd.Within > 0 && worst > cmd.Within {
-		return fmt.Errorf("pencil: the model is %.1f%% off, more than the %g%% of --within", worst, cmd.Within)
+	if cmd.Within != nil && worst > *cmd.Within {
+		return fmt.Errorf("pencil: the model is %.1f%% off, more than the %g%% of --within", worst, *cmd.Within)
 	}
 	return nil
 }

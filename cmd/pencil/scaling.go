@@ -55,7 +55,7 @@ type benchScalingCmd struct {
 	Queue    string        `group:"Job script" placeholder:"NAME" help:"The queue or partition."`
 	Module   []string      `group:"Job script" placeholder:"NAME" sep:"none" help:"An environment module to load. May be repeated."`
 
-	Args []string `arg:"" optional:"" help:"After --, further flags for the workloads, as in -- --kind c2c."`
+	Args []string `arg:"" optional:"" help:"After --, further flags for the workloads, as in --workloads fft -- --kind c2c."`
 }
 
 func (cmd *benchScalingCmd) Run(line *kong.Context) error {
@@ -64,6 +64,9 @@ func (cmd *benchScalingCmd) Run(line *kong.Context) error {
 	}
 	points, err := cmd.points(line.Selected())
 	if err != nil {
+		return err
+	}
+	if err := cmp.Or(cmd.checkFlags(line), cmd.checkArgs()); err != nil {
 		return err
 	}
 	program, err := os.Executable()
@@ -105,9 +108,46 @@ func (cmd *benchScalingCmd) points(self *kong.Node) ([]scaling.Point, error) {
 	}
 	cmd.Size = cmp.Or(cmd.Size, decomp.Size{side, side, side})
 	return scaling.Sweep{
-		Problem:   scaling.Problem{Size: cmd.Size, Weak: cmd.Weak, Precision: cmd.Precision, Args: cmd.Args},
+		Problem:   scaling.Problem{Size: cmd.Size, Weak: cmd.Weak, Precision: cmd.Precision, Threads: cmd.Threads, Args: cmd.Args},
 		Workloads: cmd.Workloads, Methods: cmd.Methods, Nodes: cmd.Nodes, RanksPerNode: cmd.PPN, Proxies: cmd.Proxies,
 	}.Points()
+}
+
+func (cmd *benchScalingCmd) virtual() bool {
+	return !cmd.MPI && cmd.HostFile == "" && cmd.DPUFile == "" && cmd.Script == ""
+}
+
+// checkFlags refuses a flag that would be ignored, lest a sweep meant for a cluster run on its login node.
+func (cmd *benchScalingCmd) checkFlags(line *kong.Context) error {
+	for _, step := range line.Path {
+		switch flag := step.Flag; {
+		case flag == nil || flag.Group == nil:
+		case flag.Group.Key == "Job script" && cmd.Script == "":
+			return fmt.Errorf("pencil: --%s is for a job script; add --script slurm, pbs or torque", flag.Name)
+		case flag.Group.Key == "MPI" && flag.Name != "mpi" && cmd.virtual():
+			return fmt.Errorf("pencil: --%s is for a sweep under MPI; add --mpi or --hostfile", flag.Name)
+		}
+	}
+	return nil
+}
+
+// sweptFlags are those of a workload that a point records.
+var sweptFlags = []string{"size", "method", "tuning", "precision", "threads", "ranks", "nodes", "proxies"}
+
+// checkArgs finds a mistake after -- now, and not when a job has waited its turn.
+func (cmd *benchScalingCmd) checkArgs() error {
+	for _, workload := range cmd.Workloads {
+		line, err := newParser().Parse(append([]string{"bench", workload}, cmd.Args...))
+		if err != nil {
+			return fmt.Errorf("pencil: the workload %s cannot take %q: %w; lists have commas, and --workloads leaves some out", workload, cmd.Args, err)
+		}
+		for _, step := range line.Path {
+			if step.Flag != nil && slices.Contains(sweptFlags, step.Flag.Name) {
+				return fmt.Errorf("pencil: --%s cannot follow --, since the sweep sets it for each point", step.Flag.Name)
+			}
+		}
+	}
+	return nil
 }
 
 // launcherFlags and proxyFlags are those that this command shares with pencil run.
@@ -128,9 +168,12 @@ func (cmd *benchScalingCmd) runner(program string) (*scaling.Runner, error) {
 	r := &scaling.Runner{
 		Program: program, System: scaling.ThisSystem(version()),
 		RunFlags: append(cmd.launcherFlags(), "--hostfile="+cmd.HostFile), ProxyFlags: cmd.proxyFlags(),
-		Repeats: cmd.Repeats, Threads: cmd.Threads, Timeout: cmd.Timeout, Results: cmd.Results, Retry: cmd.Retry,
+		Repeats: cmd.Repeats, Timeout: cmd.Timeout, Results: cmd.Results, Retry: cmd.Retry,
 	}
-	if !cmd.MPI && cmd.HostFile == "" && cmd.DPUFile == "" {
+	if cmd.virtual() {
+		if ranks := slices.Max(cmd.Nodes) * slices.Max(cmd.PPN); ranks > group.MaxGoroutineRanks {
+			return nil, fmt.Errorf("pencil: virtual nodes hold %d ranks in all, not %d; use --hostfile", group.MaxGoroutineRanks, ranks)
+		}
 		r.System.Emulated = true
 		return r, nil
 	}

@@ -50,16 +50,23 @@ func checkVirtualSweep(t *testing.T, pencil command) {
 	assert.Subset(t, workloads, map[string]int{"fft": 4, "transpose": 4, "overlap": 4, "poisson": 4, "tgv": 4})
 	assert.Equal(t, output, pencil.output(t, sweep, results), "the second sweep measures nothing")
 
-	failing := pencil.run(t, "bench scaling --size 8 --nodes 1 --ppn 2 --methods shm --workloads transpose,fft --repeats 2 --results",
-		results, "--", "--kind", "c2c")
+	failing := pencil.run(t, "bench scaling --size 8 --nodes 1 --ppn 2,3 --methods shm --workloads fft --repeats 2 --results",
+		results, "--", "--procs", "1x2")
 	assert.NotZero(t, failing.Status)
 	assert.Contains(t, failing.Output(), "1 of 2 points failed")
 	assert.Regexp(t, `fft +shm +1 +2\*? +8x8x8 +1x2`, failing.Stdout)
 
 	page, err := os.ReadFile(strings.TrimSpace(pencil.output(t, "report --format svg --out", dir, results)))
 	require.NoError(t, err)
-	assert.Contains(t, string(page), "unknown flag --kind")
+	assert.Contains(t, string(page), "3 ranks")
 	assert.Contains(t, pencil.output(t, "model compare "+machineFigures, results), "The largest difference")
+
+	before, err := os.ReadFile(results)
+	require.NoError(t, err)
+	assert.Contains(t, pencil.run(t, "model calibrate", results).Output(), "would be replaced")
+	after, err := os.ReadFile(results)
+	require.NoError(t, err)
+	assert.Equal(t, before, after)
 }
 
 // checkClusterSweep runs a PBS job script on two emulated nodes.
@@ -96,13 +103,17 @@ func checkBadSweeps(t *testing.T, pencil command) {
 	for flags, cause := range map[string]string{
 		"--workloads scaling": "not a workload", "--ppn 4,0": "at least 1", "--methods quick": "not a method",
 		"--timeout 0s": "--timeout", "--mpi --launcher no-such-mpirun": "no MPI launcher", "--script lsf": "slurm, pbs or torque",
+		"--script slurm --nodes 1 2 4": "lists have commas", "-- --kind c2c": "transpose cannot take", "-- --size 16": "the sweep sets it",
+		"--account cfd": "add --script", "--cores 64": "add --mpi", "--nodes 200": "virtual nodes hold 4096",
 	} {
-		result := pencil.run(t, "bench scaling "+flags+" --results", results)
+		result := pencil.run(t, "bench scaling --results", append([]string{results}, strings.Fields(flags)...)...)
 		assert.NotZero(t, result.Status, flags)
 		assert.Contains(t, result.Output(), cause)
 	}
 	assert.NoFileExists(t, results)
-	for _, ambiguous := range []string{"100Gb", "12,5GB", "0"} {
+	assert.Contains(t, pencil.run(t, "model compare --within 0", results).Output(), "above 0")
+	assert.Contains(t, pencil.run(t, "stress --max-size 4096").Output(), "not enough memory")
+	for _, ambiguous := range []string{"100Gb", "100G", "12.5", "12,5GB", "0"} {
 		assert.Contains(t, pencil.run(t, "model predict --size 8 --ranks 2 --link-bandwidth "+ambiguous).Output(), "such as 12.5GB")
 	}
 }

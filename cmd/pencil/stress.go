@@ -81,6 +81,9 @@ func (cmd *stressCmd) config(c *comm.Comm) (stress.Config, error) {
 	if cfg.Cases == 0 && cfg.Duration == 0 {
 		cfg.Duration = time.Minute
 	}
+	if err := cfg.CheckRoom(c); err != nil {
+		return cfg, err
+	}
 	seed := []uint64{*cmp.Or(cmd.Seed, new(rand.Uint64N(1e9)))}
 	err := comm.Bcast(c, seed, 0)
 	if cfg.Seed = seed[0]; err != nil || len(cfg.Methods) > 0 {

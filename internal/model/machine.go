@@ -7,6 +7,7 @@ package model
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -47,7 +48,9 @@ func ReadMachine(path string) (m Machine, err error) {
 	defer f.Close()
 	text := json.NewDecoder(transform.NewReader(io.LimitReader(f, 1<<20), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
 	text.DisallowUnknownFields() // a misspelt figure must not count as zero
-	err = text.Decode(&m)
+	if err = text.Decode(&m); err == nil && (text.More() || m.Format < 0) {
+		err = errors.New("it needs one object, with a format of 1")
+	}
 	switch {
 	case m.Format > Format:
 		return m, fmt.Errorf("pencil: %s has format %d, and this pencil reads format %d; use a newer one", path, m.Format, Format)

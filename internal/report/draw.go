@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -37,6 +39,11 @@ var colors = [...]color.RGBA{
 
 var faint = color.Gray{Y: 150}
 
+// printable drops what XML cannot hold, even escaped.
+func printable(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) }), " ")
+}
+
 // draw returns the image of the panels, side by side under the section's title.
 func (s section) draw(panels []panel, format string) ([]byte, error) {
 	image, err := draw.NewFormattedCanvas(vg.Length(len(panels))*panelWidth, headerHeight+panelHeight+legendHeight, format)
@@ -46,7 +53,7 @@ func (s section) draw(panels []panel, format string) ([]byte, error) {
 	whole := draw.New(image)
 	header := plot.New()
 	header.HideAxes()
-	header.Title.Text, header.Title.TextStyle.Font.Variant = s.Title+"\n"+s.Platform, "Sans"
+	header.Title.Text, header.Title.TextStyle.Font.Variant = printable(s.Title)+"\n"+printable(s.Platform), "Sans"
 	header.Draw(draw.Crop(whole, 0, 0, 0, -margin/2))
 
 	tiles := draw.Tiles{Rows: 1, Cols: len(panels), PadTop: headerHeight, PadLeft: margin, PadRight: margin, PadX: 2 * margin}

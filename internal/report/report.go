@@ -99,6 +99,11 @@ func sections(rows []scaling.Row) (all []section) {
 
 func title(p scaling.Problem) string {
 	name := strings.Join(append([]string{p.Workload}, p.Args...), " ")
+	if p.Threads > 1 {
+		name += fmt.Sprintf(" on %d threads a rank", p.Threads)
+	} else if p.Threads == 0 {
+		name += " on all cores"
+	}
 	if p.Weak {
 		return fmt.Sprintf("%s, weak scaling from %v a rank, %d-bit", name, p.Size, p.Precision)
 	}

@@ -25,7 +25,7 @@ const (
 func (r *Runner) command(p Point, work time.Duration) []string {
 	args := []string{
 		r.Program, "bench", p.Workload, "--json", fmt.Sprint("--size=", p.GlobalSize()), fmt.Sprint("--method=", p.Method),
-		fmt.Sprint("--precision=", p.Precision), fmt.Sprint("--repeats=", r.Repeats), fmt.Sprint("--threads=", r.Threads),
+		fmt.Sprint("--precision=", p.Precision), fmt.Sprint("--repeats=", r.Repeats), fmt.Sprint("--threads=", p.Threads),
 	}
 	if work > 0 {
 		args = append(args, fmt.Sprint("--work=", work))

@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+
+	"github.com/pencilfft/pencil/bench"
 )
 
 const maxFileBytes = 256 << 20
@@ -66,11 +69,22 @@ func parse(line []byte) (r Record, err error) {
 	counted := p.Nodes >= 1 && p.RanksPerNode >= 1 && p.Nodes <= maxCount/p.RanksPerNode
 	if err == nil && (r.Format != Format || !counted || (r.Result == nil) == (r.Failure == "")) {
 		err = errors.New("it needs a format, a point, and either a result or a failure")
+	} else if err == nil && r.Result != nil && !plausible(r.Result) {
+		err = errors.New("it has a time that no run takes")
 	}
 	if err != nil {
 		return r, fmt.Errorf("not a result of pencil bench scaling (%w); remove that line, or name another file", err)
 	}
 	return r, nil
+}
+
+// plausible reports whether a result's times can go on a logarithmic axis. A coarse clock may read zero.
+func plausible(r *bench.Result) bool {
+	times := []float64{r.MedianMS, r.MinMS, r.MaxMS}
+	if r.OverlapResult != nil {
+		times = append(times, r.TotalMS, r.BlockingTotalMS, r.WorkMS)
+	}
+	return !slices.ContainsFunc(times, func(ms float64) bool { return ms != 0 && (ms < 1e-9 || ms > 1e12) })
 }
 
 // cutOff reports whether a line is the start of a record, and not someone else's text.

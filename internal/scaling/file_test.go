@@ -34,7 +34,7 @@ func TestFormat1StaysReadable(t *testing.T) {
 	_, records := storedResults(t)
 	require.Len(t, records, 9)
 	first := records[0]
-	problem := Problem{Workload: "transpose", Size: decomp.Size{24, 20, 16}, Precision: 64}
+	problem := Problem{Workload: "transpose", Size: decomp.Size{24, 20, 16}, Precision: 64, Threads: 1}
 	assert.Equal(t, Point{Problem: problem, Method: transpose.Shm, Nodes: 2, RanksPerNode: 1}, first.Point)
 	assert.Equal(t, Platform{CPU: "AMD EPYC", Cores: 2, Emulated: true}, first.System.Platform)
 	assert.Equal(t, "goroutines", first.Backend)

@@ -24,6 +24,7 @@ type Problem struct {
 	Size      decomp.Size `json:"size"`
 	Weak      bool        `json:"weak,omitempty"`
 	Precision int         `json:"precision"`
+	Threads   int         `json:"threads"`        // in each rank; zero is its share of the cores
 	Args      []string    `json:"args,omitempty"` // further flags for the workload
 }
 
@@ -107,6 +108,8 @@ func (s Sweep) check() error {
 		return fmt.Errorf("--nodes is %v and --ppn is %v; every count must be at least 1", s.Nodes, s.RanksPerNode)
 	case slices.Max(s.Nodes) > maxCount/slices.Max(s.RanksPerNode):
 		return fmt.Errorf("%d nodes of %d ranks are more than the limit of %d ranks", slices.Max(s.Nodes), slices.Max(s.RanksPerNode), maxCount)
+	case s.Proxies > maxCount || s.Threads > maxCount:
+		return fmt.Errorf("--proxies is %d and --threads is %d; no node has so many cores", s.Proxies, s.Threads)
 	case s.Proxies < 1 && slices.Contains(s.Methods, transpose.Offload):
 		return fmt.Errorf("--proxies is %d; give at least 1, or leave offload out of --methods", s.Proxies)
 	}

@@ -56,22 +56,22 @@ func ThisSystem(version string) System {
 	}
 }
 
-// CoreShare returns the cores for each rank and proxy. Below 1, they take turns.
+// CoreShare returns the cores for each thread of a rank, and each proxy. Below 1, they take turns.
 func (r Record) CoreShare() float64 {
-	processes := r.Point.RanksPerNode
+	threads := r.Point.RanksPerNode * max(r.Point.Threads, 1)
 	if !r.System.DPUs {
-		processes += r.Point.Proxies
+		threads += r.Point.Proxies
 	}
 	if r.System.Emulated {
-		processes *= r.Point.Nodes
+		threads *= r.Point.Nodes
 	}
-	return float64(r.System.Cores) / float64(processes)
+	return float64(r.System.Cores) / float64(threads)
 }
 
 // Series is equal for the records of one problem on one platform.
 func (r Record) Series() string {
 	p := r.Point
-	return fmt.Sprintf("%q %v %t %d %q %#v", p.Workload, p.Size, p.Weak, p.Precision, p.Args, r.System.Platform)
+	return fmt.Sprintf("%q %v %t %d %d %q %#v", p.Workload, p.Size, p.Weak, p.Precision, p.Threads, p.Args, r.System.Platform)
 }
 
 // Curve is equal for the records of one series and one method.
@@ -95,15 +95,15 @@ type Row struct {
 	Oversubscribed bool    `json:"oversubscribed"`
 }
 
-// Rows returns the last record of each point, in the order of the points' first mention.
+// Rows returns the newest record of each point, in the order of the points' first mention.
 func Rows(records []Record) []Row {
 	var rows []Row
 	position := map[string]int{}
 	for _, r := range records {
-		if at, seen := position[r.key()]; seen {
-			rows[at].Record = r
-		} else {
+		if at, seen := position[r.key()]; !seen {
 			position[r.key()], rows = len(rows), append(rows, Row{Record: r})
+		} else if !r.Time.Before(rows[at].Time) {
+			rows[at].Record = r
 		}
 	}
 	bases := baselines{}

@@ -16,7 +16,7 @@ type Runner struct {
 	System System
 	// RunFlags are for "pencil run", and ProxyFlags too if a point has proxies.
 	RunFlags, ProxyFlags []string
-	Repeats, Threads     int
+	Repeats              int
 	Timeout              time.Duration // for each point
 
 	Results string // the file's path

@@ -9,6 +9,8 @@ import (
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/group"
+	"github.com/pencilfft/pencil/internal/memory"
 	"github.com/pencilfft/pencil/transpose"
 )
 
@@ -46,6 +48,21 @@ type Summary struct {
 	// Warm is taken after the first 100 cases, or all if they are fewer, and Last after all.
 	Warm Usage `json:"warm"`
 	Last Usage `json:"last"`
+}
+
+// CheckRoom is collective. It refuses a MaxSize whose largest cases would run out of
+// memory, which would else fail a healthy machine at a random moment.
+func (cfg Config) CheckRoom(c *comm.Comm) error {
+	const bytesForPoint = mostTasks * 4 * 16 // two complex fields and their scratch
+	ranks := (*group.Group)(c)
+	var err error
+	if ranks.RankInNode() == 0 {
+		bytes := memory.Product(cfg.MaxSize, cfg.MaxSize, cfg.MaxSize, bytesForPoint) / c.Nodes()
+		if err = memory.CheckNode(bytes, ranks.NodeProcesses()); err != nil {
+			err = fmt.Errorf("stress: a node's share of a case of %d points a side: %w", cfg.MaxSize, err)
+		}
+	}
+	return ranks.Agree("stress", err)
 }
 
 // Run is collective. A rank that finds a wrong value returns at once.

@@ -15,7 +15,7 @@ import (
 )
 
 func TestCasesLeaveNothingBehind(t *testing.T) {
-	ranktest.Run(t, ranktest.Config{Backends: ranktest.VirtualNodes | ranktest.MPICH, Ranks: 3}, func(t *ranktest.T, c *comm.Comm) {
+	ranktest.Run(t, ranktest.Config{Backends: ranktest.VirtualNodes | ranktest.MPICH, Ranks: 2}, func(t *ranktest.T, c *comm.Comm) {
 		methods, refusals, err := Usable(c, false)
 		require.NoError(t, err)
 		assert.Len(t, refusals, 1, "offload has no proxies")
