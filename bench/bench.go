@@ -72,6 +72,7 @@ type Result struct {
 	// CuFFTMS, on one rank with a GPU, is the time of cuFFT's own 3D plans for the same
 	// job: a pair with no scaling, or for a solve that pair with a division between.
 	CuFFTMS float64 `json:"cufft_ms,omitempty"`
+	// OverlapResult is nil unless the run was [Overlap]'s.
 	*OverlapResult
 
 	// SetupMS is the time to make the plans and fields, and ScratchBytes the most

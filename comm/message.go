@@ -8,12 +8,8 @@ import (
 
 // Elem is the set of types that ranks can exchange.
 type Elem interface {
-	Integer | ~float32 | ~float64 | ~complex64 | ~complex128
-}
-
-// Integer is the set of integer types that ranks can exchange.
-type Integer interface {
-	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64
+	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 |
+		~float32 | ~float64 | ~complex64 | ~complex128
 }
 
 func sizeOf[T Elem]() int { return int(unsafe.Sizeof(T(0))) }

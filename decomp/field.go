@@ -78,7 +78,7 @@ func (f *Field[T]) point(i, j, k int) *T {
 
 // Fill sets each point of this rank's box to value(i, j, k), given global
 // indices, in memory order. It leaves the ghosts alone. A field in device memory
-// is filled through a copy on the host.
+// is filled through a copy on the host, and Fill panics if that fails.
 func (f *Field[T]) Fill(value func(i, j, k int) T) {
 	f.mustBeOpen()
 	host, err := f.state().OnHost(int(Heap))

@@ -32,8 +32,8 @@ func NewPinned[T comm.Elem](d *Device, n int) (Buffer[T], error) {
 	return b, err
 }
 
-// Wrap returns the Buffer for n elements at a device pointer, such as one from
-// cudaMalloc. The memory stays the caller's: Close does not free it.
+// Wrap returns the Buffer for n elements at a pointer into the Device's card, such as
+// one from cudaMalloc. The memory stays the caller's: Close does not free it.
 func Wrap[T comm.Elem](d *Device, pointer uintptr, n int) (Buffer[T], error) {
 	if size := sizeOf[T](); pointer%uintptr(size) != 0 {
 		return Buffer[T]{}, fmt.Errorf("gpu: the pointer %#x is not a multiple of the element's %d bytes", pointer, size)

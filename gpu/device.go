@@ -34,7 +34,8 @@ func (t Transport) String() string { return device.Transport(t).String() }
 // Config describes a rank's use of its card. The zero value is ready to use. All
 // ranks must give the same.
 type Config struct {
-	// Transport, unless it is Auto, also holds for the plans that the rank makes afterwards.
+	// Transport also holds for the plans that the rank makes afterwards. Auto keeps
+	// what an earlier Open on the rank has chosen.
 	Transport Transport
 }
 
@@ -46,10 +47,11 @@ type Device struct {
 	rank  *device.Rank
 	ranks *group.Group
 
-	branch  *device.Branch
-	courier *device.Courier
-	room    int            // bytes for each peer in one round
-	partial *device.Memory // a room for each rank, for reductions
+	branch   *device.Branch
+	courier  *device.Courier
+	receiver *device.Courier // for the incoming half of a Sendrecv
+	room     int             // bytes for each peer in one round
+	partial  *device.Memory  // a room for each rank, for reductions
 }
 
 // A Device's buffers for other ranks each take this much, unless that leaves each rank too little.
@@ -103,11 +105,17 @@ func (d *Device) connect() (err error) {
 		cfg.Near = false // the cards may have no path to each other
 		d.courier, err = device.NewCourier(d.ranks, d.branch.Stream, cfg)
 	}
+	if err == nil {
+		d.receiver = d.courier.Receiver()
+	}
 	return err
 }
 
 // Name returns the card's name, such as "NVIDIA H100 80GB HBM3".
 func (d *Device) Name() string { return d.rank.Card.Name() }
+
+// Ordinal returns the card's number in this process, as cudaSetDevice takes it.
+func (d *Device) Ordinal() int { return d.rank.Card.Ordinal() }
 
 // Stream returns the rank's current stream.
 func (d *Device) Stream() *Stream { return (*Stream)(d.rank.Current()) }

@@ -88,7 +88,7 @@ func TestOwnMemoryStreamAndKernels(t *testing.T) {
 		value := func(i, j, k int) float64 { return float64(i + 10*j + 100*k) }
 		x.Fill(value)
 
-		first, own := d.Stream(), d.WrapStream(stream.Handle())
+		first, own := d.Stream(), must(d.WrapStream(stream.Handle()))
 		require.NoError(t, d.SetStream(own))
 		require.NoError(t, launchAffine(d, own, x.Buffer()))
 		require.NoError(t, plan.Do(z, x))
@@ -162,6 +162,7 @@ func TestMistakes(t *testing.T) {
 		for want, err := range map[string]error{
 			"gpu: too little device memory: 8.0 TiB": errorOf(gpu.NewBuffer[float64](d, 1<<40)),
 			"on 1x1: too little device memory":       errorOf(decomp.NewField[float64](huge, decomp.X)),
+			"too little device memory: 256 TiB":      errorOf(poisson.New[float64](must(g.WithSize([3]int{1 << 15, 1 << 15, 1 << 15})), poisson.Config{})),
 			"no machine has that much":               errorOf(gpu.NewBuffer[float64](d, 1<<62)),
 			"cannot have -1 elements":                errorOf(gpu.NewPinned[int](d, -1)),
 			"are not device memory":                  errorOf(gpu.Wrap[int](d, 4096, 1)),
@@ -269,7 +270,7 @@ func TestCountsPast31Bits(t *testing.T) {
 			u := must(decomp.NewFieldWith[float32](g, decomp.X, decomp.FieldConfig{Ghosts: [3]int{1, 0, 0}}))
 			solver := must(poisson.New[float32](g, poisson.Config{}))
 			var wave [n]float32
-			for i, x := range solver.Centres(decomp.X) {
+			for i, x := range solver.Centres()[decomp.X] {
 				wave[i] = float32(math.Sin(x))
 			}
 			u.Fill(func(i, j, k int) float32 { return -3 * wave[i] * wave[j] * wave[k] })

@@ -6,14 +6,7 @@ import (
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/internal/device"
-	"github.com/pencilfft/pencil/internal/group"
 )
-
-// A message is the bytes that go to a rank, or come from it.
-type message struct {
-	peer  int
-	bytes []byte
-}
 
 // ordered runs a collective's steps on the Device's own stream, as if on the current one.
 func (d *Device) ordered(steps func() error) error {
@@ -22,60 +15,6 @@ func (d *Device) ordered(steps func() error) error {
 	d.branch.End()
 	d.branch.Join()
 	return cmp.Or(err, d.rank.Err())
-}
-
-// exchange moves at most one message to and from each rank, in as many rounds as the longest needs.
-func (d *Device) exchange(sends, recvs []message) error {
-	if err := d.compareLengths(sends, recvs); err != nil {
-		return err
-	}
-	for {
-		out, in := d.nextParcels(sends), d.nextParcels(recvs)
-		if len(out)+len(in) == 0 {
-			return nil
-		}
-		if err := d.courier.Run(out, in); err != nil {
-			return err
-		}
-	}
-}
-
-// nextParcels takes what fits one round from the front of each message.
-func (d *Device) nextParcels(messages []message) (parcels []device.Parcel) {
-	for i := range messages {
-		m := &messages[i]
-		n := len(m.bytes)
-		if !d.courier.Unbounded(m.peer) {
-			n = min(n, d.room)
-		}
-		if n > 0 {
-			parcels, m.bytes = append(parcels, device.Flat(m.peer, m.bytes[:n])), m.bytes[n:]
-		}
-	}
-	return parcels
-}
-
-// compareLengths keeps a kernel from reading past a peer's buffer. A difference
-// fails the job, since the sender goes ahead.
-func (d *Device) compareLengths(sends, recvs []message) error {
-	var request group.Request
-	offered := make([]int, len(recvs))
-	for i, m := range recvs {
-		d.ranks.Irecv(&request, group.Bytes(offered[i:i+1]), m.peer, 0)
-	}
-	for _, m := range sends {
-		d.ranks.Isend(&request, group.Bytes([]int{len(m.bytes)}), m.peer, 0)
-	}
-	if err := request.Wait(); err != nil {
-		return err
-	}
-	for i, m := range recvs {
-		if offered[i] != len(m.bytes) {
-			d.rank.Must(fmt.Errorf("rank %d sends %d bytes where rank %d expects %d; give both ends the same length",
-				m.peer, offered[i], d.ranks.Rank(), len(m.bytes)))
-		}
-	}
-	return d.rank.Err()
 }
 
 // toAll lists a message for each rank.
@@ -118,7 +57,13 @@ func Sendrecv[T comm.Elem](d *Device, dst Buffer[T], source int, src Buffer[T], 
 	if err != nil {
 		return err
 	}
-	return d.ordered(func() error { return d.exchange(sends, recvs) })
+	return d.ordered(func() error {
+		if dest == d.ranks.Rank() {
+			return d.exchange(sends, recvs)
+		}
+		// Neither half may wait for the other: source may be waiting for dest to hear from us.
+		return d.await(d.start(d.courier, sends, nil), d.start(d.receiver, nil, recvs))
+	})
 }
 
 // Bcast copies root's buf into every other rank's.

@@ -85,6 +85,15 @@ func checkRing(t *ranktest.T, c *comm.Comm, d *gpu.Device, n int) {
 	}
 	assert.True(t, slices.Equal(series((me+3*size-3)%size, n), download(t, a)), "a ring of %d", n)
 	require.NoError(t, gpu.Sendrecv(d, a, comm.NoRank, a, comm.NoRank))
+
+	// A token goes round: rank 0 can receive only after its own message has arrived.
+	if me == 0 {
+		require.NoError(t, gpu.Sendrecv(d, b, size-1, a, 1%size))
+	} else {
+		require.NoError(t, gpu.Sendrecv(d, b, me-1, b, comm.NoRank))
+		require.NoError(t, gpu.Sendrecv(d, b, comm.NoRank, b, (me+1)%size))
+	}
+	assert.True(t, slices.Equal(series((3*size-3)%size, n), download(t, b)), "a token of %d", n)
 }
 
 func checkBcast(t *ranktest.T, c *comm.Comm, d *gpu.Device, n int) {

@@ -25,8 +25,11 @@ func (d *Device) NewStream() (*Stream, error) {
 
 // WrapStream returns the Stream for a CUstream or cudaStream_t of the card's primary
 // context, which is the CUDA runtime's. Zero is CUDA's default stream. Close does not destroy it.
-func (d *Device) WrapStream(handle uintptr) *Stream {
-	return (*Stream)(d.rank.AdoptStream(cuda.Stream(handle)))
+func (d *Device) WrapStream(handle uintptr) (*Stream, error) {
+	if err := d.check(); err != nil {
+		return nil, err
+	}
+	return (*Stream)(d.rank.AdoptStream(cuda.Stream(handle))), nil
 }
 
 func (s *Stream) state() *device.Stream { return (*device.Stream)(s) }

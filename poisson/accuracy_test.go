@@ -56,7 +56,7 @@ func manufacturedError[T decomp.Real](t *ranktest.T, c *comm.Comm, tr trial, cur
 	require.NoError(t, err, tr)
 	var tables [3][][3]float64
 	for axis := range tables {
-		for _, x := range solver.Centres(decomp.Pencil(axis)) {
+		for _, x := range solver.Centres()[axis] {
 			tables[axis] = append(tables[axis], curves[axis](x))
 		}
 	}

@@ -29,7 +29,7 @@ func TestRandomProblemsOnDevice(t *testing.T) {
 	gputest.Run(t, ranktest.Config{Ranks: 6}, func(t *ranktest.T, c *comm.Comm) {
 		gputest.Everywhere(t, c, func(t *ranktest.T, c *comm.Comm) {
 			r, count := seeded(c.Size()), 3
-			if t.Backend() == ranktest.Goroutines && !testing.Short() {
+			if t.Backend() == ranktest.Goroutines && ranktest.Thorough() {
 				count = 30 / c.Size()
 			}
 			for range count {

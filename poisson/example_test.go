@@ -24,7 +24,7 @@ func Example() {
 		if err != nil {
 			return err
 		}
-		x := solver.Centres(decomp.X)
+		x := solver.Centres()[decomp.X]
 		u.Fill(func(i, _, _ int) float64 { return math.Sin(3 * x[i]) })
 		if err := solver.Solve(u, u); err != nil {
 			return err
@@ -69,7 +69,7 @@ func ExampleSolver_SetWall() {
 		if err := solver.Solve(u, u); err != nil {
 			return err
 		}
-		fmt.Printf("%.1f at %.1f\n", u.Data()[:4], solver.Centres(decomp.X))
+		fmt.Printf("%.1f at %.1f\n", u.Data()[:4], solver.Centres()[decomp.X])
 		return nil
 	})
 	if err != nil {

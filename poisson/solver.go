@@ -107,11 +107,14 @@ func (s *Solver[T]) prepare(u, f *decomp.Field[T]) error {
 	return nil
 }
 
-// Centres returns the coordinates along X, Y or Z at which the fields' values lie,
+// Centres returns the coordinates along x, y and z at which the fields' values lie,
 // by global index. Along a stretched axis they are midway between the faces for the
 // SecondOrder scheme, and at s = (j+½)/n of the map for the Compact one.
-func (s *Solver[T]) Centres(axis decomp.Pencil) []float64 {
-	return s.config.centres(axis, s.place.Grid.Size()[axis])
+func (s *Solver[T]) Centres() (coords [3][]float64) {
+	for axis, cells := range s.place.Grid.Size() {
+		coords[axis] = s.config.centres(decomp.Pencil(axis), cells)
+	}
+	return coords
 }
 
 // Options returns how the solver moves data, with its choices filled in.

@@ -11,6 +11,7 @@ type Method = exchange.Method
 const (
 	// Auto is Shm, or Alltoallv where ranks share no node, or shared memory is short.
 	// With EqualBlocks it is Alltoallv, and with Chunks above 1 it is Pipelined.
+	// In device memory it falls back to Pipelined.
 	Auto Method = exchange.Auto
 	// Alltoallv makes one non-blocking all-to-all in each row or column of the process grid.
 	Alltoallv Method = exchange.Alltoallv

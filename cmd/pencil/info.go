@@ -59,7 +59,8 @@ func describeCUDA(table io.Writer) {
 		if card, err := cuda.Open(n); err != nil {
 			fmt.Fprintf(table, "GPU\t%v\n", err)
 		} else {
-			fmt.Fprintf(table, "GPU\t%s, %s free\n", card.Name(), humanize.IBytes(uint64(card.Available())))
+			free, _ := card.Bytes()
+			fmt.Fprintf(table, "GPU\t%s, %s free\n", card.Name(), humanize.IBytes(uint64(free)))
 		}
 	}
 	toolkit := "cuFFT and NVRTC found"

@@ -87,7 +87,8 @@ func (p problem) solve(c *comm.Comm) error {
 	if err != nil {
 		return err
 	}
-	x, y, z := solver.Centres(decomp.X), solver.Centres(decomp.Y), solver.Centres(decomp.Z)
+	centres := solver.Centres()
+	x, y, z := centres[decomp.X], centres[decomp.Y], centres[decomp.Z]
 	field.Fill(func(i, j, k int) float64 { return p.f(x[i], y[j], z[k]) })
 
 	start := time.Now()

@@ -47,7 +47,12 @@ func (b *deviceBuilder) prepare() (err error) {
 	if r.HostEngine {
 		return errors.New("the portable and gonum engines run on the host alone; use the engine auto for device memory")
 	}
-	if b.branch, err = device.Of(access.Group(b.grid)).NewBranch(); err != nil {
+	// The tables that come before the arrays could otherwise fill the host.
+	rank := device.Of(access.Group(b.grid))
+	if err := rank.CheckFit(memory.Product(b.grid.Box(r.Steps[0].Axis).Len(), r.elemSize(b.shapes[0]))); err != nil {
+		return err
+	}
+	if b.branch, err = rank.NewBranch(); err != nil {
 		return err
 	}
 	b.workshop = devicepass.NewWorkshop(b.branch.Stream, b.realBytes)

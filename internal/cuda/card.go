@@ -144,6 +144,8 @@ func (c *card) Name() string { return c.name }
 
 func (c *card) Ordinal() int { return c.ordinal }
 
+func (c *card) Bind() { c.enter().leave() }
+
 func (c *card) Reach(ordinal int) error {
 	if ordinal == c.ordinal {
 		return nil

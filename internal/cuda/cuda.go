@@ -28,6 +28,8 @@ type Card interface {
 	Name() string
 	// Ordinal numbers the cards of this process.
 	Ordinal() int
+	// Bind makes the card current on the calling thread, for other libraries.
+	Bind()
 	// Reach lets kernels use the memory of another card of this process.
 	Reach(ordinal int) error
 
@@ -35,9 +37,9 @@ type Card interface {
 	Free(p unsafe.Pointer) error
 	AllocPinned(bytes int) (unsafe.Pointer, error)
 	FreePinned(p unsafe.Pointer) error
-	// Available returns the free bytes.
-	Available() int
-	// Holds reports whether p is in device memory.
+	// Bytes returns how much memory is free, and how much there is.
+	Bytes() (free, total int)
+	// Holds reports whether p is in this card's memory.
 	Holds(p unsafe.Pointer) bool
 	Export(allocation unsafe.Pointer) (Handle, error)
 	Import(h Handle) (unsafe.Pointer, error)

@@ -24,6 +24,7 @@ const (
 	hostPortable      = 1
 	pointerMemoryType = 2
 	memoryTypeDevice  = 2
+	pointerOrdinal    = 9
 	lazyPeerAccess    = 1
 )
 
@@ -45,17 +46,18 @@ func (c *card) AllocPinned(bytes int) (unsafe.Pointer, error) {
 
 func (c *card) FreePinned(p unsafe.Pointer) error { return c.call(cuMemFreeHost, uintptr(p)) }
 
-func (c *card) Available() int {
+func (c *card) Bytes() (free, total int) {
 	f := c.enter()
 	defer f.leave()
 	f.status(cuMemGetInfo, f.word(0), f.word(1))
-	return int(f.words[0])
+	return int(f.words[0]), int(f.words[1])
 }
 
 func (c *card) Holds(p unsafe.Pointer) bool {
 	f := c.enter()
 	defer f.leave()
-	return f.status(cuPointerGetAttribute, f.word(0), pointerMemoryType, uintptr(p)) == 0 && f.words[0] == memoryTypeDevice
+	return f.status(cuPointerGetAttribute, f.word(0), pointerMemoryType, uintptr(p)) == 0 && f.words[0] == memoryTypeDevice &&
+		f.status(cuPointerGetAttribute, f.word(1), pointerOrdinal, uintptr(p)) == 0 && int(f.words[1]) == c.ordinal
 }
 
 func (c *card) Export(allocation unsafe.Pointer) (Handle, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/pencilfft/pencil/internal/cuda"
 	"github.com/pencilfft/pencil/internal/group"
 	"github.com/pencilfft/pencil/internal/memory"
+	"github.com/pencilfft/pencil/internal/mpi"
 )
 
 // A way is how blocks get from one rank's device memory to another's.
@@ -136,6 +137,10 @@ func (c *Courier) prepare() (err error) {
 	for rank := range c.Rooms {
 		c.peers[rank] = &peer{rank: rank, way: c.wayTo(rank)}
 	}
+	if len(c.peersWith(aware, aware)) > 0 {
+		// Any MPI call may move device data, on whichever thread its goroutine has.
+		mpi.PrepareThreads(r.Card.Bind)
+	}
 	c.copied = make([]cuda.Event, cmp.Or(c.Chunks, mostChunks))
 	c.arrivals = make([]group.Request, len(c.copied))
 	if c.copier, err = NewCopier(c.stream); err != nil {
@@ -234,6 +239,17 @@ func (c *Courier) approach(p *peer, heard introduction) (err error) {
 		}
 	}
 	return err
+}
+
+// Receiver returns a courier whose rounds only receive, and may run beside rounds
+// of c that only send. It uses c's memory, is polled by c's goroutine, and needs no Close.
+func (c *Courier) Receiver() *Courier {
+	r := *c
+	r.round, r.peers = round{arrivals: make([]group.Request, len(c.arrivals))}, map[int]*peer{}
+	for rank, p := range c.peers {
+		r.peers[rank] = new(*p)
+	}
+	return &r
 }
 
 // Unbounded reports whether a round may exceed the room that a rank was given, as it needs no slot.

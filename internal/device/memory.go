@@ -36,10 +36,23 @@ const addressable = 1 << 46
 func (r *Rank) Alloc(bytes int) (*Memory, error) {
 	m, err := r.allocate(bytes, onCard, r.Card.Alloc)
 	if err != nil {
-		return nil, fmt.Errorf("too little device memory: %s are needed, and %s has %s free (%w); use more cards or a smaller size",
-			humanize.IBytes(uint64(bytes)), r.Card.Name(), humanize.IBytes(uint64(r.Card.Available())), err)
+		return nil, r.shortage(bytes, err)
 	}
 	return m, nil
+}
+
+// CheckFit returns an error if the card could not hold so many bytes even when empty.
+func (r *Rank) CheckFit(bytes int) error {
+	if _, total := r.Card.Bytes(); bytes > total {
+		return r.shortage(bytes, fmt.Errorf("of %s", humanize.IBytes(uint64(total))))
+	}
+	return nil
+}
+
+func (r *Rank) shortage(bytes int, cause error) error {
+	free, _ := r.Card.Bytes()
+	return fmt.Errorf("too little device memory: %s are needed, and %s has %s free (%w); use more cards or a smaller size",
+		humanize.IBytes(uint64(bytes)), r.Card.Name(), humanize.IBytes(uint64(free)), cause)
 }
 
 // AllocZeroed is Alloc for memory that any stream finds zeroed.
@@ -84,7 +97,7 @@ func (r *Rank) allocate(bytes int, kind memoryKind, alloc func(int) (unsafe.Poin
 func (r *Rank) Adopt(address uintptr, bytes int) (*Memory, error) {
 	p := *(*unsafe.Pointer)(unsafe.Pointer(&address))
 	if bytes > addressable || bytes > 0 && (!r.Card.Holds(p) || !r.Card.Holds(unsafe.Add(p, bytes-1))) {
-		return nil, fmt.Errorf("the %d bytes at %#x are not device memory; check the pointer and the length", bytes, address)
+		return nil, fmt.Errorf("the %d bytes at %#x are not device memory of card %d; check the pointer and the length", bytes, address, r.Card.Ordinal())
 	}
 	m := &Memory{rank: r, kind: foreign, bytes: unsafe.Slice((*byte)(p), bytes)}
 	m.Hold()

@@ -74,6 +74,8 @@ func (e *emulator) Name() string { return "an emulated card" }
 
 func (e *emulator) Ordinal() int { return 0 }
 
+func (e *emulator) Bind() {}
+
 func (e *emulator) Reach(int) error { return nil }
 
 func (e *emulator) Alloc(bytes int) (unsafe.Pointer, error) { return e.allocate(bytes, true) }
@@ -81,7 +83,7 @@ func (e *emulator) Alloc(bytes int) (unsafe.Pointer, error) { return e.allocate(
 func (e *emulator) AllocPinned(bytes int) (unsafe.Pointer, error) { return e.allocate(bytes, false) }
 
 func (e *emulator) allocate(bytes int, onCard bool) (unsafe.Pointer, error) {
-	if bytes > e.Available() {
+	if free, _ := e.Bytes(); bytes > free {
 		return nil, errors.New("out of memory")
 	}
 	file, err := unix.MemfdCreate("emulated card", unix.MFD_CLOEXEC)
@@ -132,9 +134,9 @@ func (e *emulator) FreePinned(p unsafe.Pointer) error { return e.Free(p) }
 
 func (e *emulator) CloseImport(p unsafe.Pointer) error { return e.Free(p) }
 
-func (e *emulator) Available() int {
+func (e *emulator) Bytes() (free, total int) {
 	defer e.lock()()
-	return capacity - e.used
+	return capacity - e.used, capacity
 }
 
 func (e *emulator) Holds(p unsafe.Pointer) bool {

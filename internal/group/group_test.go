@@ -15,6 +15,7 @@ import (
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/internal/group"
+	"github.com/pencilfft/pencil/internal/mpi"
 	"github.com/pencilfft/pencil/internal/ranktest"
 )
 
@@ -22,6 +23,15 @@ func TestNodesOfOneMachineShareItsCores(t *testing.T) {
 	ranktest.Run(t, ranktest.Config{Backends: ranktest.MPICHCluster, Ranks: 2}, func(t *ranktest.T, c *comm.Comm) {
 		require.Equal(t, 2, c.Nodes())
 		assert.LessOrEqual(t, (*group.Group)(c).Cores(), max(1, runtime.NumCPU()/2))
+	})
+}
+
+func TestMPICallsPrepareTheirThreads(t *testing.T) {
+	ranktest.Run(t, ranktest.Config{Backends: ranktest.MPICH, Ranks: 2}, func(t *ranktest.T, c *comm.Comm) {
+		var prepared atomic.Bool
+		mpi.PrepareThreads(func() { prepared.Store(true) })
+		require.NoError(t, c.Barrier())
+		assert.True(t, prepared.Load())
 	})
 }
 

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"fmt"
 	"reflect"
+	"runtime"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 )
 
@@ -103,7 +105,17 @@ func (f *frame) holding(i int, value uintptr) uintptr {
 
 func (f *frame) integer(i int) int { return int(int32(f.out[i])) }
 
+var prepareThread atomic.Pointer[func()]
+
+// PrepareThreads has every later call run prepare first, on the thread that makes it.
+func PrepareThreads(prepare func()) { prepareThread.Store(&prepare) }
+
 func (f *frame) invoke(address uintptr, args ...uintptr) int32 {
+	if prepare := prepareThread.Load(); prepare != nil {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		(*prepare)()
+	}
 	if lib.serial != nil {
 		lib.serial.Lock()
 		defer lib.serial.Unlock()

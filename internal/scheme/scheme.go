@@ -23,6 +23,7 @@ const (
 
 var boundaries = enum.Names[Boundary]{Package: "compact", Noun: "a boundary", Words: []string{"periodic", "freeslip", "noslip"}}
 
+// String returns "periodic", "freeslip" or "noslip".
 func (b Boundary) String() string { return boundaries.String(b) }
 
 // MarshalText returns the same text as String.
