@@ -185,7 +185,7 @@ func TestFaults(t *testing.T) {
 	ranktest.Launcher(t, ranktest.OpenMPI)
 	pencil := ranktest.Build(t, "./cmd/pencil")
 	count := 4
-	if os.Getenv("PENCIL_TEST_LARGE") == "1" {
+	if ranktest.Thorough() {
 		count = 8 * len(faults)
 	}
 	ranktest.Each(t, ranktest.Config{Backends: ranktest.Cluster}, func(t *testing.T, cfg ranktest.Config) {

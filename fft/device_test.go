@@ -28,7 +28,7 @@ func TestRandomTransformsOnDevice(t *testing.T) {
 	gputest.Run(t, ranktest.Config{Ranks: 6}, func(t *ranktest.T, c *comm.Comm) {
 		gputest.Everywhere(t, c, func(t *ranktest.T, c *comm.Comm) {
 			count := 6
-			if t.Backend() == ranktest.Goroutines && !testing.Short() {
+			if t.Backend() == ranktest.Goroutines && ranktest.Thorough() {
 				count = 60 / c.Size()
 			}
 			runTrials(t, c, count, drawDeviceTrial)

@@ -182,9 +182,9 @@ func TestThousandsOfPlans(t *testing.T) {
 			return int(stats.HeapAlloc), len(open), runtime.NumGoroutine()
 		}
 		heap, descriptors, goroutines := usage(100)
-		plans := 3000
-		if testing.Short() {
-			plans = 300
+		plans := 300
+		if t.Backend() == ranktest.MPICH || ranktest.Thorough() { // MPICH has about 2000 communicators
+			plans = 3000
 		}
 		laterHeap, laterDescriptors, laterGoroutines := usage(plans)
 		assert.LessOrEqual(t, laterHeap, heap+1<<20)

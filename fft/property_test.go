@@ -168,9 +168,9 @@ var hostMethods = []transpose.Method{transpose.Auto, transpose.Alltoallv, transp
 
 func TestRandomTransforms(t *testing.T) {
 	ranktest.Run(t, ranktest.Config{Ranks: 6}, func(t *ranktest.T, c *comm.Comm) {
-		count := 50
-		if testing.Short() || t.Backend()&ranktest.InProcess == 0 {
-			count = 12
+		count := 12
+		if ranktest.Thorough() || t.Backend() == ranktest.Goroutines && !testing.Short() {
+			count = 50
 		}
 		t.Sizes(c, []int{1, 2, 4, 6}, func(t *ranktest.T, c *comm.Comm) { runTrials(t, c, count, with(hostMethods...)) })
 	})

@@ -86,6 +86,7 @@ func TestRelayMovesSlabsWhileThePassComputes(t *testing.T) {
 		defer g.Close()
 		route := newChain(t, g, throughY(g.Size())[:1], 1, Options{Chunks: 4}).route
 		defer route.Close()
+		route.background = true // as with a spare core
 		relay := route.Forward[0]
 		require.NoError(t, relay.Open())
 		require.NoError(t, relay.Stored(5))

@@ -9,6 +9,8 @@ import (
 	"unsafe"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/pencilfft/pencil/internal/ranktest"
 )
 
 var kindNames = []string{"fourier", "dct1", "dct2", "dct3", "dct4", "dst1", "dst2", "dst3", "dst4", "none"}
@@ -255,11 +257,16 @@ func worstError[T float](t *testing.T, rng *rand.Rand, p *Program, pr problem, w
 }
 
 func testLengths() []int {
-	lengths := []int{1000, 1009, 1024, 4093, 4096, 17 * 19, 2 * 47 * 3, 160, 240, 256, 400}
 	if testing.Short() {
 		return []int{1, 2, 3, 17, 47, 60, 128}
 	}
-	for n := range 130 {
+	lengths, upTo := []int{17 * 19, 2 * 47 * 3, 160, 240, 256, 400, 1009, 1024}, 50
+	if ranktest.Thorough() {
+		lengths, upTo = append(lengths, 1000, 4093, 4096), 130
+	} else {
+		lengths = append(lengths, 64, 77, 96, 121, 128, 130)
+	}
+	for n := range upTo {
 		lengths = append(lengths, n+1)
 	}
 	return lengths

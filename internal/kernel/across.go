@@ -16,9 +16,6 @@ type fieldRows struct {
 	fused   []int // in the order of the step that uses them
 }
 
-// Across returns a tile for lines that lie side by side.
-func (p *Program) Across() *Across { return p.across(1) }
-
 func (p *Program) across(tiles int) *Across {
 	a := &Across{tile: p.newTile(tiles)}
 	for s := range a.sides {

@@ -178,10 +178,13 @@ func runHere(cfg Config, body func(*comm.Comm) error) error {
 	return cfg.Runner(comm.Config{Ranks: cfg.Ranks, Nodes: cfg.Nodes}, body)
 }
 
-// Large skips a test that needs gigabytes or minutes, unless PENCIL_TEST_LARGE=1.
+// Thorough reports whether PENCIL_TEST_LARGE=1 asks for the tests' long forms.
+func Thorough() bool { return os.Getenv("PENCIL_TEST_LARGE") == "1" }
+
+// Large skips a test that needs gigabytes or minutes, unless the run is [Thorough].
 func Large(t *testing.T) {
 	t.Helper()
-	if os.Getenv("PENCIL_TEST_LARGE") != "1" {
+	if !Thorough() {
 		t.Skip("set PENCIL_TEST_LARGE=1 to run this")
 	}
 }
