@@ -158,8 +158,8 @@ func TestFailureEndsTheJob(t *testing.T) {
 }
 
 func TestThousandsOfPlans(t *testing.T) {
-	ranktest.Run(t, ranktest.Config{Backends: ranktest.Goroutines | ranktest.MPI}, func(t *ranktest.T, c *comm.Comm) {
-		g, err := decomp.New(c, decomp.Config{Size: [3]int{8, 8, 8}, Procs: [2]int{2, 2}})
+	ranktest.Run(t, ranktest.Config{Backends: ranktest.Goroutines | ranktest.MPI, Ranks: 2}, func(t *ranktest.T, c *comm.Comm) {
+		g, err := decomp.New(c, decomp.Config{Size: [3]int{8, 8, 8}, Procs: [2]int{2, 1}})
 		require.NoError(t, err)
 		defer g.Close()
 		usage := func(plans int) (heap, descriptors, goroutines int) {

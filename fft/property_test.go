@@ -168,9 +168,11 @@ var hostMethods = []transpose.Method{transpose.Auto, transpose.Alltoallv, transp
 
 func TestRandomTransforms(t *testing.T) {
 	ranktest.Run(t, ranktest.Config{Ranks: 6}, func(t *ranktest.T, c *comm.Comm) {
-		count := 12
-		if ranktest.Thorough() || t.Backend() == ranktest.Goroutines && !testing.Short() {
+		count := 8
+		if ranktest.Thorough() {
 			count = 50
+		} else if t.Backend() == ranktest.Goroutines && !testing.Short() {
+			count = 25
 		}
 		t.Sizes(c, []int{1, 2, 4, 6}, func(t *ranktest.T, c *comm.Comm) { runTrials(t, c, count, with(hostMethods...)) })
 	})

@@ -107,6 +107,9 @@ func TestLargeTransforms(t *testing.T) {
 		for _, procs := range [][2]int{{1, 2}, {2, 1}} {
 			for _, physical := range []decomp.Pencil{decomp.X, decomp.Z} {
 				checkImpulse[complex128, complex128](t, c, decomp.Config{Size: [3]int{128, 120, 96}, Procs: procs}, physical)
+				if (procs[0] == 1) != (physical == decomp.X) && !ranktest.Thorough() {
+					continue
+				}
 				checkImpulse[float64, complex128](t, c, decomp.Config{Size: [3]int{256, 100, 128}, Procs: procs, Threads: 2}, physical)
 				checkImpulse[float32, complex64](t, c, decomp.Config{Size: [3]int{250, 129, 192}, Procs: procs}, physical)
 			}

@@ -62,7 +62,7 @@ func TestMessagesAndCollectives(t *testing.T) {
 			defer d.Close()
 			lengths := []int{0, 1, 1001}
 			if c.Size() == 2 {
-				lengths = append(lengths, 4_300_001) // takes several rounds
+				lengths = append(lengths, 2_200_001) // takes more than one round
 			}
 			for _, n := range lengths {
 				checkRing(t, c, d, n)

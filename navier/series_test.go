@@ -103,11 +103,13 @@ func TestWholeSeries(t *testing.T) {
 // everyWay follows a series on each process grid with each method. A large test
 // takes 100 steps, with overlap and without; a short one takes 10, and alternates.
 func everyWay(t *ranktest.T, c *comm.Comm, methods ...transpose.Method) {
-	steps, large := 10, ranktest.Thorough()
+	steps, sizes, large := 10, []int{1, 4, 6}, ranktest.Thorough()
 	if large {
 		steps = 100
+	} else if t.Backend() != ranktest.Goroutines {
+		sizes = sizes[2:]
 	}
-	t.Sizes(c, []int{1, 4, 6}, func(t *ranktest.T, c *comm.Comm) {
+	t.Sizes(c, sizes, func(t *ranktest.T, c *comm.Comm) {
 		procs := [2]int{max(c.Size()/2, 1), min(c.Size(), 2)}
 		for m, method := range methods {
 			for o, overlap := range []bool{false, true} {

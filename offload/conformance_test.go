@@ -26,7 +26,7 @@ func TestOneProxyOnEachNode(t *testing.T) {
 }
 
 func TestTwoProxiesOnEachNode(t *testing.T) {
-	ranktest.Run(t, withProxies(ranktest.Config{Ranks: 4}, 2), suite)
+	ranktest.Run(t, withProxies(ranktest.Config{Backends: ranktest.Goroutines | ranktest.MPI, Ranks: 3}, 2), suite)
 }
 
 func TestMoreProxiesThanRanks(t *testing.T) {

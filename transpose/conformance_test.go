@@ -44,8 +44,11 @@ func TestConformanceUnderMPI(t *testing.T) {
 			transposetest.Run(t, c, opts)
 		}
 	}
-	ranktest.Run(t, ranktest.Config{Backends: ranktest.OpenMPI, Ranks: 6}, body)
-	ranktest.Run(t, ranktest.Config{Backends: ranktest.MPI &^ ranktest.OpenMPI}, body)
+	ranks := 4
+	if ranktest.Thorough() {
+		ranks = 6
+	}
+	ranktest.Run(t, ranktest.Config{Backends: ranktest.MPI, Ranks: ranks}, body)
 	ranktest.Run(t, ranktest.Config{Backends: ranktest.Cluster, Env: windowsAcrossNodes}, body)
 }
 

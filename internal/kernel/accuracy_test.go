@@ -260,11 +260,11 @@ func testLengths() []int {
 	if testing.Short() {
 		return []int{1, 2, 3, 17, 47, 60, 128}
 	}
-	lengths, upTo := []int{17 * 19, 2 * 47 * 3, 160, 240, 256, 400, 1009, 1024}, 50
+	lengths, upTo := []int{17 * 19, 2 * 47 * 3, 160, 256, 1009}, 40
 	if ranktest.Thorough() {
-		lengths, upTo = append(lengths, 1000, 4093, 4096), 130
+		lengths, upTo = append(lengths, 240, 400, 1000, 1024, 4093, 4096), 130
 	} else {
-		lengths = append(lengths, 64, 77, 96, 121, 128, 130)
+		lengths = append(lengths, 47, 49, 64, 77, 96, 121, 128, 130)
 	}
 	for n := range upTo {
 		lengths = append(lengths, n+1)

@@ -143,7 +143,7 @@ func Build(t *testing.T, pkg string, env ...string) string {
 		t.Skip("building", pkg, "needs Go")
 	}
 	program := filepath.Join(t.TempDir(), "program")
-	build := []string{"go", "build", "-o", program}
+	build := []string{"go", "build", "-ldflags=-w", "-o", program}
 	if mode := testing.CoverMode(); mode != "" {
 		build = append(build, "-covermode="+mode, "-coverpkg=github.com/pencilfft/pencil/...")
 	}
