@@ -159,6 +159,24 @@ var methods = []transpose.Options{
 	{Method: transpose.Pipelined, Chunks: 3}, {Method: transpose.RMA},
 }
 
+// Whole planes are sent from the field itself, and one rank's may lie inside another's.
+func TestDeepHalosOfWholePlanes(t *testing.T) {
+	ranktest.Run(t, ranktest.Config{Backends: ranktest.InProcess}, func(t *ranktest.T, c *comm.Comm) {
+		for _, planes := range []int{5, 8, 11} {
+			g := newGrid(t, c, [3]int{3, 2, planes}, [2]int{1, 4})
+			for _, opts := range methods {
+				for depth := 1; depth <= 5; depth++ {
+					cfg, value := halo.Config{Depth: [3]int{0, 0, depth}, Options: opts}, linear(g.Size())
+					f := newField(t, g, decomp.X, cfg.Depth, value)
+					require.NoError(t, newPlan(t, f, cfg).Do(f))
+					assert.Equal(t, expected(f, cfg, value), f.Data(), "%d planes, %+v", planes, cfg)
+				}
+			}
+			require.NoError(t, g.Close())
+		}
+	})
+}
+
 func TestRandomHalos(t *testing.T) {
 	ranktest.Run(t, ranktest.Config{}, func(t *ranktest.T, c *comm.Comm) {
 		rounds := 1

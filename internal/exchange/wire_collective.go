@@ -88,16 +88,17 @@ func (w *collectiveWire) describe(a *arguments) {
 	if len(a.legs) == 0 {
 		return
 	}
-	first, last := a.legs[0].data, a.legs[0].data
+	first := a.legs[0].data
 	for _, l := range a.legs {
 		if offsetIn(first, l.data) < 0 {
 			first = l.data
 		}
-		if offsetIn(last, l.data) > 0 {
-			last = l.data
-		}
 	}
-	a.memory = unsafe.Slice(&first[0], offsetIn(first, last)+len(last))
+	end := 0
+	for _, l := range a.legs { // a halo's may overlap, so the last to start need not end last
+		end = max(end, offsetIn(first, l.data)+len(l.data))
+	}
+	a.memory = unsafe.Slice(&first[0], end)
 	clear(a.counts)
 	for _, l := range slices.Backward(a.legs) {
 		i := w.member(l.peer)
