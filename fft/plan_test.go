@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -155,6 +156,32 @@ func TestFailureEndsTheJob(t *testing.T) {
 			}
 		}
 	}, func(t *testing.T, output string) { assert.Contains(t, output, "the solution blew up") })
+}
+
+// A wait that lasts long enough sleeps, and a goroutine's first sleep allocates.
+func TestWaitingForALateRankAllocatesNothing(t *testing.T) {
+	ranktest.Run(t, ranktest.Config{Backends: ranktest.Goroutines, Ranks: runtime.GOMAXPROCS(0) + 2}, func(t *ranktest.T, c *comm.Comm) {
+		b := newBed[float64, complex128](t, c, decomp.Config{Size: [3]int{8, 8, 8}}, fft.Config{})
+		var failure error
+		forward := func() {
+			if c.Rank() == 1 {
+				time.Sleep(5 * time.Millisecond)
+			}
+			request, err := b.StartForward(b.uh, b.u)
+			failure = errors.Join(failure, err, request.Wait())
+		}
+		const runs = 50
+		for range runs {
+			forward()
+		}
+		if c.Rank() == 0 {
+			assert.Zero(t, testing.AllocsPerRun(runs, forward))
+		}
+		for run := 0; run <= runs && c.Rank() != 0; run++ {
+			forward()
+		}
+		require.NoError(t, errors.Join(failure, c.Barrier(), b.grid.Close()))
+	})
 }
 
 func TestThousandsOfPlans(t *testing.T) {

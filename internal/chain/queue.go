@@ -13,7 +13,9 @@ import (
 // for Do, and on one of its own for Start.
 type queue struct {
 	chain *Chain
-	drain func() // made once, so that starting its goroutine allocates nothing
+	// wake feeds that goroutine, from the first Start on. It lasts because a new
+	// one would allocate a timer whenever it had to sleep.
+	wake chan *queue
 
 	mu                sync.Mutex
 	changed           sync.Cond
@@ -30,9 +32,17 @@ type order struct {
 
 func (q *queue) init(c *Chain) {
 	q.chain, q.changed.L, q.failures = c, &q.mu, map[uint64]error{}
-	q.drain = func() {
-		for q.runFirst() {
-		}
+}
+
+func (q *queue) drain() {
+	for q.runFirst() {
+	}
+}
+
+// serve holds no queue while idle, so a plan that was never closed can still be collected.
+func serve(wake <-chan *queue) {
+	for q := range wake {
+		q.drain()
 	}
 }
 
@@ -40,8 +50,12 @@ func (q *queue) init(c *Chain) {
 // must hold a batch of fields that suit the chain.
 func (q *queue) Start(d Direction, dst, src []access.View) (request.Request, error) {
 	run, idle, err := q.add(d, dst, src)
-	if idle {
-		go q.drain()
+	if idle { // so nothing else uses wake until this run has ended
+		if q.wake == nil {
+			q.wake = make(chan *queue, 1)
+			go serve(q.wake)
+		}
+		q.wake <- q
 	}
 	return run, err
 }
@@ -115,6 +129,10 @@ func (q *queue) close() {
 func (q *queue) freeIfDone() {
 	if q.closed && len(q.pending) == 0 {
 		q.chain.executor.Close()
+		if q.wake != nil {
+			close(q.wake)
+			q.wake = nil
+		}
 	}
 }
 
