@@ -45,7 +45,9 @@ func (a Array) Times(m *mat.Dense, axis int) Array {
 
 // Noise is a fixed, irregular value in (-1, 1) for each point.
 func Noise(i, j, k int) float64 {
-	return math.Mod(1e3*math.Sin(float64(1+i)*12.9898+float64(j)*78.233+float64(k)*37.719), 1)
+	// Rounded products keep arm64 from fusing them, and so from disagreeing with the kept files.
+	angle := float64(float64(1+i)*12.9898) + float64(float64(j)*78.233) + float64(float64(k)*37.719)
+	return math.Mod(1e3*math.Sin(angle), 1)
 }
 
 // A sampling is n values on the nodes or the cells of an axis.
