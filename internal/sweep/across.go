@@ -69,18 +69,19 @@ func (w *acrossWorker) sweep(c *cell, job *Job, lines decomp.Box) {
 				}
 			}
 			first := tile * perTile
-			if count := min(perTile, width-first); abreast && count == perTile {
+			count := min(perTile, width-first)
+			if abreast && count == perTile {
 				w.setLines(corner, size[0], first, count)
 				w.tile.RunAll(at[kernel.Destination], at[kernel.Source], stream)
 				continue
 			}
-			for lines := w.program.Lines(); first < min(width, (tile+1)*perTile); first += lines {
-				count := min(lines, width-first)
-				w.setLines(corner, size[0], first, count)
-				w.tile.Run(at[kernel.Destination], at[kernel.Source], count, stream)
-				for side := range at {
+			for done, lines := 0, w.program.Lines(); done < count; done += lines {
+				// Only before a further tile: the collector forbids a pointer past the array.
+				for side := 0; side < len(at) && done > 0; side++ {
 					at[side] = unsafe.Add(at[side], step[side]/perTile*lines)
 				}
+				w.setLines(corner, size[0], first+done, min(lines, count-done))
+				w.tile.Run(at[kernel.Destination], at[kernel.Source], min(lines, count-done), stream)
 			}
 		}
 	}
