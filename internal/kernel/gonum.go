@@ -1,6 +1,10 @@
 package kernel
 
-import "gonum.org/v1/gonum/dsp/fourier"
+import (
+	"unsafe"
+
+	"gonum.org/v1/gonum/dsp/fourier"
+)
 
 // GonumHas reports whether gonum has the kind.
 func GonumHas(k Kind) bool { return k != DCT4 && k != DST4 }
@@ -11,19 +15,28 @@ func (b *Builder) lineByLine(x []row, newTransform func() func(line []complex128
 	d := b.begin("")
 	d.inGo = func(src, dst []int) func(*tile) {
 		transform, line := newTransform(), make([]complex128, len(x))
-		return func(t *tile) {
-			for lane := range t.machine.lanes() {
-				for j, offset := range src {
-					line[j] = t.get(offset, lane)
-				}
-				transform(line)
-				for k, offset := range dst {
-					t.set(offset, lane, line[k])
-				}
-			}
+		run := transformLanes[float64]
+		if b.machine.RealBytes == 4 {
+			run = transformLanes[float32]
 		}
+		return func(t *tile) { run(t, dst, src, line, transform) }
 	}
 	return d.add(b.writable(x...), x)
+}
+
+// transformLanes takes each lane of the rows at src through line, to the rows at dst.
+func transformLanes[F float32 | float64](t *tile, dst, src []int, line []complex128, transform func([]complex128)) {
+	width := t.machine.width()
+	for lane := range t.machine.lanes() {
+		re := unsafe.Add(t.memory, lane*t.machine.RealBytes)
+		for j, offset := range src {
+			line[j] = complex(float64(*(*F)(unsafe.Add(re, offset))), float64(*(*F)(unsafe.Add(re, offset+width))))
+		}
+		transform(line)
+		for k, offset := range dst {
+			*(*F)(unsafe.Add(re, offset)), *(*F)(unsafe.Add(re, offset+width)) = F(real(line[k])), F(imag(line[k]))
+		}
+	}
 }
 
 func (b *Builder) gonumFFT(x []row) []row {
