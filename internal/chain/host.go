@@ -28,7 +28,7 @@ func (h *hostExecutor) run(d Direction, dst, src []access.View) error {
 		return err
 	}
 	for _, s := range h.stages[d] {
-		if err := s.run(h.team, dst, src); err != nil {
+		if err := s.run(h.team, h.route, dst, src); err != nil {
 			return err
 		}
 	}

@@ -84,6 +84,7 @@ type stage struct {
 
 	// The part that the threads are working on.
 	field, zLo, zHi int
+	unattended      *exchange.Route // set if the first thread must move data between planes
 }
 
 // A paddedJob has cache lines to itself.
@@ -94,12 +95,15 @@ type paddedJob struct {
 
 // run takes the stage through a batch. Only the first stage of a chain looks at
 // src, and only the last at dst.
-func (s *stage) run(threads *team.Team, dst, src []access.View) error {
+func (s *stage) run(threads *team.Team, route *exchange.Route, dst, src []access.View) error {
 	first, last := s.passes[0], s.passes[len(s.passes)-1]
 	from, to := &first.ends[kernel.Source], &last.ends[kernel.Destination]
 	chunks := 1
 	if first.axis != decomp.Z {
 		chunks = max(from.chunks(), to.chunks())
+		if from.needsAttention() || to.needsAttention() {
+			s.unattended = route
+		}
 	}
 	if to.relay != nil {
 		if err := to.relay.Open(); err != nil {
@@ -141,6 +145,8 @@ func (e *end) chunks() int {
 	return e.relay.Chunks()
 }
 
+func (e *end) needsAttention() bool { return e.relay != nil && e.relay.NeedsAttention() }
+
 func (e *end) hold(v *access.View) {
 	e.field[0].Data, e.field[0].Stride = v.Ptr, [3]int{v.Elem, v.Row, v.Plane}
 }
@@ -150,22 +156,43 @@ func (s *stage) Work(worker, workers int) {
 	defer kernel.Fence()
 	job := &s.jobs[worker].Job
 	*job = sweep.Job{Field: s.field, ZLo: s.zLo, ZHi: s.zHi, Share: worker, Shares: workers}
-	if len(s.passes) == 1 {
-		s.passes[0].describe(job, worker)
-		s.passes[0].Run(worker, job)
-		return
-	}
-	lo, hi := team.Share(min(s.zHi, s.passes[0].box.Hi[2])-s.zLo, worker, workers)
-	job.Share, job.Shares = 0, 1
-	for z := s.zLo + lo; z < s.zLo+hi; z++ {
-		job.ZLo, job.ZHi = z, z+1
-		for _, p := range s.passes {
-			p.describe(job, worker)
-			p.Run(worker, job)
-			if p.staged {
-				p.drain(worker, s.field, z)
-			}
+	only, top := s.passes[0], min(s.zHi, s.passes[0].box.Hi[2])
+	switch {
+	case len(s.passes) > 1:
+		lo, hi := team.Share(top-s.zLo, worker, workers)
+		job.Share, job.Shares = 0, 1
+		for z := s.zLo + lo; z < s.zLo+hi; z++ {
+			s.throughPlane(worker, job, z)
+			s.attend(worker)
 		}
+	case s.unattended != nil:
+		only.describe(job, worker)
+		for z := s.zLo; z < top; z += workers {
+			job.ZLo, job.ZHi = z, min(z+workers, top)
+			only.Run(worker, job)
+			s.attend(worker)
+		}
+	default:
+		only.describe(job, worker)
+		only.Run(worker, job)
+	}
+}
+
+// throughPlane takes one plane through all of the stage's passes.
+func (s *stage) throughPlane(worker int, job *sweep.Job, z int) {
+	job.ZLo, job.ZHi = z, z+1
+	for _, p := range s.passes {
+		p.describe(job, worker)
+		p.Run(worker, job)
+		if p.staged {
+			p.drain(worker, s.field, z)
+		}
+	}
+}
+
+func (s *stage) attend(worker int) {
+	if worker == 0 && s.unattended != nil {
+		s.unattended.Attend()
 	}
 }
 

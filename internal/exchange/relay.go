@@ -82,6 +82,9 @@ func (r *Relay) Loads() []Piece { return r.loads }
 // well to cut its box. It is the same on every rank.
 func (r *Relay) Chunks() int { return r.chunks }
 
+// NeedsAttention reports whether chunks travel during a pass, with no one else to move them.
+func (r *Relay) NeedsAttention() bool { return r.chunks > 1 && !r.route.background }
+
 // Open waits until the Stores may be written.
 func (r *Relay) Open() error {
 	route := r.route

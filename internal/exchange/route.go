@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/access"
@@ -35,7 +36,22 @@ type Route struct {
 	stored, released uint64 // relays so far
 	latest           *Relay // opened
 	loan             *loan  // nil unless the route borrows
-	background       bool   // else data moves as the passes store and await their slabs
+	background       bool   // else data moves as the passes call Attend
+	attended         time.Time
+}
+
+// attendEvery is long beside the cost of a poll, and short beside the time in which a socket's buffer drains.
+const attendEvery = 250 * time.Microsecond
+
+// Attend moves data, unless it has done so a moment ago. A pass beside a relay that
+// [Relay.NeedsAttention] calls it often, for each step of a message's handshake waits for a poll.
+func (r *Route) Attend() {
+	if time.Since(r.attended) < attendEvery {
+		return
+	}
+	r.attended = time.Now()
+	r.group.Progress()
+	r.tally.wire.lap(&r.attended)
 }
 
 // The signals of a route, which count relays.
