@@ -33,6 +33,10 @@ type Relay struct {
 	state  relayState
 	number uint64 // among the route's stored relays
 
+	openedAt     time.Time
+	waited       time.Duration // since then
+	computeBound bool          // the last round computed for longer than it waited
+
 	// These pass between the caller and the progress engine.
 	packed, arrived atomic.Int64 // leading parcels
 	busy            atomic.Bool
@@ -97,6 +101,7 @@ func (r *Relay) Open() error {
 	// After the mirror, this rank stores where it alone has just loaded.
 	turning := route.latest == r.mirror
 	r.state, route.latest = opened, r
+	r.openedAt, r.waited = time.Now(), 0
 	if !turning && route.board != nil {
 		if err := r.awaitRelease(route.board.mates); err != nil {
 			return err
@@ -194,7 +199,7 @@ func (r *Relay) Release() error {
 			return err
 		}
 	}
-	r.state = idle
+	r.state, r.computeBound = idle, 2*r.waited < time.Since(r.openedAt)
 	route.tally.exchanges.Add(1)
 	return nil
 }
@@ -204,8 +209,10 @@ func (r *Relay) wait(done func() bool) error {
 		return r.route.group.Err()
 	}
 	start := time.Now()
-	defer r.route.tally.wire.lap(&start)
-	return r.route.group.Wait(done)
+	err := r.route.group.Wait(done)
+	r.waited += time.Since(start)
+	r.route.tally.wire.lap(&start)
+	return err
 }
 
 // A relayTask is a Relay as the progress engine sees it.
@@ -218,7 +225,7 @@ func (r *relayTask) Poll() (moved, done bool) {
 		if r.mirror.begun {
 			return false, false // it was started first, and still has the wire
 		}
-		_, err = r.carriage.begin(round{reverse: r.reverse})
+		_, err = r.carriage.begin(round{reverse: r.reverse, paced: r.computeBound})
 		r.begun = true
 	}
 	if err == nil {

@@ -20,6 +20,7 @@ type wire interface {
 type round struct {
 	reverse  bool
 	dst, src []Array // a move's fields; nil in a relay
+	paced    bool    // early chunks matter more than a full link
 }
 
 // duties are what a wire takes over from a move for one round. Ranks may differ in them.

@@ -12,6 +12,7 @@ type pipelinedWire struct {
 	link         *group.Group
 	send, recv   *side
 	sends, recvs sequence
+	paced        bool
 }
 
 func newPipelinedWire(t *traffic) (wire, error) {
@@ -24,6 +25,7 @@ func newPipelinedWire(t *traffic) (wire, error) {
 
 func (w *pipelinedWire) begin(r round) (duties, error) {
 	w.send, w.recv = w.sides(r.reverse)
+	w.paced = r.paced
 	w.sends.reset()
 	w.recvs.reset()
 	return duties{pack: w.send.borrow(r.src), unpack: w.recv.borrow(r.dst)}, nil
@@ -36,11 +38,12 @@ func (w *pipelinedWire) poll(packed int) (arrived int, done bool, err error) {
 		w.link.Isend(w.sends.next(), payload, p.peer, 0)
 		w.tally.sent(len(payload))
 	}
+	err = w.recvs.advance() // first, for it may make room
 	for w.recvs.started < len(w.recv.parcels) && w.mayReceive(w.recv.parcels[w.recvs.started].chunk) {
 		p := w.recv.parcels[w.recvs.started]
 		w.link.Irecv(w.recvs.next(), w.recv.payload(p), p.peer, 0)
 	}
-	err = cmp.Or(w.recvs.advance(), w.sends.advance())
+	err = cmp.Or(err, w.recvs.advance(), w.sends.advance())
 	done = w.sends.ended == len(w.send.parcels) && w.recvs.ended == len(w.recv.parcels)
 	if done {
 		w.send.giveBack()
@@ -49,9 +52,14 @@ func (w *pipelinedWire) poll(packed int) (arrived int, done bool, err error) {
 	return w.recvs.ended, done, err
 }
 
-// mayReceive reports whether this rank has offered its own parcels of a chunk. A peer
-// that was let send sooner would queue its answer to the offer behind its data, and
-// the two directions of the link would take turns.
+// mayReceive reports whether a chunk's turn has come.
 func (w *pipelinedWire) mayReceive(chunk int) bool {
+	// MPI's word that a message is complete queues behind the data of later ones, so chunks let in together
+	// end together. A window that starts at two and doubles gives the next pass an early start.
+	if ended := w.recv.parcels[w.recvs.ended].chunk; w.paced && chunk >= 2*ended+2 {
+		return false
+	}
+	// This rank first offers its own parcels of the chunk. A peer that was let send sooner would queue
+	// its answer to the offer behind its data, and the two directions of the link would take turns.
 	return w.sends.started == len(w.send.parcels) || w.send.parcels[w.sends.started].chunk > chunk
 }
