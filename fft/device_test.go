@@ -36,6 +36,10 @@ func TestRandomTransformsOnDevice(t *testing.T) {
 	})
 }
 
+func TestReturningRankFinishesItsTransformsOnDevice(t *testing.T) {
+	gputest.Run(t, ranktest.Config{Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) { returnMidTransform(t, c, decomp.Device) })
+}
+
 // Plain Fourier axes merge into cuFFT's plans in a different way on each process grid.
 func TestFourierOnDevice(t *testing.T) {
 	gputest.Run(t, ranktest.Config{Ranks: 4, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {

@@ -16,6 +16,7 @@ import (
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/fft"
+	"github.com/pencilfft/pencil/internal/group"
 	"github.com/pencilfft/pencil/internal/ranktest"
 	"github.com/pencilfft/pencil/transpose"
 )
@@ -156,6 +157,36 @@ func TestFailureEndsTheJob(t *testing.T) {
 			}
 		}
 	}, func(t *testing.T, output string) { assert.Contains(t, output, "the solution blew up") })
+}
+
+// returnMidTransform leaves runs behind, under which neither MPI nor the fields' memory may go.
+func returnMidTransform(t *ranktest.T, c *comm.Comm, space decomp.Space) {
+	b := newBed[float64, complex128](t, c, decomp.Config{Size: [3]int{16, 12, 10}, Space: space}, fft.Config{})
+	var last fft.Request
+	for range 20 {
+		var err error
+		last, err = b.StartForward(b.uh, b.u)
+		require.NoError(t, err)
+	}
+	(*group.Group)(c).AtExit(func() {
+		done, err := last.Test()
+		assert.True(t, done)
+		assert.NoError(t, err)
+	})
+}
+
+func TestReturningRankFinishesItsTransforms(t *testing.T) {
+	ranktest.Run(t, ranktest.Config{}, func(t *ranktest.T, c *comm.Comm) { returnMidTransform(t, c, decomp.Heap) })
+}
+
+func TestTransformsThatCannotFinishEndTheJob(t *testing.T) {
+	ranktest.RunFailing(t, ranktest.Config{Ranks: 2, Backends: ranktest.Goroutines}, func(c *comm.Comm) error {
+		grid := decomp.Config{Size: [3]int{8, 6, 4}}
+		beds := []bed[float64, complex128]{newBed[float64, complex128](t, c, grid, fft.Config{}), newBed[float64, complex128](t, c, grid, fft.Config{})}
+		own := beds[c.Rank()]
+		_, err := own.StartForward(own.uh, own.u)
+		return err
+	}, func(t *testing.T, output string) { assert.Contains(t, output, "wait for every request") })
 }
 
 // A wait that lasts long enough sleeps, and a goroutine's first sleep allocates.

@@ -41,6 +41,20 @@ func suite(t *ranktest.T, c *comm.Comm) {
 	t.Run("close-under-way", func(t *ranktest.T) { closeUnderWay(t, c) })
 	transposetest.Suite{Options: offloaded, Draws: 4}.Run(t, c)
 	t.Run("fft", func(t *ranktest.T) { transform(t, c) })
+	leaveTransformsUnderWay(t, c)
+}
+
+// leaveTransformsUnderWay comes last: the proxies must stay until its runs have ended.
+func leaveTransformsUnderWay(t *ranktest.T, c *comm.Comm) {
+	g, err := decomp.New(c, decomp.Config{Size: [3]int{18, 7, 10}})
+	require.NoError(t, err)
+	plan, err := fft.New[float64, complex128](g, fft.Config{Options: offloaded})
+	require.NoError(t, err)
+	u, uh, err := plan.NewFields()
+	for i := 0; i < 5 && err == nil; i++ {
+		_, err = plan.StartForward(uh, u)
+	}
+	require.NoError(t, err)
 }
 
 // value identifies an element by its sender, a receiver, its place in the block, and the round.

@@ -6,6 +6,7 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/access"
 	"github.com/pencilfft/pencil/internal/exchange"
+	"github.com/pencilfft/pencil/internal/group"
 )
 
 // A Direction is a way through a chain.
@@ -21,6 +22,7 @@ const (
 // A Chain is a planned transform. One goroutine at a time may use it.
 type Chain struct {
 	recipe   Recipe
+	ranks    *group.Group
 	executor executor
 	queue
 	disown func()
@@ -45,7 +47,7 @@ type executor interface {
 // New is collective over g, which must be open. The caller has made sure that
 // all ranks have the same recipe.
 func New(g *decomp.Grid, r Recipe) (c *Chain, err error) {
-	c = &Chain{recipe: r}
+	c = &Chain{recipe: r, ranks: access.Group(g)}
 	newExecutor := newHostExecutor
 	if g.Space() == decomp.Device {
 		newExecutor = newDeviceExecutor

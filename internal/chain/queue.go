@@ -43,6 +43,7 @@ func (q *queue) drain() {
 func serve(wake <-chan *queue) {
 	for q := range wake {
 		q.drain()
+		q.chain.ranks.EndErrand()
 	}
 }
 
@@ -55,6 +56,7 @@ func (q *queue) Start(d Direction, dst, src []access.View) (request.Request, err
 			q.wake = make(chan *queue, 1)
 			go serve(q.wake)
 		}
+		q.chain.ranks.BeginErrand()
 		q.wake <- q
 	}
 	return run, err

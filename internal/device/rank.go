@@ -89,9 +89,9 @@ func Of(g *group.Group) *Rank {
 }
 
 // exit frees what the body left open, since the process may run further jobs.
-// After a failure, other ranks may still be reading it.
+// After a failure or in mid-exchange, other ranks may still be reading it.
 func (r *Rank) exit() {
-	if !r.job.InProcess() || r.Err() != nil {
+	if !r.job.InProcess() || r.Err() != nil || r.rounds.Load() > 0 {
 		return
 	}
 	for _, m := range r.allocations() {

@@ -31,6 +31,7 @@ type engine struct {
 	job     *job
 	tasks   atomic.Int32
 	wanted  atomic.Int32 // tasks that asked for the background goroutine
+	errands atomic.Int32
 	stopped atomic.Bool
 
 	polling sync.Mutex
@@ -153,15 +154,41 @@ func (g *Group) BusyBeyond(tasks int) bool {
 	return int(g.self.engine.tasks.Load()) > tasks || g.self.job.pending.Load() > 0
 }
 
-// drain gives the tasks that a body left behind some time to end, for other
-// ranks may depend on them.
-func (g *Group) drain() {
-	deadline := time.Now().Add(grace)
-	_ = g.Wait(func() bool { return g.self.engine.tasks.Load() == 0 || time.Now().After(deadline) })
+// BeginErrand says that a goroutine of the library works for this rank until EndErrand.
+// The rank outlasts it, and with it MPI and the rank's memory. It must stop if the job fails.
+func (g *Group) BeginErrand() { g.self.engine.errands.Add(1) }
+
+// EndErrand undoes BeginErrand.
+func (g *Group) EndErrand() { g.self.engine.errands.Add(-1) }
+
+// FinishErrands gives the errands that a body left behind some time to end. Nothing but
+// a failure can stop one, so it then fails the job. It returns the job's failure.
+func (g *Group) FinishErrands() error {
+	if !g.lingerFor(&g.self.engine.errands) {
+		g.Fail(fmt.Errorf("comm: rank %d has returned with a transform or a solve under way; wait for every request", g.self.rank))
+	}
+	return g.Err()
 }
 
-// stop ends all polling for good.
+// drain gives what a body left behind some time to end, for other ranks may depend on it.
+func (g *Group) drain() {
+	if g.FinishErrands() == nil {
+		g.lingerFor(&g.self.engine.tasks)
+	}
+}
+
+// lingerFor reports whether a count falls to zero within the grace.
+func (g *Group) lingerFor(count *atomic.Int32) bool {
+	deadline := time.Now().Add(grace)
+	_ = g.Wait(func() bool { return count.Load() == 0 || time.Now().After(deadline) })
+	return count.Load() == 0
+}
+
+// stop ends all polling for good. Any errand must be of a job that has failed.
 func (e *engine) stop() {
+	for e.errands.Load() > 0 {
+		time.Sleep(longestSleep)
+	}
 	e.mu.Lock()
 	if !e.stopped.Swap(true) && e.wake != nil {
 		close(e.wake)

@@ -158,6 +158,9 @@ func (c *Client) freeWindows() error {
 
 // leave closes what the program has left open, and dismisses the proxy.
 func (c *Client) leave() error {
+	if err := c.group.FinishErrands(); err != nil {
+		return err
+	}
 	deadline := time.Now().Add(patience)
 	if err := c.group.Wait(func() bool { return !c.group.Busy() || time.Now().After(deadline) }); err != nil {
 		return err
