@@ -150,7 +150,7 @@ func TestConfig(t *testing.T) {
 		assert.Equal(t, "goroutines", c.Backend())
 		return nil
 	}))
-	assert.ErrorContains(t, comm.Run(-1, nil), "ask for 1 to 4096")
-	assert.ErrorContains(t, comm.Run(1<<30, nil), "ask for 1 to 4096")
+	assert.ErrorContains(t, comm.Run(-1, nil), "ask for 1 to 1024")
+	assert.ErrorContains(t, comm.Run(1<<30, nil), "ask for 1 to 1024")
 	assert.ErrorContains(t, comm.RunWith(comm.Config{Ranks: 2, Nodes: 3}, nil), "ask for 1 to 2 nodes")
 }

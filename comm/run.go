@@ -11,7 +11,7 @@ import (
 // Config describes a job of goroutine ranks. Under an MPI launcher, the
 // launcher's ranks and nodes are used instead.
 type Config struct {
-	// Ranks is the number of ranks, at most 4096. Zero means one for each core.
+	// Ranks is the number of ranks, at most 1024. Zero means one for each core.
 	Ranks int
 	// Nodes groups consecutive ranks into that many virtual nodes, between which
 	// data moves as it would in a cluster. Zero means one.

@@ -34,7 +34,7 @@ func newCollectiveWire(t *traffic) (wire, error) {
 		return nil, err
 	}
 	w := &collectiveWire{traffic: t, circle: circle, members: make([]int64, circle.Size())}
-	if err := circle.Allgather(group.Bytes(w.members), group.Bytes([]int64{int64(me)})); err != nil {
+	if err := circle.AllgatherWords(group.Bytes(w.members), group.Bytes([]int64{int64(me)})); err != nil {
 		return nil, err
 	}
 	for i, s := range []*side{t.out, t.in} {

@@ -158,10 +158,22 @@ func (g *Group) Allgather(dst, src []byte) error {
 	return g.collective.Wait()
 }
 
+// AllgatherWords is Allgather for a few words from each rank, as a constructor needs.
+// Goroutines go through one rank: a message for each pair would be most of a large job's memory.
+func (g *Group) AllgatherWords(dst, src []byte) error {
+	if !g.InProcess() {
+		return g.Allgather(dst, src)
+	}
+	if err := g.Gather(func(rank int) []byte { return dst[rank*len(src):][:len(src)] }, src, 0); err != nil {
+		return err
+	}
+	return g.Bcast(dst, 0)
+}
+
 // AllgatherBytes returns every rank's src, whose lengths may differ.
 func (g *Group) AllgatherBytes(src []byte) ([][]byte, error) {
 	lengths := make([]int64, g.Size())
-	if err := g.Allgather(Bytes(lengths), Bytes([]int64{int64(len(src))})); err != nil {
+	if err := g.AllgatherWords(Bytes(lengths), Bytes([]int64{int64(len(src))})); err != nil {
 		return nil, err
 	}
 	total := int64(0)

@@ -109,7 +109,7 @@ func (g *Group) Split(color, key int) (*Group, error) {
 		return nil, err
 	}
 	choices := make([][2]int64, g.Size())
-	if err := g.Allgather(Bytes(choices), Bytes([]int64{int64(color), int64(key)})); err != nil {
+	if err := g.AllgatherWords(Bytes(choices), Bytes([]int64{int64(color), int64(key)})); err != nil {
 		return nil, err
 	}
 	var members []int

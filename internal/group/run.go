@@ -12,8 +12,8 @@ import (
 )
 
 // MaxGoroutineRanks bounds a job of goroutines, whose tables grow with the
-// square of its size.
-const MaxGoroutineRanks = 4096
+// square of its size: to nearly a gigabyte here.
+const MaxGoroutineRanks = 1024
 
 // grace is how long a failed job waits for ranks that are busy computing.
 const grace = 3 * time.Second

@@ -114,7 +114,7 @@ func (w *Window) open(f flavor, buf []byte, n int) (err error) {
 	g := w.group
 	if f != dynamic {
 		w.sizes = make([]int64, g.Size())
-		if err := g.Allgather(Bytes(w.sizes), Bytes([]int64{int64(n)})); err != nil {
+		if err := g.AllgatherWords(Bytes(w.sizes), Bytes([]int64{int64(n)})); err != nil {
 			return err
 		}
 	}

@@ -134,7 +134,7 @@ func greet(g *group.Group, cfg Config, version int64) (*roster, error) {
 	name, _ := os.Hostname() // it serves only in messages
 	copy(own.Machine[:], name)
 	greetings, nodes, dedicated := make([]greeting, g.Size()), make([]int, g.Size()), make([]bool, g.Size())
-	if err := g.Allgather(group.Bytes(greetings), bytesOf(&own)); err != nil {
+	if err := g.AllgatherWords(group.Bytes(greetings), bytesOf(&own)); err != nil {
 		return nil, err
 	}
 	for rank := range nodes {

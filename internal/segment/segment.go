@@ -102,21 +102,30 @@ func (s *Segment) layOut(sizes []int64) (total int) {
 }
 
 // amongNode returns the value of each of a node's ranks. T must hold no pointers.
+// Going through the first of them keeps the number of messages linear.
 func amongNode[T any](g *group.Group, ranks []int, value T) ([]T, error) {
-	values, mine := make([]T, len(ranks)), []T{value}
-	return values, g.Exchange(
-		func(rank int) []byte {
-			if i, found := slices.BinarySearch(ranks, rank); found {
-				return group.Bytes(values[i : i+1])
+	values, first := make([]T, len(ranks)), ranks[0]
+	withFirst := func(buf []byte) func(int) []byte {
+		return func(rank int) []byte {
+			if rank != first || g.Rank() == first {
+				return nil
+			}
+			return buf
+		}
+	}
+	withOthers := func(buf func(i int) []T) func(int) []byte {
+		return func(rank int) []byte {
+			if i, found := slices.BinarySearch(ranks, rank); found && i > 0 && g.Rank() == first {
+				return group.Bytes(buf(i))
 			}
 			return nil
-		},
-		func(rank int) []byte {
-			if _, found := slices.BinarySearch(ranks, rank); found {
-				return group.Bytes(mine)
-			}
-			return nil
-		})
+		}
+	}
+	values[0] = value
+	if err := g.Exchange(withOthers(func(i int) []T { return values[i : i+1] }), withFirst(group.Bytes(values[:1]))); err != nil {
+		return nil, err
+	}
+	return values, g.Exchange(withFirst(group.Bytes(values)), withOthers(func(int) []T { return values }))
 }
 
 func (s *Segment) partOf(rank int) (part, bool) {
