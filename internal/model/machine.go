@@ -48,8 +48,10 @@ func ReadMachine(path string) (m Machine, err error) {
 	defer f.Close()
 	text := json.NewDecoder(transform.NewReader(io.LimitReader(f, 1<<20), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
 	text.DisallowUnknownFields() // a misspelt figure must not count as zero
-	if err = text.Decode(&m); err == nil && (text.More() || m.Format < 0) {
-		err = errors.New("it needs one object, with a format of 1")
+	if err = text.Decode(&m); err == nil {
+		if _, end := text.Token(); !errors.Is(end, io.EOF) || m.Format < 0 {
+			err = errors.New("it needs one object, with a format of 1")
+		}
 	}
 	switch {
 	case m.Format > Format:

@@ -196,4 +196,8 @@ func TestMachineFile(t *testing.T) {
 	assert.ErrorContains(t, err, "latancy")
 	_, err = read(`{"format": 2, "hops": 3}`)
 	assert.ErrorContains(t, err, "newer")
+	for _, trailer := range []string{`{"latency": 2}`, "notes", "}", "]"} {
+		_, err = read(`{"latency": 1} ` + trailer)
+		assert.ErrorContains(t, err, "one object", trailer)
+	}
 }
