@@ -29,6 +29,9 @@ func (p *Program) Abreast(tiles int) *Abreast {
 	return a
 }
 
+// Tiles returns how many tiles run at once.
+func (a *Abreast) Tiles() int { return a.tiles }
+
 // Commit takes up a changed table of offsets.
 func (a *Abreast) Commit(s Side) {
 	a.Across.Commit(s)

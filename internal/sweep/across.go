@@ -12,7 +12,6 @@ import (
 type acrossWorker struct {
 	*Pass
 	tile     *kernel.Abreast
-	abreast  int // its tiles
 	footings [2]footing
 }
 
@@ -37,9 +36,9 @@ func (w *acrossWorker) sweep(c *cell, job *Job, lines decomp.Box) {
 		width, runs = width*runs, 1
 	}
 	perTile, prefetch := w.program.Lines(), w.tile.PrefetchTile
-	abreast := job.Abreast && w.abreast > 1
+	abreast := job.Abreast && w.tile.Tiles() > 1
 	if abreast {
-		perTile, prefetch = perTile*w.abreast, w.tile.PrefetchAll
+		perTile, prefetch = perTile*w.tile.Tiles(), w.tile.PrefetchAll
 	}
 	tiles := (width + perTile - 1) / perTile
 	next, end := team.Share(tiles*runs, job.Share, job.Shares)

@@ -62,8 +62,7 @@ func New(program *kernel.Program, axis decomp.Pencil, shape Arrays, parameters [
 		if axis == decomp.X {
 			p.workers = append(p.workers, newAlongWorker(p, shape))
 		} else {
-			tiles := tilesAbreast(program, axis)
-			p.workers = append(p.workers, &acrossWorker{Pass: p, tile: program.Abreast(tiles), abreast: tiles})
+			p.workers = append(p.workers, &acrossWorker{Pass: p, tile: program.Abreast(tilesAbreast(program, axis))})
 		}
 	}
 	return p
