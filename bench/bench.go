@@ -18,10 +18,10 @@ import (
 	"github.com/pencilfft/pencil/transpose"
 )
 
-const (
-	maxRepeats = 1_000_000
-	maxBatch   = 1024
-)
+// MaxRepeats is the most timed runs that a [Config] may ask for.
+const MaxRepeats = 1_000_000
+
+const maxBatch = 1024
 
 // Config holds what all runs have in common. Only Grid.Size is required, and
 // all ranks must give the same. It is a plain value, which goroutines may share.
@@ -166,8 +166,8 @@ func (cfg Config) agree(c *comm.Comm) error {
 	switch {
 	case cfg.Precision != 64 && cfg.Precision != 32:
 		err = fmt.Errorf("bench: the precision is %d; use 64 or 32", cfg.Precision)
-	case cfg.Repeats < 0 || cfg.Repeats > maxRepeats:
-		err = fmt.Errorf("bench: %d repeats: use from 1 to %d, or 0 for about a second's worth", cfg.Repeats, maxRepeats)
+	case cfg.Repeats < 0 || cfg.Repeats > MaxRepeats:
+		err = fmt.Errorf("bench: %d repeats: use from 1 to %d, or 0 for about a second's worth", cfg.Repeats, MaxRepeats)
 	case cfg.Batch < 1 || cfg.Batch > maxBatch:
 		err = fmt.Errorf("bench: a batch of %d fields: use from 1 to %d", cfg.Batch, maxBatch)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/pencilfft/pencil/bench"
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/group"
 	"github.com/pencilfft/pencil/internal/launch"
@@ -101,6 +102,9 @@ func (cmd *benchScalingCmd) points(self *kong.Node) ([]scaling.Point, error) {
 	}
 	if cmd.Timeout <= 0 || min(cmd.Repeats, cmd.Threads, cmd.Cores, cmd.Proxies) < 0 {
 		return nil, errors.New("pencil: --timeout must be positive, and --repeats, --threads, --cores and --proxies cannot be negative")
+	}
+	if cmd.Repeats > bench.MaxRepeats {
+		return nil, fmt.Errorf("pencil: --repeats is %d; use at most %d", cmd.Repeats, bench.MaxRepeats)
 	}
 	side := 256
 	if cmd.Weak {

@@ -104,7 +104,8 @@ func checkBadSweeps(t *testing.T, pencil command) {
 		"--workloads scaling": "not a workload", "--ppn 4,0": "at least 1", "--methods quick": "not a method",
 		"--timeout 0s": "--timeout", "--mpi --launcher no-such-mpirun": "no MPI launcher", "--script lsf": "slurm, pbs or torque",
 		"--script slurm --nodes 1 2 4": "lists have commas", "-- --kind c2c": "transpose cannot take", "-- --size 16": "the sweep sets it",
-		"--account cfd": "add --script", "--cores 64": "add --mpi", "--nodes 200": "virtual nodes hold 4096",
+		"--account cfd": "add --script", "--cores 64": "add --mpi", "--nodes 200": "virtual nodes hold 1024",
+		"--repeats 1000001": "at most 1000000",
 	} {
 		result := pencil.run(t, "bench scaling --results", append([]string{results}, strings.Fields(flags)...)...)
 		assert.NotZero(t, result.Status, flags)

@@ -62,6 +62,8 @@ func TestFailuresKeepTheFiles(t *testing.T) {
 	require.NoError(t, os.WriteFile("notes", []byte("mine"), 0o666))
 	for words, want := range map[string]string{
 		"--bc periodic,periodic":   "one for each",
+		"--save missing/state":     "missing",
+		"--plot missing/curve.png": "missing",
 		"--every 0":                "must be positive",
 		"--dt 0":                   "the time step is 0",
 		"--plot curve.doc":         "name a .png",

@@ -118,7 +118,7 @@ func (p panel) plot() (*plot.Plot, [2]plot.Legend, error) {
 		explain("ideal", stroke)
 	}
 	if slices.ContainsFunc(all, func(m mark) bool { return m.oversubscribed }) {
-		explain("more ranks than cores", &plotter.Scatter{GlyphStyle: glyph(faint, true)})
+		explain("more threads than cores", &plotter.Scatter{GlyphStyle: glyph(faint, true)})
 	}
 	p.scaleAxes(chart, all)
 	return chart, legend, nil
@@ -174,7 +174,7 @@ func roundTicks(low, high float64) (ticks plot.ConstantTicks) {
 	}
 }
 
-// glyph is a dot, or a ring for a point with more ranks than cores.
+// glyph is a dot, or a ring for a point with more threads than cores.
 func glyph(c color.Color, oversubscribed bool) draw.GlyphStyle {
 	if oversubscribed {
 		return draw.GlyphStyle{Color: c, Radius: 4.5, Shape: draw.RingGlyph{}}

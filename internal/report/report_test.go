@@ -1,6 +1,7 @@
 package report
 
 import (
+	"encoding/xml"
 	"image/png"
 	"os"
 	"path/filepath"
@@ -51,7 +52,7 @@ func TestSweepOverNodesIsOnePlot(t *testing.T) {
 func TestWrite(t *testing.T) {
 	records, dir := stored(t), t.TempDir()
 	odd := records[0] // a section with a single point
-	odd.Point.Workload, odd.Point.Args = "../up", []string{"<b>&"}
+	odd.Point.Workload, odd.Point.Args = "../up", []string{"<b>&\x01\x1b"}
 	records = append(records, odd)
 	read := func(name string) string {
 		text, err := os.ReadFile(filepath.Join(dir, name))
@@ -59,10 +60,11 @@ func TestWrite(t *testing.T) {
 		return string(text)
 	}
 	require.NoError(t, Write(dir, "svg", records))
-	for _, text := range []string{"Emulated", "more ranks than cores", "offloaded"} {
+	for _, text := range []string{"Emulated", "more threads than cores", "offloaded"} {
 		assert.Contains(t, read("overlap-1.svg"), text)
 	}
 	assert.Contains(t, read("_up-1.svg"), "&lt;b&gt;&amp;")
+	assert.NoError(t, xml.Unmarshal([]byte(read("_up-1.svg")), new(struct{})))
 
 	require.NoError(t, Write(dir, "png", records))
 	for _, text := range []string{`src="transpose-1.png"`, "failed: no result within", "<td>4*</td>", "&lt;b&gt;&amp;", "goroutines"} {

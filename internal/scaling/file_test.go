@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -75,12 +76,18 @@ func TestFileSavedByAnEditor(t *testing.T) {
 
 func TestOtherFilesAreRefusedAndKept(t *testing.T) {
 	text, _ := storedResults(t)
+	withMedian := func(ms string) string {
+		return regexp.MustCompile(`"median_ms":[^,]+`).ReplaceAllString(string(text), `"median_ms":`+ms)
+	}
 	for content, cause := range map[string]string{
 		"my notes":                              ":1: not a result",
 		`{"median_ms":1`:                        ":1: not a result",
 		`{"format":1}`:                          "needs a format, a point",
 		`{"format":2,"point":7}`:                "use a newer one",
 		string(text[:50]) + "\n" + string(text): ":1: not a result",
+		withMedian("1e300"):                     "a time that no run takes",
+		withMedian("1e-300"):                    "a time that no run takes",
+		withMedian("-1"):                        "a time that no run takes",
 		string(text) + "]\n":                    ":10: not a result",
 	} {
 		path := fileWith(t, []byte(content))

@@ -2,6 +2,7 @@ package scaling
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -65,4 +66,20 @@ func TestRows(t *testing.T) {
 	assert.Equal(t, 0.8, full.CoreShare())
 	full.System.DPUs, full.System.Emulated = true, true
 	assert.Equal(t, 0.5, full.CoreShare())
+	full.Point.Threads = 4
+	assert.Equal(t, 0.125, full.CoreShare())
+}
+
+func TestNewerRunCountsInAnyOrder(t *testing.T) {
+	older := Record{Point: Point{Nodes: 1, RanksPerNode: 1}, Time: time.Unix(1, 0), Result: &bench.Result{MedianMS: 1}}
+	newer := older
+	newer.Time, newer.Result = time.Unix(2, 0), &bench.Result{MedianMS: 2}
+	for _, records := range [][]Record{{older, newer}, {newer, older}} {
+		rows := Rows(records)
+		require.Len(t, rows, 1)
+		assert.Equal(t, newer, rows[0].Record)
+	}
+
+	newer.Point.Threads = 2
+	assert.Len(t, Rows([]Record{older, newer}), 2, "other threads make another point")
 }

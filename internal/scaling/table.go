@@ -12,7 +12,7 @@ var Columns = []string{
 }
 
 // Footnote explains the mark in the ranks column.
-const Footnote = "* more ranks and proxies than cores"
+const Footnote = "* more threads and proxies than cores"
 
 // Cells returns the row as text. That of a failure ends after the size.
 func (r Row) Cells() []string {
