@@ -73,6 +73,16 @@ func TestFailingRankEndsTheJob(t *testing.T) {
 	}
 }
 
+func TestTransposeThatNobodyAnswersEndsTheJob(t *testing.T) {
+	ranktest.RunFailing(t, ranktest.Config{Backends: ranktest.Goroutines | ranktest.MPICH, Ranks: 2}, func(c *comm.Comm) error {
+		f, err := setUp(c, decomp.Config{Size: [3]int{8, 6, 4}, Procs: [2]int{2, 1}}, decomp.X, decomp.Y, transpose.Options{Method: transpose.Pipelined})
+		if err == nil && c.Rank() == 1 {
+			_, err = f.Start(f.dst, f.src)
+		}
+		return err
+	}, mentions("has returned"))
+}
+
 func TestSegmentsDieWithTheJob(t *testing.T) {
 	for _, test := range []struct {
 		signal  os.Signal

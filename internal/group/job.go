@@ -101,7 +101,7 @@ func (m *member) run(g *Group, body func(*Group) error) {
 	if err := body(g); err != nil {
 		m.job.fail(m.rank, err)
 	}
-	g.drain()
+	_ = g.Drain()   // the job has the error
 	m.engine.stop() // a task may still use a window
 	m.closeResources()
 	returned = true

@@ -31,6 +31,7 @@ type engine struct {
 	job     *job
 	tasks   atomic.Int32
 	wanted  atomic.Int32 // tasks that asked for the background goroutine
+	owed    atomic.Int32 // tasks that are not chores
 	errands atomic.Int32
 	stopped atomic.Bool
 
@@ -43,21 +44,29 @@ type engine struct {
 }
 
 type entry struct {
-	task       Task
-	background bool
+	task              Task
+	background, chore bool
 }
 
 // Start hands a task to the rank's progress engine, which polls the tasks in
 // the order given during every wait of this rank. With background, a goroutine
 // also polls them until this one is done. Start does not poll, and allocates
 // nothing once warm.
-func (g *Group) Start(task Task, background bool) {
+func (g *Group) Start(task Task, background bool) { g.start(entry{task: task, background: background}) }
+
+// StartChore is Start for the library's own housekeeping, which a rank may leave unfinished.
+func (g *Group) StartChore(task Task) { g.start(entry{task: task, chore: true}) }
+
+func (g *Group) start(en entry) {
 	e := &g.self.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.incoming = append(e.incoming, entry{task, background})
+	e.incoming = append(e.incoming, en)
 	e.tasks.Add(1)
-	if !background || e.stopped.Load() {
+	if !en.chore {
+		e.owed.Add(1)
+	}
+	if !en.background || e.stopped.Load() {
 		return
 	}
 	e.wanted.Add(1)
@@ -106,6 +115,9 @@ func (g *Group) pollAndUnlock() bool {
 		if !done {
 			kept = append(kept, en)
 			continue
+		}
+		if !en.chore {
+			e.owed.Add(-1)
 		}
 		e.tasks.Add(-1)
 		if en.background {
@@ -161,27 +173,15 @@ func (g *Group) BeginErrand() { g.self.engine.errands.Add(1) }
 // EndErrand undoes BeginErrand.
 func (g *Group) EndErrand() { g.self.engine.errands.Add(-1) }
 
-// FinishErrands gives the errands that a body left behind some time to end. Nothing but
-// a failure can stop one, so it then fails the job. It returns the job's failure.
-func (g *Group) FinishErrands() error {
-	if !g.lingerFor(&g.self.engine.errands) {
-		g.Fail(fmt.Errorf("comm: rank %d has returned with a transform or a solve under way; wait for every request", g.self.rank))
+// Drain gives the tasks and errands that a body left behind some time to end, for other ranks
+// may depend on them. Then it fails the job, which alone stops them. It returns the job's failure.
+func (g *Group) Drain() error {
+	e, deadline := &g.self.engine, time.Now().Add(grace)
+	_ = g.Wait(func() bool { return e.errands.Load() == 0 && e.tasks.Load() == 0 || time.Now().After(deadline) })
+	if e.errands.Load() > 0 || e.owed.Load() > 0 {
+		g.Fail(fmt.Errorf("comm: rank %d has returned with an exchange or a transform under way; wait for every request", g.self.rank))
 	}
 	return g.Err()
-}
-
-// drain gives what a body left behind some time to end, for other ranks may depend on it.
-func (g *Group) drain() {
-	if g.FinishErrands() == nil {
-		g.lingerFor(&g.self.engine.tasks)
-	}
-}
-
-// lingerFor reports whether a count falls to zero within the grace.
-func (g *Group) lingerFor(count *atomic.Int32) bool {
-	deadline := time.Now().Add(grace)
-	_ = g.Wait(func() bool { return count.Load() == 0 || time.Now().After(deadline) })
-	return count.Load() == 0
 }
 
 // stop ends all polling for good. Any errand must be of a job that has failed.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/pencilfft/pencil/internal/futex"
 	"github.com/pencilfft/pencil/internal/group"
@@ -16,9 +15,6 @@ import (
 // ErrNoProxies reports a job that was started without proxies.
 var ErrNoProxies = errors.New("needs proxies, and this job has none; call offload.Run and set its Proxies " +
 	"(--proxies 1 on a command line), or start the job with `pencil run --proxies 1` or `pencil run --dpufile FILE`")
-
-// patience is how long a rank that has returned waits for exchanges that it left running.
-const patience = 5 * time.Second
 
 // A Client is a host's end of its link with its proxy. Goroutines may share it.
 type Client struct {
@@ -95,7 +91,7 @@ func (c *Client) post(op op, id int64) {
 	p := &posted{order: order{op, id}, group: c.group}
 	c.send(&p.request, bytesOf(&p.order))
 	if _, done := p.Poll(); !done {
-		c.group.Start(p, false)
+		c.group.StartChore(p)
 	}
 }
 
@@ -158,17 +154,10 @@ func (c *Client) freeWindows() error {
 
 // leave closes what the program has left open, and dismisses the proxy.
 func (c *Client) leave() error {
-	if err := c.group.FinishErrands(); err != nil {
-		return err
-	}
-	deadline := time.Now().Add(patience)
-	if err := c.group.Wait(func() bool { return !c.group.Busy() || time.Now().After(deadline) }); err != nil {
+	if err := c.group.Drain(); err != nil {
 		return err
 	}
 	for _, p := range c.allPlans() {
-		if p.running.Load() {
-			return errors.New("offload: a rank has returned with an exchange under way; wait for each one that is started")
-		}
 		p.Close()
 	}
 	if err := c.freeWindows(); err != nil {
