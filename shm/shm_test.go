@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -31,6 +32,7 @@ func TestOnRanks(t *testing.T) {
 		defer node.Close()
 		checkRelay(t, node)
 		checkWaitAdvancesTasks(t, node)
+		checkLentMemoryOutlivesClose(t, node)
 	})
 }
 
@@ -96,6 +98,39 @@ func checkFlatResources(t *ranktest.T, c *comm.Comm) {
 	assert.Zero(t, region.HeldBytes())
 	assert.Less(t, descriptors(), before+rounds/2) // an MPI may open a few of its own
 	require.NoError(t, c.Barrier())
+}
+
+// checkLentMemoryOutlivesClose closes segments that a message and a window still use.
+func checkLentMemoryOutlivesClose(t *ranktest.T, c *comm.Comm) {
+	const n = 100_000 // too many for an MPI to copy when a send starts
+	next, previous := (c.Rank()+1)%c.Size(), (c.Rank()+c.Size()-1)%c.Size()
+	filled := func() *shm.Segment[int] {
+		s, err := shm.New[int](c, n)
+		require.NoError(t, err)
+		copy(s.Local(), slices.Repeat([]int{c.Rank() + 1}, n))
+		return s
+	}
+	mappings := func() int {
+		maps, _ := os.ReadFile("/proc/self/maps") // none outside Linux
+		return strings.Count(string(maps), "/memfd:pencil")
+	}
+	before := mappings()
+
+	s, got := filled(), make([]int, n)
+	send, err := comm.Isend(c, s.Local(), next, 0)
+	require.NoError(t, errors.Join(err, s.Close(), c.Barrier()))
+	_, err = comm.Recv(c, got, previous, 0)
+	require.NoError(t, errors.Join(err, send.Wait()))
+	assert.Equal(t, previous+1, got[n-1])
+
+	s = filled()
+	w, err := comm.NewWindow(c, s.Local())
+	require.NoError(t, errors.Join(err, s.Close(), c.Barrier()))
+	require.NoError(t, errors.Join(w.LockShared(next), w.Get(got, next, 0), w.Unlock(next), w.Close()))
+	assert.Equal(t, next+1, got[n-1])
+
+	require.NoError(t, filled().Close())
+	assert.Equal(t, before, mappings())
 }
 
 // checkRelay passes a sum round the ranks, with nothing but signals to order its accesses.

@@ -62,8 +62,7 @@ const maxWindow int64 = 1 << 44
 // MaxRegions is how many regions a rank may attach to a dynamic window at once.
 const MaxRegions = 32
 
-// CreateWindow is collective. It exposes buf, which must stay mapped until the
-// window has been freed.
+// CreateWindow is collective. It exposes buf until the window has been freed.
 func (g *Group) CreateWindow(buf []byte) (*Window, error) {
 	return g.newWindow(created, buf, len(buf))
 }

@@ -11,13 +11,12 @@ import (
 	"github.com/pencilfft/pencil/internal/mpi"
 )
 
-// mpiMemory is a window among processes. Holding a buffer here keeps it on the
-// heap and alive while MPI knows its address.
+// mpiMemory is a window among processes.
 type mpiMemory struct {
 	group   *Group
 	win     mpi.Win
-	exposed [1 + MaxRegions][]byte
-	lent    [][]byte // by operations that have not been completed
+	exposed *mpi.Loan
+	lent    *mpi.Loan // by operations that have not been completed
 	locks   int
 
 	// A dynamic window publishes each slot's address and length in a second one,
@@ -31,7 +30,6 @@ const entryBytes = 16
 
 func newMPIMemory(g *Group, f flavor, buf []byte, n int) (windowMemory, []byte, error) {
 	c := g.link.(*mpiLink).comms[direct]
-	m := &mpiMemory{group: g}
 	// Open MPI 4 names a window's file in /dev/shm after a number that two
 	// communicators with no rank in common may share.
 	if g.Size() < len(g.self.job.node) && strings.HasPrefix(g.Backend(), "Open MPI v4") {
@@ -41,10 +39,11 @@ func newMPIMemory(g *Group, f flavor, buf []byte, n int) (windowMemory, []byte, 
 			return nil, nil, err
 		}
 	}
+	m := &mpiMemory{group: g, exposed: mpi.NewLoan(), lent: mpi.NewLoan()}
 	var err error
 	switch f {
 	case created:
-		m.exposed[0] = buf
+		m.exposed.Add(buf)
 		m.win, err = c.CreateWin(buf)
 	case dynamic:
 		if m.win, err = c.CreateDynamicWin(); err == nil {
@@ -53,6 +52,9 @@ func newMPIMemory(g *Group, f flavor, buf []byte, n int) (windowMemory, []byte, 
 	default:
 		m.win, buf, err = c.AllocateWin(n, f == shared)
 		clear(buf)
+	}
+	if err != nil {
+		m.endLoans()
 	}
 	if err != nil && mpi.Current().ABI == mpi.OpenMPI {
 		err = fmt.Errorf("%w; this Open MPI has no one-sided component for ranks on %d node(s) of this network: start it with `--mca osc sm,ucx`, or set OMPI_MCA_osc=sm,ucx", err, g.Nodes())
@@ -110,7 +112,7 @@ func (m *mpiMemory) sync() error                    { return m.win.Sync() }
 const maxLent = 1 << 10
 
 func (m *mpiMemory) flush(rank int) error {
-	if rank == everyRank || len(m.lent) > maxLent {
+	if rank == everyRank || m.lent.Len() > maxLent {
 		return m.completed(true, m.win.FlushAll())
 	}
 	return m.win.Flush(rank)
@@ -118,15 +120,14 @@ func (m *mpiMemory) flush(rank int) error {
 
 func (m *mpiMemory) completed(all bool, err error) error {
 	if all && err == nil {
-		clear(m.lent)
-		m.lent = m.lent[:0]
+		m.lent.Clear()
 	}
 	return err
 }
 
 func (m *mpiMemory) move(r *Request, write bool, buf []byte, rank, offset int) error {
 	if r == nil {
-		m.lent = append(m.lent, buf)
+		m.lent.Add(buf)
 	}
 	for at, limit := 0, mpi.ChunkLimit(); at < len(buf); at += limit {
 		chunk := buf[at:min(at+limit, len(buf))]
@@ -141,7 +142,7 @@ func (m *mpiMemory) move(r *Request, write bool, buf []byte, rank, offset int) e
 }
 
 func (m *mpiMemory) accumulate(old, src []byte, kind reflect.Kind, op Op, rank, offset int) error {
-	m.lent = append(m.lent, old, src)
+	m.lent.Add(old, src)
 	size := arithmetics[kind].size
 	for at, limit := 0, max(1, mpi.ChunkLimit()/size)*size; at < len(src); at += limit {
 		end := min(at+limit, len(src))
@@ -160,7 +161,7 @@ func (m *mpiMemory) accumulate(old, src []byte, kind reflect.Kind, op Op, rank, 
 }
 
 func (m *mpiMemory) compareAndSwap(old, expected, next []byte, kind reflect.Kind, rank, offset int) error {
-	m.lent = append(m.lent, old, expected, next)
+	m.lent.Add(old, expected, next)
 	if err := m.win.CompareAndSwap(old, expected, next, kind, rank, offset); err != nil {
 		return err
 	}
@@ -170,12 +171,13 @@ func (m *mpiMemory) compareAndSwap(old, expected, next []byte, kind reflect.Kind
 func (m *mpiMemory) part(rank, n int) ([]byte, error) { return m.win.Shared(rank, n) }
 
 func (m *mpiMemory) publish(slot int, previous, buf []byte) error {
-	m.exposed[1+slot] = buf
 	var err error
 	if buf != nil {
+		m.exposed.Add(buf)
 		err = m.win.Attach(buf)
 	} else {
 		err = m.win.Detach(previous)
+		m.exposed.Remove(previous)
 	}
 	if err != nil {
 		return err
@@ -191,7 +193,13 @@ func (m *mpiMemory) locate(rank, slot int) (offset, n int, err error) {
 	return int(m.entry[0]), int(m.entry[1]), err
 }
 
+func (m *mpiMemory) endLoans() {
+	m.exposed.Close()
+	m.lent.Close()
+}
+
 func (m *mpiMemory) free() error {
+	defer m.endLoans()
 	var err error
 	if m.entries != nil {
 		err = errors.Join(m.table.UnlockAll(), m.table.Free())

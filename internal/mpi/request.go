@@ -14,11 +14,15 @@ var (
 )
 
 // A pinner keeps buffers alive and in place while MPI knows their addresses.
-type pinner struct{ runtime.Pinner }
+type pinner struct {
+	runtime.Pinner
+	buffers [2][]byte // no call has more
+}
 
 func (p *pinner) pin(buf []byte) uintptr {
 	if len(buf) > 0 {
 		p.Pin(&buf[0])
+		p.buffers = [2][]byte{buf, p.buffers[0]}
 	}
 	return Address(buf)
 }
@@ -80,6 +84,7 @@ func (r *Request) end() {
 
 func (r *Request) reset() {
 	r.pins.Unpin()
+	clear(r.pins.buffers[:])
 	r.receives, r.cancelling = false, false
 }
 

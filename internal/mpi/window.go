@@ -31,9 +31,8 @@ var (
 	compareAndSwap    = declare("Compare_and_swap")
 )
 
-// A Win is an MPI_Win whose displacements are bytes. The caller keeps alive the
-// memory that it exposes, and the buffers of operations that have no Request
-// until they are flushed.
+// A Win is an MPI_Win whose displacements are bytes. The caller keeps in a [Loan] the
+// memory that it exposes, and the buffers of operations that have no Request.
 type Win uintptr
 
 func newWin(handle uintptr, err error) (Win, error) {

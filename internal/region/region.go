@@ -11,12 +11,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"sync"
 	"unsafe"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/pencilfft/pencil/internal/memory"
+	"github.com/pencilfft/pencil/internal/mpi"
 )
 
 // LimitVariable names the environment variable that caps the bytes in a
@@ -52,11 +54,14 @@ type Region struct {
 var held = struct {
 	sync.RWMutex
 	regions map[uint64]*Region
+	// lent are closed, but still mapped because MPI has a buffer in them.
+	lent []*Region
 }{regions: map[uint64]*Region{}}
 
 // Create makes a region, as Go memory if only this process will use it.
 // Every byte must be reserved, by any one holder, before it is used.
 func Create(size int, inProcess bool) (*Region, error) {
+	unmapReturned()
 	if err := checkLimit(size); err != nil {
 		return nil, err
 	}
@@ -104,6 +109,7 @@ func HeldBytes() int {
 
 // Open takes hold of a region. A stale or made-up descriptor is an error.
 func Open(d Descriptor) (*Region, error) {
+	unmapReturned()
 	held.Lock()
 	defer held.Unlock()
 	r := held.regions[d.ID]
@@ -190,7 +196,8 @@ func (r *Region) KeepMappedIf(inUse func() bool) {
 	r.inUse = inUse
 }
 
-// Close undoes one Create, Open or Hold. Other holders are not affected.
+// Close undoes one Create, Open or Hold. Other holders are not affected. Memory that
+// MPI can still reach, as a message or in a window, goes at a later Create, Open or Close.
 func (r *Region) Close() {
 	if !r.drop() {
 		return
@@ -199,6 +206,23 @@ func (r *Region) Close() {
 		f()
 	}
 	if r.file != nil && (r.inUse == nil || !r.inUse()) {
+		unmapReturned(r)
+	}
+}
+
+// unmapReturned unmaps those closed regions, new and old, that MPI is done with.
+func unmapReturned(closed ...*Region) {
+	var returned []*Region
+	held.Lock()
+	held.lent = slices.DeleteFunc(append(held.lent, closed...), func(r *Region) bool {
+		if mpi.Reaches(r.data) {
+			return false
+		}
+		returned = append(returned, r)
+		return true
+	})
+	held.Unlock()
+	for _, r := range returned {
 		r.file.close()
 	}
 }
