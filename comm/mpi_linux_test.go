@@ -5,9 +5,11 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"os/signal"
 	"runtime"
 	"runtime/pprof"
+	"strings"
 	"syscall"
 	"testing"
 	"unsafe"
@@ -79,6 +81,27 @@ func TestRunOn(t *testing.T) {
 	})
 	t.Run("without-MPI", func(t *testing.T) {
 		assert.ErrorContains(t, comm.RunOn(0x44000000, nil), "no MPI library is running")
+	})
+}
+
+// A busy node may take the core from a rank at any step of the job's ending.
+func TestMPIIsFinalisedThoughARankLags(t *testing.T) {
+	// kill would succeed on a zombie, which Hydra does not reap while this shell lives.
+	const stutter = `while [ -e /proc/$PPID/exe ]; do kill -STOP $PPID; sleep 0.15; kill -CONT $PPID; sleep 0.002; done`
+	run := func(cfg comm.Config, body func(*comm.Comm) error) error {
+		if err := comm.RunWith(cfg, body); err != nil {
+			return err
+		}
+		if err := comm.RunOn(0, nil); !strings.Contains(err.Error(), "no MPI library is running") {
+			return errors.New("Run returned with MPI still running")
+		}
+		return nil
+	}
+	ranktest.Run(t, ranktest.Config{Backends: ranktest.MPICHCluster, Ranks: 7, Runner: run}, func(t *ranktest.T, c *comm.Comm) {
+		require.NoError(t, c.Barrier())
+		if c.Rank() == 5 {
+			require.NoError(t, exec.Command("sh", "-c", stutter).Start())
+		}
 	})
 }
 

@@ -84,11 +84,15 @@ func runMPI(c mpi.Comm, role Role, finalize bool, body func(*Group) error) error
 		j.departures.Store(0) // every rank is back for this
 		err = g.self.freeResources(func(*Resource) bool { return true })
 		g.Close()
+		fragile := finalize && g.Nodes() > 1 && mpi.FinalizeCanHang()
+		if fragile {
+			err = errors.Join(err, control.greetAll())
+		}
 		err = errors.Join(err, control.Barrier())
 		control.Close()
 		j.over.Store(true)
 		if finalize {
-			err = errors.Join(err, mpi.Finalize(g.Nodes() > 1))
+			err = errors.Join(err, mpi.Finalize(fragile))
 		}
 	}
 	switch f := j.failure.Load(); {
@@ -99,6 +103,12 @@ func runMPI(c mpi.Comm, role Role, finalize bool, body func(*Group) error) error
 	default:
 		return leaveToAnother(f.cause)
 	}
+}
+
+// greetAll exchanges a byte with every rank, so that MPI has connected each pair.
+func (g *Group) greetAll() error {
+	in, out := make([]byte, g.Size()), []byte{0}
+	return g.Exchange(func(rank int) []byte { return in[rank:][:1] }, func(int) []byte { return out })
 }
 
 // join makes the groups of a new job: one for its body, and one for its

@@ -15,6 +15,8 @@ type Launcher struct {
 	abis []ABI // that it can start, likeliest first
 }
 
+const hydra = "Hydra's mpiexec"
+
 // Detect recognises a launcher by the variables that it sets.
 func Detect(getenv func(string) string) (Launcher, bool) {
 	set := func(name string) bool { return getenv(name) != "" }
@@ -40,7 +42,7 @@ func Detect(getenv func(string) string) (Launcher, bool) {
 	case set("PMI_SIZE") && set(tasks) && !set("MPI_LOCALRANKID"):
 		return launcher("srun with PMI", "PMI_SIZE", "PMI_RANK", "SLURM_LOCALID", MPICH, OpenMPI)
 	case cmp.Or(getenv("PMI_SIZE"), getenv("PMI_ID")) != "":
-		return launcher("Hydra's mpiexec", "PMI_SIZE", "PMI_RANK", "MPI_LOCALRANKID", MPICH)
+		return launcher(hydra, "PMI_SIZE", "PMI_RANK", "MPI_LOCALRANKID", MPICH)
 	case set("PMIX_RANK") && set(tasks):
 		return launcher("srun with PMIx", tasks, "PMIX_RANK", "SLURM_LOCALID", OpenMPI, MPICH)
 	case set("PMIX_RANK"):

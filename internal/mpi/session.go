@@ -4,21 +4,19 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"strings"
 	"sync"
-	"time"
 )
 
 var (
 	initThread  = declare("Init_thread")
 	queryThread = declare("Query_thread")
-	finalize    = declare("Finalize")
 )
 
 var session struct {
 	sync.Mutex
-	started bool
-	thread  chan func() // runs on the thread that must start and finalise MPI
+	started  bool
+	launcher Launcher
+	thread   chan func() // runs on the thread that must start and finalise MPI
 }
 
 // Init loads and starts the launcher's library, and returns the communicator of
@@ -29,7 +27,7 @@ func Init(l Launcher) (Comm, error) {
 	if session.started {
 		return 0, errors.New("under an MPI launcher a process can call Run only once; do all the work in one call")
 	}
-	session.started = true
+	session.started, session.launcher = true, l
 	session.thread = make(chan func())
 	go func() {
 		runtime.LockOSThread()
@@ -113,35 +111,6 @@ func Adopt(handle uintptr) (Comm, error) {
 		return Comm(handle), nil
 	}
 	return Comm(handle), checkThreads()
-}
-
-// Finalize ends the library that Init started. All ranks must call it at about
-// the same moment.
-func Finalize(severalNodes bool) error {
-	// Over TCP, MPICH 4.0 can hang for good unless all ranks have fallen quiet.
-	// The job's work is done by then, so it is better to leave than to wait.
-	var giveUp <-chan time.Time
-	if severalNodes && strings.HasPrefix(lib.Version, "MPICH 4.0") {
-		time.Sleep(100 * time.Millisecond)
-		giveUp = time.After(3 * time.Second)
-	}
-	done := make(chan error, 1)
-	session.thread <- func() {
-		defer saveSignals()()
-		err := call(finalize)
-		// From 4.1 on, MPICH takes leave of the launcher in a C exit handler. Go
-		// runs none, but unloading the library does.
-		if err == nil && (lib.ABI == Standard || symbol(lib.handle, "MPIX_Stream_create") != 0) {
-			err = dlclose(lib.handle)
-		}
-		done <- err
-	}
-	select {
-	case err := <-done:
-		return err
-	case <-giveUp:
-		return nil
-	}
 }
 
 // Current returns the library in use.

@@ -1,0 +1,74 @@
+package mpi
+
+import (
+	"bufio"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var finalize = declare("Finalize")
+
+const (
+	// finalizePatience bounds a call that can hang. The job's work is done by
+	// then, so it is better to leave than to wait.
+	finalizePatience = 10 * time.Second
+	// quietPause stands in for a barrier where the launcher offers none.
+	quietPause = 100 * time.Millisecond
+)
+
+// FinalizeCanHang reports whether the library needs care to end a job of several nodes.
+//
+// MPICH 4.0 flushes its connections and then waits in the launcher's barrier, where
+// it answers no peer. A rank that has yet to connect to it, or that took its flush
+// while still in an earlier MPI call, then waits for good. So every pair must have
+// exchanged a message, and all ranks must be out of MPI before one starts.
+func FinalizeCanHang() bool { return strings.HasPrefix(lib.Version, "MPICH 4.0") }
+
+// Finalize ends the library that Init started. All ranks must call it, and with
+// the same canHang, for which see [FinalizeCanHang].
+func Finalize(canHang bool) error {
+	var giveUp <-chan time.Time
+	if canHang {
+		giveUp = time.After(finalizePatience)
+	}
+	done := make(chan error, 1)
+	session.thread <- func() {
+		defer saveSignals()()
+		if canHang && !launcherBarrier() {
+			time.Sleep(quietPause)
+		}
+		err := call(finalize)
+		// From 4.1 on, MPICH takes leave of the launcher in a C exit handler. Go
+		// runs none, but unloading the library does.
+		if err == nil && (lib.ABI == Standard || symbol(lib.handle, "MPIX_Stream_create") != 0) {
+			err = dlclose(lib.handle)
+		}
+		done <- err
+	}
+	select {
+	case err := <-done:
+		return err
+	case <-giveUp:
+		return nil
+	}
+}
+
+// pmi is MPI's socket to the launcher. It is kept here so that the garbage
+// collector never closes it.
+var pmi *os.File
+
+// launcherBarrier waits for all ranks without calling MPI, and reports whether it could.
+func launcherBarrier() bool {
+	fd, err := strconv.Atoi(os.Getenv("PMI_FD"))
+	if err != nil || session.launcher.Name != hydra {
+		return false
+	}
+	pmi = os.NewFile(uintptr(fd), "PMI")
+	if _, err := pmi.WriteString("cmd=barrier_in\n"); err != nil {
+		return false
+	}
+	reply, err := bufio.NewReader(pmi).ReadString('\n')
+	return err == nil && strings.HasPrefix(reply, "cmd=barrier_out")
+}
