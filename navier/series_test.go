@@ -7,7 +7,6 @@ import (
 	"os"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -125,11 +124,8 @@ func everyWay(t *ranktest.T, c *comm.Comm, methods ...transpose.Method) {
 	})
 }
 
-// hangLimit leaves time for the large form on a busy machine.
-const hangLimit = 9 * time.Minute
-
 func TestSeriesOnEveryBackEnd(t *testing.T) {
-	ranktest.Run(t, ranktest.Config{Ranks: 6, Timeout: hangLimit}, func(t *ranktest.T, c *comm.Comm) {
+	ranktest.Run(t, ranktest.Config{Ranks: 6}, func(t *ranktest.T, c *comm.Comm) {
 		everyWay(t, c, transpose.Shm, transpose.Alltoallv)
 	})
 }
@@ -138,7 +134,7 @@ func TestSeriesWithProxies(t *testing.T) {
 	withProxy := func(cfg comm.Config, body func(*comm.Comm) error) error {
 		return offload.Run(offload.Config{Ranks: cfg.Ranks, Nodes: cfg.Nodes, Proxies: 1}, body)
 	}
-	cfg := ranktest.Config{Backends: ranktest.VirtualNodes | ranktest.OpenMPI, Ranks: 6, Extra: 1, Runner: withProxy, Timeout: hangLimit}
+	cfg := ranktest.Config{Backends: ranktest.VirtualNodes | ranktest.OpenMPI, Ranks: 6, Extra: 1, Runner: withProxy}
 	ranktest.Run(t, cfg, func(t *ranktest.T, c *comm.Comm) { everyWay(t, c, transpose.Offload) })
 }
 

@@ -78,7 +78,7 @@ type Config struct {
 	Runner  func(comm.Config, func(*comm.Comm) error) error
 	Env     []string      // NAME=value, for launched processes
 	Rate    string        // of a cluster's links, such as "1gbit"; empty means unshaped
-	Timeout time.Duration // after which a job counts as hung; zero means 3 minutes
+	Timeout time.Duration // after which a job counts as hung; zero means 3 minutes, or 20 if [Thorough]
 }
 
 func (cfg Config) on(b Backend) Config {
@@ -87,6 +87,9 @@ func (cfg Config) on(b Backend) Config {
 	cfg.Nodes = min(cmp.Or(cfg.Nodes, 2), cfg.Ranks)
 	if b&(VirtualNodes|Cluster) == 0 {
 		cfg.Nodes = 1
+	}
+	if Thorough() { // the large cases compute for minutes on a slow or busy machine
+		cfg.Timeout = cmp.Or(cfg.Timeout, 20*time.Minute)
 	}
 	cfg.Timeout = cmp.Or(cfg.Timeout, 3*time.Minute)
 	if cfg.Runner == nil {
