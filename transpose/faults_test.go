@@ -163,7 +163,7 @@ func TestThousandsOfPlansLeakNothing(t *testing.T) {
 
 func TestThousandsOfPlansLeakNothingUnderMPI(t *testing.T) {
 	ranktest.Large(t)
-	ranktest.Run(t, ranktest.Config{Backends: ranktest.MPI, Timeout: 8 * time.Minute}, func(t *ranktest.T, c *comm.Comm) { churn(t, c, 3000) })
+	ranktest.Run(t, ranktest.Config{Backends: ranktest.MPI}, func(t *ranktest.T, c *comm.Comm) { churn(t, c, 3000) })
 }
 
 func TestGoRuntimeAndMPIGetOn(t *testing.T) {
@@ -192,10 +192,10 @@ func TestGoRuntimeAndMPIGetOn(t *testing.T) {
 	})
 }
 
-// Each rank holds 2 GiB in either pencil.
+// Each rank holds 2 GiB in either pencil. With scratch, the job takes 12 GiB.
 func TestBytesPastTwoToThe31(t *testing.T) {
 	ranktest.Large(t)
-	cfg := ranktest.Config{Backends: ranktest.Goroutines | ranktest.MPI, Ranks: 2, Timeout: 8 * time.Minute}
+	cfg := ranktest.Config{Backends: ranktest.Goroutines | ranktest.MPI, Ranks: 2}
 	ranktest.Run(t, cfg, func(t *ranktest.T, c *comm.Comm) {
 		g, err := decomp.New(c, decomp.Config{Size: [3]int{1024, 512, 512}, Procs: [2]int{2, 1}})
 		require.NoError(t, err)

@@ -25,6 +25,7 @@ package ranktest
 import (
 	"cmp"
 	"os"
+	"runtime/debug"
 	"runtime/pprof"
 	"slices"
 	"strings"
@@ -178,6 +179,9 @@ func runHere(cfg Config, body func(*comm.Comm) error) error {
 		panic("ranktest: the job hangs")
 	})
 	defer hang.Stop()
+	if Thorough() { // the processes of the next job need the gigabytes that this one held
+		defer debug.FreeOSMemory()
+	}
 	return cfg.Runner(comm.Config{Ranks: cfg.Ranks, Nodes: cfg.Nodes}, body)
 }
 
