@@ -2,9 +2,11 @@ package comm_test
 
 import (
 	"errors"
+	"log"
 	"os"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -80,6 +82,27 @@ func TestKilledProcessEndsTheJob(t *testing.T) {
 		self, _ := os.FindProcess(os.Getpid())
 		return self.Kill()
 	}), func(t *testing.T, output string) { assert.Contains(t, output, "signal 9") })
+}
+
+// The rank has a node to itself, so the launcher finds no neighbour to kill.
+func TestExitEndsTheJobOnAllNodes(t *testing.T) {
+	for _, test := range []struct {
+		name, want string
+		exit       func()
+	}{
+		{"log.Fatal", errBoom.Error(), func() { log.Fatal(errBoom) }},
+		{"status-0", "rank 1 (exited|with PID)", func() { syscall.Exit(0) }},
+		{"panic-in-a-goroutine", "panic: " + errBoom.Error(), func() { go panic(errBoom) }},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			t.Parallel()
+			cfg := ranktest.Config{Backends: ranktest.Cluster | ranktest.ExtraMPI, Ranks: 2, Timeout: time.Minute}
+			ranktest.RunFailing(t, cfg, exchangeUntil(func(*comm.Comm) error {
+				test.exit()
+				select {}
+			}), func(t *testing.T, output string) { assert.Regexp(t, test.want, output) })
+		})
+	}
 }
 
 func TestRunReturnsTheFirstErrorItself(t *testing.T) {

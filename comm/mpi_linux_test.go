@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -129,6 +130,17 @@ func TestLauncherWithoutLibrary(t *testing.T) {
 		assert.Empty(t, result.Stdout)
 		assert.Regexp(t, "Open MPI's mpirun started this program.*"+library+".*set PENCIL_MPI_LIBRARY", result.Stderr)
 	}
+}
+
+func TestNodeWithoutLibraryEndsTheJob(t *testing.T) {
+	t.Parallel()
+	const breakRank1 = `[ "$PMI_RANK$OMPI_COMM_WORLD_RANK" = 0 ] || export PENCIL_MPI_LIBRARY=/no/such/libmpi.so; exec "$0" "$@"`
+	cfg := ranktest.Config{Backends: ranktest.Cluster, Ranks: 2, Timeout: time.Minute}
+	ranktest.Each(t, cfg, func(t *testing.T, cfg ranktest.Config) {
+		result := ranktest.Launch(t, cfg, "env", "PENCIL_TEST_PROGRAM=1", "sh", "-c", breakRank1, os.Args[0], "-test.run=^TestProgram$")
+		assert.NotZero(t, result.Status)
+		assert.Contains(t, result.Stderr, "/no/such/libmpi.so")
+	})
 }
 
 func TestBatchScriptRunsGoroutines(t *testing.T) {

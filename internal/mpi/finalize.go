@@ -1,9 +1,6 @@
 package mpi
 
 import (
-	"bufio"
-	"os"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -29,6 +26,7 @@ func FinalizeCanHang() bool { return strings.HasPrefix(lib.Version, "MPICH 4.0")
 // Finalize ends the library that Init started. All ranks must call it, and with
 // the same canHang, for which see [FinalizeCanHang].
 func Finalize(canHang bool) error {
+	defer session.dismissWatcher()
 	var giveUp <-chan time.Time
 	if canHang {
 		giveUp = time.After(finalizePatience)
@@ -36,7 +34,7 @@ func Finalize(canHang bool) error {
 	done := make(chan error, 1)
 	session.thread <- func() {
 		defer saveSignals()()
-		if canHang && !launcherBarrier() {
+		if canHang && !hydraBarrier(session.hydra) {
 			time.Sleep(quietPause)
 		}
 		err := call(finalize)
@@ -53,22 +51,4 @@ func Finalize(canHang bool) error {
 	case <-giveUp:
 		return nil
 	}
-}
-
-// pmi is MPI's socket to the launcher. It is kept here so that the garbage
-// collector never closes it.
-var pmi *os.File
-
-// launcherBarrier waits for all ranks without calling MPI, and reports whether it could.
-func launcherBarrier() bool {
-	fd, err := strconv.Atoi(os.Getenv("PMI_FD"))
-	if err != nil || session.launcher.Name != hydra {
-		return false
-	}
-	pmi = os.NewFile(uintptr(fd), "PMI")
-	if _, err := pmi.WriteString("cmd=barrier_in\n"); err != nil {
-		return false
-	}
-	reply, err := bufio.NewReader(pmi).ReadString('\n')
-	return err == nil && strings.HasPrefix(reply, "cmd=barrier_out")
 }

@@ -3,6 +3,7 @@ package mpi
 import (
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"sync"
 )
@@ -14,9 +15,11 @@ var (
 
 var session struct {
 	sync.Mutex
-	started  bool
-	launcher Launcher
-	thread   chan func() // runs on the thread that must start and finalise MPI
+	started bool
+	thread  chan func() // runs on the thread that must start and finalise MPI
+
+	hydra          *os.File // nil under other launchers
+	dismissWatcher func()
 }
 
 // Init loads and starts the launcher's library, and returns the communicator of
@@ -27,7 +30,8 @@ func Init(l Launcher) (Comm, error) {
 	if session.started {
 		return 0, errors.New("under an MPI launcher a process can call Run only once; do all the work in one call")
 	}
-	session.started, session.launcher = true, l
+	session.started, session.hydra = true, hydraSocket(l)
+	session.dismissWatcher = watchExit(session.hydra)
 	session.thread = make(chan func())
 	go func() {
 		runtime.LockOSThread()
