@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"log"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -106,12 +107,28 @@ func TestMPIIsFinalisedThoughARankLags(t *testing.T) {
 	})
 }
 
+// programFaults are what PENCIL_TEST_PROGRAM can make TestProgram's rank 1 do.
+var programFaults = map[string]func(*comm.Comm) error{
+	"error": func(*comm.Comm) error { return errBoom },
+	"fatal": func(*comm.Comm) error { log.Fatal(errBoom); return nil },
+	"kill":  func(*comm.Comm) error { return syscall.Kill(os.Getpid(), syscall.SIGKILL) },
+	"exit-on-interrupt": func(*comm.Comm) error {
+		signal.Ignore(syscall.SIGINT)
+		_ = syscall.Kill(0, syscall.SIGINT) // the rank's process group, as Hydra passes on Ctrl-C
+		log.Fatal(errBoom)
+		return nil
+	},
+}
+
 // TestProgram is not a test: the launcher tests run it as a program.
 func TestProgram(t *testing.T) {
 	if os.Getenv("PENCIL_TEST_PROGRAM") == "" {
 		t.Skip("run by other tests")
 	}
 	if err := comm.Run(3, func(c *comm.Comm) error {
+		if fault := programFaults[os.Getenv("PENCIL_TEST_PROGRAM")]; fault != nil {
+			return exchangeUntil(fault)(c)
+		}
 		_, err := os.Stdout.WriteString("ran on " + c.Backend() + "\n")
 		return err
 	}); err != nil {
@@ -141,6 +158,26 @@ func TestNodeWithoutLibraryEndsTheJob(t *testing.T) {
 		assert.NotZero(t, result.Status)
 		assert.Contains(t, result.Stderr, "/no/such/libmpi.so")
 	})
+}
+
+func TestHydraJobEndsBehindAWrapper(t *testing.T) {
+	for _, test := range []struct{ name, fault, wrapper, want string }{
+		{"that-hides-a-signal", "kill", `"$@"; exit $?`, "Killed"},
+		{"that-holds-output-back", "fatal", `"$@" 2>&1 | sort`, errBoom.Error()},
+		{"that-has-more-to-do", "fatal", `"$@"; sleep 1; echo saved; exit 1`, "saved"},
+		{"on-every-rank", "error", `"$@"; [ $PMI_RANK = 1 ] || { sleep 1; echo saved; }; exit 1`, "saved"},
+		{"after-an-interrupt", "exit-on-interrupt", `exec "$@"`, errBoom.Error()},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			t.Parallel()
+			cfg := ranktest.Config{Backends: ranktest.MPICHCluster, Ranks: 2, Env: []string{"PENCIL_TEST_PROGRAM=" + test.fault}, Timeout: time.Minute}
+			ranktest.Each(t, cfg, func(t *testing.T, cfg ranktest.Config) {
+				result := ranktest.Launch(t, cfg, "sh", "-c", test.wrapper, "sh", os.Args[0], "-test.run=^TestProgram$")
+				assert.NotZero(t, result.Status)
+				assert.Contains(t, result.Output(), test.want)
+			})
+		})
+	}
 }
 
 func TestBatchScriptRunsGoroutines(t *testing.T) {

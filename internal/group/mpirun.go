@@ -95,6 +95,9 @@ func runMPI(c mpi.Comm, role Role, finalize bool, body func(*Group) error) error
 			err = errors.Join(err, mpi.Finalize(fragile))
 		}
 	}
+	if finalize && (end.tidy || end.announced) {
+		mpi.AllowExit()
+	}
 	switch f := j.failure.Load(); {
 	case f == nil:
 		return err

@@ -43,8 +43,9 @@ type notice struct {
 
 // An ending is how a job ended for one process.
 type ending struct {
-	tidy    bool // all ranks are done, and will now free MPI together
-	reports bool // the job's failure is this process's to report
+	tidy      bool // all ranks are done, and will now free MPI together
+	reports   bool // the job's failure is this process's to report
+	announced bool // rank 0 has told all ranks of a failure
 }
 
 // A supervisor watches over one process of an MPI job. Rank 0's also decides
@@ -97,17 +98,19 @@ func supervise(m *member, control *Group, bodyEnded <-chan struct{}) ending {
 			tick.Reset(longestSleep)
 			s.send(0, notice{Kind: rankEnded, Rank: m.rank, Untidy: m.untidy()})
 		case <-giveUp:
-			return ending{reports: s.reports()}
+			return s.ending(false)
 		case <-tick.C:
 		}
 		s.read()
 		s.announceDepartures()
 	}
 	_ = s.sends.Wait() // every rank reads until the last notice
-	return ending{tidy: !s.untidy, reports: s.reports()}
+	return s.ending(!s.untidy)
 }
 
-func (s *supervisor) reports() bool { return s.reporter < 0 || s.reporter == s.member.rank }
+func (s *supervisor) ending(tidy bool) ending {
+	return ending{tidy: tidy, reports: s.reporter < 0 || s.reporter == s.member.rank, announced: s.reporter >= 0}
+}
 
 func (m *member) untidy() bool {
 	m.mu.Lock()

@@ -26,7 +26,6 @@ func FinalizeCanHang() bool { return strings.HasPrefix(lib.Version, "MPICH 4.0")
 // Finalize ends the library that Init started. All ranks must call it, and with
 // the same canHang, for which see [FinalizeCanHang].
 func Finalize(canHang bool) error {
-	defer session.dismissWatcher()
 	var giveUp <-chan time.Time
 	if canHang {
 		giveUp = time.After(finalizePatience)

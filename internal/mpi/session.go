@@ -47,6 +47,10 @@ func Init(l Launcher) (Comm, error) {
 	return Comm(lib.world), nil
 }
 
+// AllowExit lets a process that has called Init exit without ending the job,
+// because no rank will wait for it any longer.
+func AllowExit() { session.dismissWatcher() }
+
 func start(l Launcher) error {
 	defer saveSignals()()
 	library, err := l.load(global)

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package mpi
+
+import "os"
+
+func watchExit(*os.File) (dismiss func()) { return func() {} }
