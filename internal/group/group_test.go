@@ -195,3 +195,33 @@ func BenchmarkBarrier(b *testing.B) {
 		})
 	}
 }
+
+func TestListenHearsItsOwnNodeAndAnother(t *testing.T) {
+	cfg := ranktest.Config{Backends: ranktest.All, Ranks: 3, Timeout: time.Minute}
+	ranktest.Run(t, cfg, func(t *ranktest.T, c *comm.Comm) {
+		const tag, rounds = 9, 3
+		g := (*group.Group)(c)
+		var sends, recv group.Request
+		for round := range rounds {
+			g.Isend(&sends, []byte{byte(g.Rank()), byte(round)}, 0, tag)
+		}
+		require.NoError(t, g.Barrier()) // so that all are waiting before the first receive
+		got := make([]byte, 2)
+		if g.Rank() == 0 {
+			heard := make([]byte, g.Size())
+			for range rounds * g.Size() {
+				g.Listen(&recv, got, tag)
+				require.NoError(t, recv.Wait())
+				source := recv.Status().Source
+				assert.Equal(t, []byte{byte(source), heard[source]}, got)
+				heard[source]++
+			}
+		}
+		require.NoError(t, sends.Wait())
+
+		g.Listen(&recv, got, tag)
+		recv.Cancel()
+		require.NoError(t, recv.Wait())
+		assert.Equal(t, group.NoRank, recv.Status().Source)
+	})
+}

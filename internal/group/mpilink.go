@@ -45,11 +45,15 @@ func (s step) native(start func(mpi.Comm, *mpi.Request) error) {
 }
 
 func (l *mpiLink) poll(t *transfer) bool {
-	if t.err != nil {
-		return true
-	}
 	j := t.group.self.job
 	began := time.Now()
+	if t.probing && !l.probe(t) {
+		j.noteWork(began)
+		return false
+	}
+	if t.err != nil || t.peer == NoRank && !t.send {
+		return true
+	}
 	done, status, err := t.native.Test()
 	if !done {
 		j.noteWork(began)
@@ -67,6 +71,18 @@ func (l *mpiLink) poll(t *transfer) bool {
 	return true
 }
 
+// probe starts the receive of a Listen if a message is waiting, and reports whether
+// the search is over.
+func (l *mpiLink) probe(t *transfer) bool {
+	source, found, err := l.comms[t.channel].Probe(t.tag)
+	if t.err = err; found {
+		t.peer = source
+		l.start(t)
+	}
+	t.probing = !found && err == nil
+	return !t.probing
+}
+
 // noteWork guesses from the length of a call into MPI whether it moved data,
 // which MPI does not tell. Sleeping between the fragments of a long message
 // would throttle it. A very long call more likely lost its core.
@@ -77,7 +93,9 @@ func (j *job) noteWork(began time.Time) {
 }
 
 func (l *mpiLink) cancel(t *transfer) {
-	if t.err == nil {
+	if t.probing {
+		t.probing, t.peer, t.status = false, NoRank, Status{Source: NoRank, Tag: AnyTag}
+	} else if t.err == nil && t.peer != NoRank {
 		t.native.Cancel()
 	}
 }

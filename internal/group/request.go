@@ -41,6 +41,7 @@ type transfer struct {
 	state   atomic.Int32 // between goroutines
 	partner *transfer
 	native  mpi.Request
+	probing bool // MPI gets the receive only once its source is known
 }
 
 type envelope struct {
@@ -75,7 +76,7 @@ func (r *Request) add(e envelope) *transfer {
 	t := r.transfers[r.used]
 	r.used++
 	t.envelope, t.ended, t.truncated, t.status, t.err = e, false, false, Status{}, nil
-	t.alone, t.vain = time.Time{}, 0
+	t.alone, t.vain, t.probing = time.Time{}, 0, false
 	return t
 }
 
@@ -104,6 +105,18 @@ func (g *Group) Irecv(r *Request, buf []byte, source, tag int) {
 	r.status = Status{Source: NoRank, Tag: AnyTag}
 	if source != NoRank {
 		g.link.start(r.add(envelope{g, direct, false, source, tag, buf}))
+	}
+}
+
+// Listen is Irecv from AnySource, for a caller that has no other receive with this
+// tag and keeps testing r. MPICH 5.0 over UCX can leave a wildcard receive waiting
+// for good when messages come both from its node and from another.
+func (g *Group) Listen(r *Request, buf []byte, tag int) {
+	// Open MPI's probe looks at every rank in turn, and its receive is sound.
+	if g.InProcess() || mpi.Current().ABI == mpi.OpenMPI {
+		g.Irecv(r, buf, AnySource, tag)
+	} else if r.accept(g.checkMessage(false, AnySource, tag)) {
+		r.add(envelope{g, direct, false, AnySource, tag, buf}).probing = true
 	}
 }
 

@@ -71,7 +71,7 @@ type supervisor struct {
 // supervise returns when the job is over, or soon after it fails.
 func supervise(m *member, control *Group, bodyEnded <-chan struct{}) ending {
 	s := &supervisor{member: m, control: control, inbox: make([]byte, noticeBytes), reporter: -1}
-	control.Irecv(&s.recv, s.inbox, AnySource, 0)
+	control.Listen(&s.recv, s.inbox, 0)
 	failed := (<-chan struct{})(m.job.failed)
 	var giveUp <-chan time.Time
 	tick := time.NewTicker(watchPeriod)
@@ -147,7 +147,7 @@ func (s *supervisor) read() {
 			return
 		}
 		if s.act(n); !s.over {
-			s.control.Irecv(&s.recv, s.inbox, AnySource, 0)
+			s.control.Listen(&s.recv, s.inbox, 0)
 		}
 	}
 }

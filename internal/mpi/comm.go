@@ -68,6 +68,14 @@ func (c Comm) Poke() {
 	_ = f.call(iprobe, 0, unusedTag, uintptr(c), f.result(0), uintptr(unsafe.Pointer(&f.status)))
 }
 
+// Probe reports whether a message with the tag is waiting, and from which rank.
+func (c Comm) Probe(tag int) (source int, found bool, err error) {
+	f := newFrame()
+	defer f.free()
+	err = f.call(iprobe, uintptr(lib.anySource), uintptr(tag), uintptr(c), f.result(0), uintptr(unsafe.Pointer(&f.status)))
+	return int(f.status[lib.statusSource]), err == nil && f.integer(0) != 0, err
+}
+
 // Isend is MPI_Isend.
 func (c Comm) Isend(r *Request, buf []byte, dest, tag int) error {
 	s := spanOf(len(buf))

@@ -114,7 +114,7 @@ func (s *server) release() {
 	}
 }
 
-func (s *server) listen() { s.group.Irecv(&s.arrival, s.command, group.AnySource, commandTag) }
+func (s *server) listen() { s.group.Listen(&s.arrival, s.command, commandTag) }
 
 // check fails the job unless err is nil, and reports whether it is.
 func (s *server) check(err error) bool {
