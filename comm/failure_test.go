@@ -2,8 +2,10 @@ package comm_test
 
 import (
 	"errors"
+	"fmt"
 	"log"
 	"os"
+	"os/exec"
 	"runtime"
 	"strings"
 	"syscall"
@@ -103,6 +105,19 @@ func TestExitEndsTheJobOnAllNodes(t *testing.T) {
 			}), func(t *testing.T, output string) { assert.Regexp(t, test.want, output) })
 		})
 	}
+}
+
+// MPI sends so long a notice only once its receiver answers.
+func TestFailureReachesARankThatStallsUntilRank0HasLeft(t *testing.T) {
+	t.Parallel()
+	const stall = `kill -STOP $PPID; sleep 6; kill -CONT $PPID`
+	ranktest.RunFailing(t, ranktest.Config{Backends: ranktest.MPICHCluster, Ranks: 2, Timeout: time.Minute}, func(c *comm.Comm) error {
+		if c.Rank() == 0 {
+			time.Sleep(time.Second)
+			return fmt.Errorf("%w %s", errBoom, strings.Repeat("<", 8000))
+		}
+		return errors.Join(exec.Command("sh", "-c", stall).Run(), c.Barrier())
+	}, func(t *testing.T, output string) { assert.Contains(t, output, errBoom.Error()) })
 }
 
 func TestRunReturnsTheFirstErrorItself(t *testing.T) {

@@ -69,9 +69,15 @@ func runTwiceOnOwnMPI(_ comm.Config, body func(*comm.Comm) error) error {
 	purego.SyscallN(symbol("MPI_Init_thread"), 0, 0, serialized, uintptr(unsafe.Pointer(&provided)))
 	world := cmp.Or(symbol("ompi_mpi_comm_world"), mpichWorld)
 	purego.SyscallN(symbol("MPI_Comm_split"), world, 0, uintptr(launcher.Size-launcher.Rank), uintptr(unsafe.Pointer(&own)))
+	if err := comm.Run(0, body); err == nil || !strings.Contains(err.Error(), "to RunOn instead") {
+		return errors.Join(errors.New("Run did not refuse a running MPI"), err)
+	}
 	err = errors.Join(comm.RunOn(own, body), comm.RunOn(own, body))
 	purego.SyscallN(symbol("MPI_Finalize"))
 	purego.SyscallN(symbol("__cxa_finalize"), 0) // the handlers that C's exit runs
+	if launcher.Rank == 0 { // the others' exits must not end the job
+		time.Sleep(time.Second)
+	}
 	return err
 }
 

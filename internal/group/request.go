@@ -116,6 +116,7 @@ func (g *Group) Listen(r *Request, buf []byte, tag int) {
 	if g.InProcess() || mpi.Current().ABI == mpi.OpenMPI {
 		g.Irecv(r, buf, AnySource, tag)
 	} else if r.accept(g.checkMessage(false, AnySource, tag)) {
+		r.status = Status{Source: NoRank, Tag: AnyTag}
 		r.add(envelope{g, direct, false, AnySource, tag, buf}).probing = true
 	}
 }

@@ -45,7 +45,7 @@ type notice struct {
 type ending struct {
 	tidy      bool // all ranks are done, and will now free MPI together
 	reports   bool // the job's failure is this process's to report
-	announced bool // rank 0 has told all ranks of a failure
+	announced bool // rank 0 has announced a failure, and this process owes no notice
 }
 
 // A supervisor watches over one process of an MPI job. Rank 0's also decides
@@ -109,7 +109,8 @@ func supervise(m *member, control *Group, bodyEnded <-chan struct{}) ending {
 }
 
 func (s *supervisor) ending(tidy bool) ending {
-	return ending{tidy: tidy, reports: s.reporter < 0 || s.reporter == s.member.rank, announced: s.reporter >= 0}
+	sent, _ := s.sends.Test() // read has dealt with errors
+	return ending{tidy: tidy, reports: s.reporter < 0 || s.reporter == s.member.rank, announced: s.reporter >= 0 && sent}
 }
 
 func (m *member) untidy() bool {

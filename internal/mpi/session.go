@@ -58,6 +58,7 @@ func start(l Launcher) error {
 		return err
 	}
 	if library.flag("MPI_Initialized") {
+		AllowExit() // the job is the program's to end
 		return errors.New("the program has started MPI itself; hand its communicator to RunOn instead of calling Run")
 	}
 	if err := bind(library); err != nil {
