@@ -75,9 +75,6 @@ func runTwiceOnOwnMPI(_ comm.Config, body func(*comm.Comm) error) error {
 	err = errors.Join(comm.RunOn(own, body), comm.RunOn(own, body))
 	purego.SyscallN(symbol("MPI_Finalize"))
 	purego.SyscallN(symbol("__cxa_finalize"), 0) // the handlers that C's exit runs
-	if launcher.Rank == 0 { // the others' exits must not end the job
-		time.Sleep(time.Second)
-	}
 	return err
 }
 
@@ -131,7 +128,11 @@ func TestProgram(t *testing.T) {
 	if os.Getenv("PENCIL_TEST_PROGRAM") == "" {
 		t.Skip("run by other tests")
 	}
-	if err := comm.Run(3, func(c *comm.Comm) error {
+	run := comm.RunWith
+	if os.Getenv("PENCIL_TEST_PROGRAM") == "own-mpi" {
+		run = runTwiceOnOwnMPI
+	}
+	if err := run(comm.Config{Ranks: 3}, func(c *comm.Comm) error {
 		if fault := programFaults[os.Getenv("PENCIL_TEST_PROGRAM")]; fault != nil {
 			return exchangeUntil(fault)(c)
 		}
@@ -163,6 +164,15 @@ func TestNodeWithoutLibraryEndsTheJob(t *testing.T) {
 		result := ranktest.Launch(t, cfg, "env", "PENCIL_TEST_PROGRAM=1", "sh", "-c", breakRank1, os.Args[0], "-test.run=^TestProgram$")
 		assert.NotZero(t, result.Status)
 		assert.Contains(t, result.Stderr, "/no/such/libmpi.so")
+	})
+}
+
+func TestProgramThatFallsBackOnRunOnEndsQuietly(t *testing.T) {
+	cfg := ranktest.Config{Backends: ranktest.MPICH, Ranks: 2, Env: []string{"PENCIL_TEST_PROGRAM=own-mpi"}}
+	ranktest.Each(t, cfg, func(t *testing.T, cfg ranktest.Config) {
+		result := ranktest.Launch(t, cfg, os.Args[0], "-test.run=^TestProgram$")
+		assert.Zero(t, result.Status)
+		assert.NotContains(t, result.Stderr, "exited before")
 	})
 }
 
