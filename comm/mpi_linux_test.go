@@ -125,15 +125,16 @@ var programFaults = map[string]func(*comm.Comm) error{
 
 // TestProgram is not a test: the launcher tests run it as a program.
 func TestProgram(t *testing.T) {
-	if os.Getenv("PENCIL_TEST_PROGRAM") == "" {
+	variant := os.Getenv("PENCIL_TEST_PROGRAM")
+	if variant == "" {
 		t.Skip("run by other tests")
 	}
 	run := comm.RunWith
-	if os.Getenv("PENCIL_TEST_PROGRAM") == "own-mpi" {
+	if variant == "own-mpi" {
 		run = runTwiceOnOwnMPI
 	}
 	if err := run(comm.Config{Ranks: 3}, func(c *comm.Comm) error {
-		if fault := programFaults[os.Getenv("PENCIL_TEST_PROGRAM")]; fault != nil {
+		if fault := programFaults[variant]; fault != nil {
 			return exchangeUntil(fault)(c)
 		}
 		_, err := os.Stdout.WriteString("ran on " + c.Backend() + "\n")

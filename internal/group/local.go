@@ -136,7 +136,7 @@ func (l *localLink) cancel(t *transfer) {
 	defer box.mu.Unlock()
 	if i := slices.Index(box.recvs, t); i >= 0 {
 		box.recvs = slices.Delete(box.recvs, i, i+1)
-		t.status = Status{Source: NoRank, Tag: AnyTag}
+		t.status = noMessage
 		t.state.Store(delivered)
 	}
 }

@@ -14,6 +14,15 @@ type mpiLink struct {
 	comms [2]mpi.Comm // by channel
 }
 
+// A stage says whether MPI has a transfer.
+type stage int
+
+const (
+	posted    stage = iota
+	probing         // a Listen, which MPI gets only once its source is known
+	withdrawn       // a Listen that was cancelled before then
+)
+
 func (l *mpiLink) start(t *transfer) {
 	if t.send {
 		t.launched(l.comms[t.channel].Isend(&t.native, t.buf, t.peer, t.tag))
@@ -47,11 +56,11 @@ func (s step) native(start func(mpi.Comm, *mpi.Request) error) {
 func (l *mpiLink) poll(t *transfer) bool {
 	j := t.group.self.job
 	began := time.Now()
-	if t.probing && !l.probe(t) {
+	if t.stage == probing && !l.probe(t) {
 		j.noteWork(began)
 		return false
 	}
-	if t.err != nil || t.peer == NoRank && !t.send {
+	if t.err != nil || t.stage == withdrawn {
 		return true
 	}
 	done, status, err := t.native.Test()
@@ -62,7 +71,7 @@ func (l *mpiLink) poll(t *transfer) bool {
 	j.pending.Add(-1)
 	t.status = Status{status.Source, status.Tag, status.Bytes}
 	if status.Cancelled {
-		t.status = Status{Source: NoRank, Tag: AnyTag}
+		t.status = noMessage
 	}
 	if e, ok := errors.AsType[*mpi.Error](err); ok {
 		t.truncated = e.Truncated && !t.send
@@ -74,13 +83,12 @@ func (l *mpiLink) poll(t *transfer) bool {
 // probe starts the receive of a Listen if a message is waiting, and reports whether
 // the search is over.
 func (l *mpiLink) probe(t *transfer) bool {
-	source, found, err := l.comms[t.channel].Probe(t.tag)
+	source, found, err := l.comms[t.channel].Probe(mpi.Any, t.tag)
 	if t.err = err; found {
-		t.peer = source
+		t.stage, t.peer = posted, source
 		l.start(t)
 	}
-	t.probing = !found && err == nil
-	return !t.probing
+	return found || err != nil
 }
 
 // noteWork guesses from the length of a call into MPI whether it moved data,
@@ -93,9 +101,9 @@ func (j *job) noteWork(began time.Time) {
 }
 
 func (l *mpiLink) cancel(t *transfer) {
-	if t.probing {
-		t.probing, t.peer, t.status = false, NoRank, Status{Source: NoRank, Tag: AnyTag}
-	} else if t.err == nil && t.peer != NoRank {
+	if t.stage != posted {
+		t.stage, t.status = withdrawn, noMessage
+	} else if t.err == nil {
 		t.native.Cancel()
 	}
 }

@@ -133,7 +133,7 @@ func join(c mpi.Comm, role Role) (g, control *Group, err error) {
 	j.lag = departureLag
 	j.poke = func() {
 		began := time.Now()
-		comm.Poke()
+		_, _, _ = comm.Probe(0, MaxTag) // finding nothing makes MPI move its messages
 		j.noteWork(began)
 	}
 	if err := j.surveyCores(comm, rank); err != nil {

@@ -20,6 +20,8 @@ const (
 // A Status describes a received message.
 type Status struct{ Source, Tag, Bytes int }
 
+var noMessage = Status{Source: NoRank, Tag: AnyTag}
+
 // A channel keeps one kind of a group's messages from matching the other.
 type channel int
 
@@ -41,7 +43,7 @@ type transfer struct {
 	state   atomic.Int32 // between goroutines
 	partner *transfer
 	native  mpi.Request
-	probing bool // MPI gets the receive only once its source is known
+	stage   stage
 }
 
 type envelope struct {
@@ -76,7 +78,7 @@ func (r *Request) add(e envelope) *transfer {
 	t := r.transfers[r.used]
 	r.used++
 	t.envelope, t.ended, t.truncated, t.status, t.err = e, false, false, Status{}, nil
-	t.alone, t.vain, t.probing = time.Time{}, 0, false
+	t.alone, t.vain, t.stage = time.Time{}, 0, posted
 	return t
 }
 
@@ -99,12 +101,8 @@ func (g *Group) Isend(r *Request, buf []byte, dest, tag int) {
 // Irecv starts to receive a message of at most len(buf) bytes. Messages from
 // one rank match receives in the order in which both were started.
 func (g *Group) Irecv(r *Request, buf []byte, source, tag int) {
-	if !r.accept(g.checkMessage(false, source, tag)) {
-		return
-	}
-	r.status = Status{Source: NoRank, Tag: AnyTag}
-	if source != NoRank {
-		g.link.start(r.add(envelope{g, direct, false, source, tag, buf}))
+	if t := g.addRecv(r, buf, source, tag); t != nil {
+		g.link.start(t)
 	}
 }
 
@@ -115,10 +113,21 @@ func (g *Group) Listen(r *Request, buf []byte, tag int) {
 	// Open MPI's probe looks at every rank in turn, and its receive is sound.
 	if g.InProcess() || mpi.Current().ABI == mpi.OpenMPI {
 		g.Irecv(r, buf, AnySource, tag)
-	} else if r.accept(g.checkMessage(false, AnySource, tag)) {
-		r.status = Status{Source: NoRank, Tag: AnyTag}
-		r.add(envelope{g, direct, false, AnySource, tag, buf}).probing = true
+	} else if t := g.addRecv(r, buf, AnySource, tag); t != nil {
+		t.stage = probing
 	}
+}
+
+// addRecv appends a receive that has not started, or returns nil if there is none to start.
+func (g *Group) addRecv(r *Request, buf []byte, source, tag int) *transfer {
+	if !r.accept(g.checkMessage(false, source, tag)) {
+		return nil
+	}
+	r.status = noMessage
+	if source == NoRank {
+		return nil
+	}
+	return r.add(envelope{g, direct, false, source, tag, buf})
 }
 
 // Isendrecv starts an Isend and an Irecv, or neither.

@@ -60,19 +60,15 @@ func (c Comm) Idup(r *Request) error {
 // Free releases c. No library waits for other ranks in it.
 func (c Comm) Free() error { return destroy(commFree, uintptr(c)) }
 
-// Poke lets the library move whatever is in flight.
-func (c Comm) Poke() {
+// Probe reports whether a message with the tag is waiting from source, which may be
+// Any, and who sent it. It also lets the library move what is in flight.
+func (c Comm) Probe(source, tag int) (sender int, found bool, err error) {
+	if source == Any {
+		source = lib.anySource
+	}
 	f := newFrame()
 	defer f.free()
-	const unusedTag = 32767
-	_ = f.call(iprobe, 0, unusedTag, uintptr(c), f.result(0), uintptr(unsafe.Pointer(&f.status)))
-}
-
-// Probe reports whether a message with the tag is waiting, and from which rank.
-func (c Comm) Probe(tag int) (source int, found bool, err error) {
-	f := newFrame()
-	defer f.free()
-	err = f.call(iprobe, uintptr(lib.anySource), uintptr(tag), uintptr(c), f.result(0), uintptr(unsafe.Pointer(&f.status)))
+	err = f.call(iprobe, uintptr(source), uintptr(tag), uintptr(c), f.result(0), uintptr(unsafe.Pointer(&f.status)))
 	return int(f.status[lib.statusSource]), err == nil && f.integer(0) != 0, err
 }
 
