@@ -182,7 +182,8 @@ func TestHydraJobEndsBehindAWrapper(t *testing.T) {
 		{"that-hides-a-signal", "kill", `"$@"; exit $?`, "Killed"},
 		{"that-holds-output-back", "fatal", `"$@" 2>&1 | sort`, errBoom.Error()},
 		{"that-has-more-to-do", "fatal", `"$@"; sleep 1; echo saved; exit 1`, "saved"},
-		{"on-every-rank", "error", `"$@"; [ $PMI_RANK = 1 ] || { sleep 1; echo saved; }; exit 1`, "saved"},
+		// Rank 1 closes its pipes first: if Hydra sees its socket close before them, it ends the job itself.
+		{"on-every-rank", "error", `"$@"; if [ $PMI_RANK = 1 ]; then exec >&- 2>&-; sleep 0.5; else sleep 2; echo saved; fi; exit 1`, "saved"},
 		{"after-an-interrupt", "exit-on-interrupt", `exec "$@"`, errBoom.Error()},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -24,7 +24,7 @@ echo "cmd=abort exitcode=$((status >> 8))" >&3`
 
 // watchExit has Hydra end the job if this process exits before it calls dismiss.
 //
-// Hydra tells other nodes only of a process that a signal has killed. When all of
+// Hydra is sure to tell other nodes only of a process that a signal has killed. When all of
 // a node's ranks call log.Fatal, crash or fail to load MPI, the rest wait for good.
 // Go runs no exit handlers, so it takes a second process to notice.
 func watchExit(socket *os.File) (dismiss func()) {
