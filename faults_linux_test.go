@@ -124,6 +124,7 @@ func (j *job) processes() (ranks, proxies []int) {
 		pid, _ := strconv.Atoi(entry.Name())
 		switch args := strings.Split(string(command), "\x00"); {
 		case len(args) < 2 || !bytes.Contains(environment, []byte(diskVariable+"="+j.disk+"\x00")):
+		case isFreshFork(pid, command):
 		case args[0] == os.Args[0]:
 			ranks = append(ranks, pid)
 		case args[1] == "proxy":
@@ -131,6 +132,15 @@ func (j *job) processes() (ranks, proxies []int) {
 		}
 	}
 	return ranks, proxies
+}
+
+// isFreshFork reports whether a process still has its parent's command, as a rank's child has for a moment, or is gone.
+func isFreshFork(pid int, command []byte) bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, exists := strings.Cut(string(status), "\nPPid:\t")
+	parent, _, _ := strings.Cut(rest, "\n")
+	parents, _ := os.ReadFile(filepath.Join("/proc", parent, "cmdline"))
+	return !exists || bytes.Equal(parents, command)
 }
 
 // namedSegments returns the files that the processes map for sharing, other than anonymous ones.
