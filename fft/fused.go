@@ -170,8 +170,8 @@ func byRows[T decomp.Elem](f func(*Rows[T]), inputs, outputs, threads int, waven
 	}
 }
 
-// longestPrefetch is the bytes of a row after which the processor has seen where it goes.
-const longestPrefetch = 4096
+// longestPrefetch is the bytes of a row after which the processor has seen where it goes. Of longer bursts, it would drop most.
+const longestPrefetch = 192
 
 func prefetchRows(views []array.View, j, k int) {
 	for n := range views {

@@ -33,7 +33,7 @@ type settings struct {
 	Sizes      []decomp.Size `default:"256" help:"Global sizes."`
 	Kinds      []string      `default:"c2c,r2c" enum:"c2c,r2c,dct2" help:"Transforms: c2c, r2c or dct2."`
 	Precisions []int         `default:"64" enum:"64,32" help:"Bits in a real number: 64 or 32."`
-	Ranks      int           `default:"${cores}" help:"Our ranks, and the peer's threads or ranks."`
+	Ranks      int           `default:"${cores}" help:"Threads of each library, or with --mpi its ranks."`
 	MPI        bool          `help:"Run both as MPI processes."`
 	MKL        string        `type:"existingdir" placeholder:"DIR" help:"Time the MKL of this conda environment in place of FFTW."`
 	Launcher   []string      `default:"mpirun.openmpi" sep:" " help:"The launcher, with any options, of the MPI that FFTW was built for."`
@@ -99,7 +99,7 @@ func compare(out io.Writer, s *settings) (err error) {
 
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	defer func() { err = errors.Join(err, table.Flush()) }() // keeps the rows before a failure
-	fmt.Fprintf(table, "%s, ranks: %d, MPI: %t\n", cpuid.CPU.BrandName, s.Ranks, s.MPI)
+	fmt.Fprintf(table, "%s, cores: %d, MPI: %t\n", cpuid.CPU.BrandName, s.Ranks, s.MPI)
 	fmt.Fprintf(table, "size\tkind\tbits\t%s ms\tours ms\tfloor ms\tratio\t%[1]s's plan\n", s.peer())
 	progress := progressbar.Default(int64(len(s.problems()) * s.Rounds))
 	var ratios []float64

@@ -85,10 +85,14 @@ func (p programs) round(of problem) (peer, pencil timing, err error) {
 	wisdom := filepath.Join(p.wisdomDir, fmt.Sprintf("fftw-%dbit-%d-mpi-%t.wisdom", of.precision, p.Ranks, p.MPI))
 	peer, err = p.run(p.driver(of.precision), text(of.size[0]), text(of.size[1]), text(of.size[2]),
 		of.kind, text(p.Ranks), text(p.Repeats), wisdom)
+	ranks, threads := 1, p.Ranks
+	if p.MPI {
+		ranks, threads = threads, ranks
+	}
 	if err == nil {
 		pencil, err = p.run(append([]string{
 			p.pencil(), "bench", "fft", "--json", "--size", of.size.String(), "--kind", of.kind,
-			"--precision", text(of.precision), "--ranks", text(p.Ranks), "--threads", "1", "--repeats", text(p.Repeats),
+			"--precision", text(of.precision), "--ranks", text(ranks), "--threads", text(threads), "--repeats", text(p.Repeats),
 		}, p.Ours...)...)
 	}
 	return peer, pencil, err

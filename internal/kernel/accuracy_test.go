@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -180,7 +181,7 @@ var ways = []way{
 // tiles returns how many tiles' lines go at once.
 func (w way) tiles() int {
 	if w.several {
-		return 3
+		return 5
 	}
 	return 1
 }
@@ -189,7 +190,10 @@ func run[T float](p *Program, w way, dst, src guarded[T], lines int, parameters 
 	size := p.machine.RealBytes
 	arrays := [2]guarded[T]{Source: src, Destination: dst}
 	if w.sideBySide {
-		a := p.TileGroup(w.tiles())
+		var scratch Scratch
+		a := p.TileGroup(w.tiles(), w.stream, &scratch)
+		copy(unsafe.Slice((*byte)(scratch.memory), scratch.bytes), bytes.Repeat([]byte{0xff}, scratch.bytes)) // another group's NaNs
+		a.Claim()
 		for s, g := range arrays {
 			for j := range g.len {
 				a.Offsets(Side(s))[j] = j * g.element * size
@@ -209,7 +213,8 @@ func run[T float](p *Program, w way, dst, src guarded[T], lines int, parameters 
 	if c := p.Contiguous(); c != nil && w.contiguous {
 		to, from := Strided{dst.pointer(), dst.line * size}, Strided{src.pointer(), src.line * size}
 		for done := 0; done < lines; done += c.Lines() {
-			c.Prefetch(Source, uintptr(from.First), []int{0, 512}, 4)
+			c.SetStrides([2]int{from.Stride, to.Stride})
+			c.Prefetch([2]uintptr{uintptr(from.First), uintptr(done)}, true)
 			c.Run(to.From(done), from.From(done), min(c.Lines(), lines-done), w.stream && c.Streams())
 		}
 		Fence()

@@ -18,8 +18,9 @@ type fieldRows struct {
 	absent  []int // the entries of fused that have no element
 }
 
-func (p *Program) across() *Across {
-	a := &Across{tile: p.newTile(), trash: p.machine.offsetOf(trashRow)}
+// across gives the tile memory for one, or for none.
+func (p *Program) across(room int) *Across {
+	a := &Across{tile: p.newTiles(room), trash: p.machine.offsetOf(trashRow)}
 	for s := range a.sides {
 		side := p.port(Side(s))
 		rows := len(side.offsets) * len(side.offsets[0])

@@ -11,7 +11,7 @@ func BenchmarkTile(b *testing.B) {
 		for _, n := range []int{32, 64, 96, 128, 192, 200, 256, 257, 384, 512, 1024} {
 			b.Run(fmt.Sprint(isa, "/", n), func(b *testing.B) {
 				p := problem{axis: Axis{Kind: Fourier, Points: n, Modes: n}}.program(Machine{isa, 8}, false, 1)
-				a, lines := p.across(), make([]float64, n*p.RowBytes()/8+8)
+				a, lines := p.across(1), make([]float64, n*p.RowBytes()/8+8)
 				start := guarded[float64]{data: lines}.pointer()
 				for side := range a.sides {
 					for j := range n {

@@ -14,7 +14,9 @@ type call struct {
 	columns, srcStep, dstStep int
 	maskBits                  uint64 // of a partial row: a bit for each 32-bit word that exists
 	maskWords                 *int32 // the same, with a word for each bit
-	ahead                     [2]prefetcher
+	// runs, unless nil, is the next entry of a [runTable]. The routines that take entries then leave the prefetchers alone.
+	runs  *[2]int
+	ahead [2]prefetcher
 }
 
 // A prefetcher walks through a table of runs while routines compute. It counts
@@ -46,6 +48,7 @@ type variants struct {
 	load   routine // reads a field's interleaved numbers
 	store  routine // writes them
 	stream routine // writes them past the cache; rows must be aligned
+	runs   int     // entries of a [runTable] that each iteration takes
 }
 
 // A mover copies between a tile and one layout of a field.

@@ -24,7 +24,8 @@ type Contiguous struct {
 	backward bool
 	scale    float64
 	untangling
-	cut *cutSpectrum // nil unless modes must be copied to cut or pad the spectrum
+	ahead linesAhead
+	cut   *cutSpectrum // nil unless modes must be copied to cut or pad the spectrum
 }
 
 // A plainFourier describes a program that is a Fourier transform, and nothing else.
@@ -76,6 +77,7 @@ func (p *Program) Contiguous() *Contiguous {
 	if f.axis.Modes < f.axis.Points && !c.cuts {
 		c.cut = newCutSpectrum(f.axis, m.RealBytes, c.lines)
 	}
+	c.ahead = c.newLinesAhead(f.axis)
 	return c
 }
 
@@ -159,11 +161,6 @@ func (c *Contiguous) Streams() bool {
 	return !c.real && c.cut == nil || c.backward
 }
 
-// Prefetch has the next Run, of all its Lines, fetch span rows at base plus each of the offsets.
-func (c *Contiguous) Prefetch(s Side, base uintptr, offsets []int, span int) {
-	c.prefetch(s, base, offsets, span, c.lines*c.vectors)
-}
-
 // Strided lines start so many bytes apart.
 type Strided struct {
 	First  unsafe.Pointer
@@ -189,6 +186,7 @@ func (c *Contiguous) Run(dst, src Strided, lines int, stream bool) {
 		c.transform(c.cut.whole, src, lines, false)
 		c.cut.cut(dst, lines)
 	}
+	c.call.runs = nil
 }
 
 func (c *Contiguous) transform(dst, src Strided, lines int, stream bool) {

@@ -19,7 +19,8 @@ var (
 	_ [64]byte = [unsafe.Offsetof(call{}.dstStep)]byte{}
 	_ [72]byte = [unsafe.Offsetof(call{}.maskBits)]byte{}
 	_ [80]byte = [unsafe.Offsetof(call{}.maskWords)]byte{}
-	_ [88]byte = [unsafe.Offsetof(call{}.ahead)]byte{}
+	_ [88]byte = [unsafe.Offsetof(call{}.runs)]byte{}
+	_ [96]byte = [unsafe.Offsetof(call{}.ahead)]byte{}
 	_ [48]byte = [unsafe.Sizeof(prefetcher{})]byte{}
 )
 

@@ -18,26 +18,26 @@ TEXT ·avx2f32Scale(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -45,8 +45,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -57,26 +57,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -84,8 +84,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -129,26 +129,26 @@ TEXT ·avx2f32ScaleLoad(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        lone_fetch0
@@ -156,8 +156,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -168,26 +168,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        lone_fetch1
@@ -195,8 +195,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -233,26 +233,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -260,8 +260,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -272,26 +272,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -299,8 +299,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -355,26 +355,26 @@ TEXT ·avx2f32ScaleStore(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        lone_fetch0
@@ -382,8 +382,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -394,26 +394,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        lone_fetch1
@@ -421,8 +421,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -459,26 +459,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -486,8 +486,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -498,26 +498,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -525,8 +525,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -579,26 +579,26 @@ TEXT ·avx2f32Multiply(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -606,8 +606,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -618,26 +618,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -645,8 +645,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -693,26 +693,26 @@ TEXT ·avx2f32MultiplyLoad(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        lone_fetch0
@@ -720,8 +720,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -732,26 +732,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        lone_fetch1
@@ -759,8 +759,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -800,26 +800,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -827,8 +827,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -839,26 +839,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -866,8 +866,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -925,26 +925,26 @@ TEXT ·avx2f32MultiplyStore(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        lone_fetch0
@@ -952,8 +952,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -964,26 +964,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        lone_fetch1
@@ -991,8 +991,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -1032,26 +1032,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -1059,8 +1059,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -1071,26 +1071,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -1098,8 +1098,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -1155,26 +1155,26 @@ TEXT ·avx2f32Mix(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -1182,8 +1182,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -1194,26 +1194,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -1221,8 +1221,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -1293,26 +1293,26 @@ TEXT ·avx2f32MixLoad(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -1320,8 +1320,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -1332,26 +1332,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -1359,8 +1359,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -1444,26 +1444,26 @@ TEXT ·avx2f32MixStore(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -1471,8 +1471,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -1483,26 +1483,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -1510,8 +1510,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -1592,26 +1592,26 @@ TEXT ·avx2f32Radix2(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch0
@@ -1619,8 +1619,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -1631,26 +1631,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch1
@@ -1658,8 +1658,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -1696,37 +1696,93 @@ fetched1:
 // func avx2f32Twiddle2(c *struct{})
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2f32Twiddle2(SB), $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  8(AX), SI
+	MOVQ  24(AX), DI
+	MOVQ  40(AX), R8
+	MOVQ  32(AX), R9
+	MOVQ  88(AX), R10
+	TESTQ R10, R10
+	JZ    no_runs
 
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	MOVQ         (R10), R11
+	ADDQ         96(AX), R11
+	PREFETCHT1   63(R11)
+	VBROADCASTSS 8(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	PREFETCHT1   127(R11)
+	VBROADCASTSS (R9), Y4
+	VMULPS       Y4, Y2, Y5
+	VBROADCASTSS 4(R9), Y6
+	VFNMADD231PS Y6, Y3, Y5
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y4, Y3, Y2
+	VADDPS       Y5, Y0, Y3
+	PREFETCHT1   191(R11)
+	VADDPS       Y2, Y1, Y4
+	MOVQ         (DI), CX
+	VMOVUPS      Y3, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	VSUBPS       Y5, Y0, Y0
+	PREFETCHT1   255(R11)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R10), R11
+	ADDQ         144(AX), R11
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $63 // PREFETCHW 63(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $127 // PREFETCHW 127(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $191 // PREFETCHW 191(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $255 // PREFETCHW 255(R11)
+
+no_destination0:
+	VSUBPS  Y2, Y1, Y1
+	MOVQ    8(DI), CX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    $0x00000010, R10
+	ADDQ    $0x00000010, BX
+	ADDQ    $0x00000010, DI
+	ADDQ    $0x0000000c, R9
+	DECQ    R8
+	JNZ     runs_iteration
+	MOVQ    R10, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -1734,8 +1790,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -1746,26 +1802,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -1773,8 +1829,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -1831,26 +1887,26 @@ TEXT ·avx2f32Radix3(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000c, 120(AX), R10
+	IMUL3Q  $0x0000000c, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch0
@@ -1858,8 +1914,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -1870,26 +1926,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000c, 168(AX), R10
+	IMUL3Q  $0x0000000c, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch1
@@ -1897,8 +1953,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -1959,37 +2015,117 @@ GLOBL k3f5db3d7<>(SB), RODATA|NOPTR, $8
 // func avx2f32Twiddle3(c *struct{})
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2f32Twiddle3(SB), $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  8(AX), SI
+	MOVQ  24(AX), DI
+	MOVQ  40(AX), R8
+	MOVQ  32(AX), R9
+	MOVQ  88(AX), R10
+	TESTQ R10, R10
+	JZ    no_runs
 
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 16(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         (R10), R11
+	ADDQ         96(AX), R11
+	PREFETCHT1   63(R11)
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS (R9), Y4
+	VMULPS       Y4, Y2, Y5
+	VBROADCASTSS 4(R9), Y6
+	VFNMADD231PS Y6, Y3, Y5
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y4, Y3, Y2
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	VMOVUPS      32(DX)(CX*1), Y4
+	PREFETCHT1   127(R11)
+	VBROADCASTSS 8(R9), Y6
+	VMULPS       Y6, Y3, Y7
+	VBROADCASTSS 12(R9), Y8
+	VFNMADD231PS Y8, Y4, Y7
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y6, Y4, Y3
+	VADDPS       Y7, Y5, Y4
+	VADDPS       Y3, Y2, Y6
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y4, Y0, Y3
+	PREFETCHT1   191(R11)
+	VADDPS       Y6, Y1, Y7
+	MOVQ         (DI), CX
+	VMOVUPS      Y3, (SI)(CX*1)
+	VMOVUPS      Y7, 32(SI)(CX*1)
+	VBROADCASTSS k3f000000<>+0(SB), Y3
+	VFNMADD231PS Y3, Y4, Y0
+	VFNMADD231PS Y3, Y6, Y1
+	VBROADCASTSS k3f5db3d7<>+0(SB), Y3
+	VMOVAPS      Y0, Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VMOVAPS      Y1, Y6
+	VFNMADD231PS Y3, Y5, Y6
+	MOVQ         8(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	PREFETCHT1   255(R11)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R10), R11
+	ADDQ         144(AX), R11
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $63 // PREFETCHW 63(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $127 // PREFETCHW 127(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $191 // PREFETCHW 191(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $255 // PREFETCHW 255(R11)
+
+no_destination0:
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VFNMADD231PS Y3, Y2, Y0
+	VFMADD231PS  Y3, Y5, Y1
+	MOVQ         16(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	ADDQ         $0x00000010, R10
+	ADDQ         $0x00000018, BX
+	ADDQ         $0x00000018, DI
+	ADDQ         $0x00000014, R9
+	DECQ         R8
+	JNZ          runs_iteration
+	MOVQ         R10, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000c, 120(AX), R11
+	IMUL3Q  $0x0000000c, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -1997,8 +2133,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -2009,26 +2145,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000c, 168(AX), R11
+	IMUL3Q  $0x0000000c, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -2036,8 +2172,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -2108,36 +2244,106 @@ fetched1:
 // func avx2f32Radix4(c *struct{})
 // Requires: AVX, CMOV, MMX+
 TEXT ·avx2f32Radix4(SB), $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  8(AX), SI
+	MOVQ  24(AX), DI
+	MOVQ  40(AX), R8
+	MOVQ  88(AX), R9
+	TESTQ R9, R9
+	JZ    no_runs
 
+runs_iteration:
+	MOVQ        (BX), CX
+	VMOVUPS     (DX)(CX*1), Y0
+	VMOVUPS     32(DX)(CX*1), Y1
+	MOVQ        16(BX), CX
+	VMOVUPS     (DX)(CX*1), Y2
+	VMOVUPS     32(DX)(CX*1), Y3
+	MOVQ        (R9), R10
+	ADDQ        96(AX), R10
+	PREFETCHT1  63(R10)
+	VADDPS      Y2, Y0, Y4
+	VADDPS      Y3, Y1, Y5
+	VSUBPS      Y2, Y0, Y0
+	VSUBPS      Y3, Y1, Y1
+	MOVQ        8(BX), CX
+	VMOVUPS     (DX)(CX*1), Y2
+	VMOVUPS     32(DX)(CX*1), Y3
+	MOVQ        24(BX), CX
+	VMOVUPS     (DX)(CX*1), Y6
+	VMOVUPS     32(DX)(CX*1), Y7
+	PREFETCHT1  127(R10)
+	VADDPS      Y6, Y2, Y8
+	VADDPS      Y7, Y3, Y9
+	VSUBPS      Y6, Y2, Y2
+	VSUBPS      Y7, Y3, Y3
+	VADDPS      Y8, Y4, Y6
+	VADDPS      Y9, Y5, Y7
+	MOVQ        (DI), CX
+	VMOVUPS     Y6, (SI)(CX*1)
+	VMOVUPS     Y7, 32(SI)(CX*1)
+	PREFETCHT1  191(R10)
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	MOVQ        16(DI), CX
+	VMOVUPS     Y4, (SI)(CX*1)
+	VMOVUPS     Y5, 32(SI)(CX*1)
+	VADDPS      Y3, Y0, Y4
+	VSUBPS      Y2, Y1, Y5
+	MOVQ        8(DI), CX
+	VMOVUPS     Y4, (SI)(CX*1)
+	VMOVUPS     Y5, 32(SI)(CX*1)
+	PREFETCHT1  255(R10)
+	CMPQ        144(AX), $0x00
+	JEQ         no_destination0
+	MOVQ        8(R9), R10
+	ADDQ        144(AX), R10
+	LONG $0x8c0d0f41; BYTE $0x22; LONG $63 // PREFETCHW 63(R10)
+	LONG $0x8c0d0f41; BYTE $0x22; LONG $127 // PREFETCHW 127(R10)
+	LONG $0x8c0d0f41; BYTE $0x22; LONG $191 // PREFETCHW 191(R10)
+	LONG $0x8c0d0f41; BYTE $0x22; LONG $255 // PREFETCHW 255(R10)
+
+no_destination0:
+	VSUBPS  Y3, Y0, Y0
+	VADDPS  Y2, Y1, Y1
+	MOVQ    24(DI), CX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    $0x00000010, R9
+	ADDQ    $0x00000020, BX
+	ADDQ    $0x00000020, DI
+	DECQ    R8
+	JNZ     runs_iteration
+	MOVQ    R9, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch0
@@ -2145,8 +2351,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -2157,26 +2363,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch1
@@ -2184,8 +2390,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -2252,32 +2458,122 @@ TEXT ·avx2f32Radix4Load(SB), $0-8
 	MOVQ  8(AX), SI
 	MOVQ  24(AX), DI
 	MOVQ  40(AX), R8
+	MOVQ  88(AX), R9
+	TESTQ R9, R9
+	JZ    no_runs
+	MOVQ  48(AX), R10
+	IMULQ R10, R8
+
+runs_iteration:
+	MOVQ        (BX), CX
+	VMOVUPS     (DX)(CX*1), Y0
+	VMOVUPS     32(DX)(CX*1), Y1
+	VSHUFPS     $0x88, Y1, Y0, Y2
+	VSHUFPS     $0xdd, Y1, Y0, Y0
+	MOVQ        16(BX), CX
+	VMOVUPS     (DX)(CX*1), Y1
+	MOVQ        (R9), R11
+	ADDQ        96(AX), R11
+	PREFETCHT1  63(R11)
+	VMOVUPS     32(DX)(CX*1), Y3
+	VSHUFPS     $0x88, Y3, Y1, Y4
+	VSHUFPS     $0xdd, Y3, Y1, Y1
+	VADDPS      Y4, Y2, Y3
+	VADDPS      Y1, Y0, Y5
+	VSUBPS      Y4, Y2, Y2
+	VSUBPS      Y1, Y0, Y0
+	MOVQ        8(BX), CX
+	VMOVUPS     (DX)(CX*1), Y1
+	VMOVUPS     32(DX)(CX*1), Y4
+	VSHUFPS     $0x88, Y4, Y1, Y6
+	PREFETCHT1  127(R11)
+	VSHUFPS     $0xdd, Y4, Y1, Y1
+	MOVQ        24(BX), CX
+	VMOVUPS     (DX)(CX*1), Y4
+	VMOVUPS     32(DX)(CX*1), Y7
+	VSHUFPS     $0x88, Y7, Y4, Y8
+	VSHUFPS     $0xdd, Y7, Y4, Y4
+	VADDPS      Y8, Y6, Y7
+	VADDPS      Y4, Y1, Y9
+	VSUBPS      Y8, Y6, Y6
+	VSUBPS      Y4, Y1, Y1
+	VADDPS      Y7, Y3, Y4
+	PREFETCHT1  191(R11)
+	VADDPS      Y9, Y5, Y8
+	MOVQ        (DI), CX
+	VMOVUPS     Y4, (SI)(CX*1)
+	VMOVUPS     Y8, 32(SI)(CX*1)
+	VSUBPS      Y7, Y3, Y3
+	VSUBPS      Y9, Y5, Y4
+	MOVQ        16(DI), CX
+	VMOVUPS     Y3, (SI)(CX*1)
+	VMOVUPS     Y4, 32(SI)(CX*1)
+	VADDPS      Y1, Y2, Y3
+	VSUBPS      Y6, Y0, Y4
+	MOVQ        8(DI), CX
+	VMOVUPS     Y3, (SI)(CX*1)
+	PREFETCHT1  255(R11)
+	CMPQ        144(AX), $0x00
+	JEQ         no_destination0
+	MOVQ        8(R9), R11
+	ADDQ        144(AX), R11
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $63 // PREFETCHW 63(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $127 // PREFETCHW 127(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $191 // PREFETCHW 191(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $255 // PREFETCHW 255(R11)
+
+no_destination0:
+	VMOVUPS Y4, 32(SI)(CX*1)
+	VSUBPS  Y1, Y2, Y1
+	VADDPS  Y6, Y0, Y0
+	MOVQ    24(DI), CX
+	VMOVUPS Y1, (SI)(CX*1)
+	VMOVUPS Y0, 32(SI)(CX*1)
+	ADDQ    $0x00000010, R9
+	ADDQ    56(AX), DX
+	ADDQ    64(AX), SI
+	DECQ    R10
+	JNZ     runs_next
+	MOVQ    48(AX), R10
+	MOVQ    (AX), DX
+	MOVQ    8(AX), SI
+	ADDQ    $0x00000020, BX
+	ADDQ    $0x00000020, DI
+
+runs_next:
+	DECQ R8
+	JNZ  runs_iteration
+	MOVQ R9, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 	MOVQ  48(AX), R9
 	IMULQ R9, R8
 
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -2285,8 +2581,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -2297,26 +2593,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -2324,8 +2620,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -2403,37 +2699,129 @@ next:
 // func avx2f32Twiddle4(c *struct{})
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2f32Twiddle4(SB), $0-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  8(AX), SI
+	MOVQ  24(AX), DI
+	MOVQ  40(AX), R8
+	MOVQ  32(AX), R9
+	MOVQ  88(AX), R10
+	TESTQ R10, R10
+	JZ    no_runs
 
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 24(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	MOVQ         (R10), R11
+	ADDQ         96(AX), R11
+	PREFETCHT1   63(R11)
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 8(R9), Y4
+	VMULPS       Y4, Y2, Y5
+	VBROADCASTSS 12(R9), Y6
+	VFNMADD231PS Y6, Y3, Y5
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y4, Y3, Y2
+	VADDPS       Y5, Y0, Y3
+	VADDPS       Y2, Y1, Y4
+	VSUBPS       Y5, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y5
+	VBROADCASTSS (R9), Y6
+	VMULPS       Y6, Y2, Y7
+	PREFETCHT1   127(R11)
+	VBROADCASTSS 4(R9), Y8
+	VFNMADD231PS Y8, Y5, Y7
+	VMULPS       Y8, Y2, Y2
+	VFMADD231PS  Y6, Y5, Y2
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y5
+	VMOVUPS      32(DX)(CX*1), Y6
+	VBROADCASTSS 16(R9), Y8
+	VMULPS       Y8, Y5, Y9
+	VBROADCASTSS 20(R9), Y10
+	VFNMADD231PS Y10, Y6, Y9
+	VMULPS       Y10, Y5, Y5
+	VFMADD231PS  Y8, Y6, Y5
+	VADDPS       Y9, Y7, Y6
+	VADDPS       Y5, Y2, Y8
+	PREFETCHT1   191(R11)
+	VSUBPS       Y9, Y7, Y7
+	VSUBPS       Y5, Y2, Y2
+	VADDPS       Y6, Y3, Y5
+	VADDPS       Y8, Y4, Y9
+	MOVQ         (DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VSUBPS       Y6, Y3, Y3
+	VSUBPS       Y8, Y4, Y4
+	MOVQ         16(DI), CX
+	VMOVUPS      Y3, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	VADDPS       Y2, Y0, Y3
+	VSUBPS       Y7, Y1, Y4
+	PREFETCHT1   255(R11)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R10), R11
+	ADDQ         144(AX), R11
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $63 // PREFETCHW 63(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $127 // PREFETCHW 127(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $191 // PREFETCHW 191(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $255 // PREFETCHW 255(R11)
+
+no_destination0:
+	MOVQ    8(DI), CX
+	VMOVUPS Y3, (SI)(CX*1)
+	VMOVUPS Y4, 32(SI)(CX*1)
+	VSUBPS  Y2, Y0, Y0
+	VADDPS  Y7, Y1, Y1
+	MOVQ    24(DI), CX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    $0x00000010, R10
+	ADDQ    $0x00000020, BX
+	ADDQ    $0x00000020, DI
+	ADDQ    $0x0000001c, R9
+	DECQ    R8
+	JNZ     runs_iteration
+	MOVQ    R10, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -2441,8 +2829,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -2453,26 +2841,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -2480,8 +2868,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -2576,26 +2964,26 @@ TEXT ·avx2f32Radix5(SB), $64-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000014, 120(AX), R11
+	IMUL3Q  $0x00000014, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -2603,8 +2991,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -2615,26 +3003,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000014, 168(AX), R11
+	IMUL3Q  $0x00000014, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -2642,8 +3030,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -2755,39 +3143,176 @@ GLOBL k3f737871<>(SB), RODATA|NOPTR, $8
 // func avx2f32Twiddle5(c *struct{})
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2f32Twiddle5(SB), $64-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
-	LEAQ 31(SP), R10
-	ANDQ $-32, R10
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  8(AX), SI
+	MOVQ  24(AX), DI
+	MOVQ  40(AX), R8
+	MOVQ  32(AX), R9
+	LEAQ  31(SP), R10
+	ANDQ  $-32, R10
+	MOVQ  88(AX), R11
+	TESTQ R11, R11
+	JZ    no_runs
 
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 32(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS (R9), Y4
+	VMULPS       Y4, Y2, Y5
+	VBROADCASTSS 4(R9), Y6
+	VFNMADD231PS Y6, Y3, Y5
+	MOVQ         (R11), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y4, Y3, Y2
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	VMOVUPS      32(DX)(CX*1), Y4
+	VBROADCASTSS 24(R9), Y6
+	VMULPS       Y6, Y3, Y7
+	VBROADCASTSS 28(R9), Y8
+	VFNMADD231PS Y8, Y4, Y7
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y6, Y4, Y3
+	VADDPS       Y7, Y5, Y4
+	VADDPS       Y3, Y2, Y6
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y4, Y0, Y3
+	VADDPS       Y6, Y1, Y7
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y9
+	VBROADCASTSS 8(R9), Y10
+	VMULPS       Y10, Y8, Y11
+	VBROADCASTSS 12(R9), Y12
+	VFNMADD231PS Y12, Y9, Y11
+	PREFETCHT1   127(R12)
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y10, Y9, Y8
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y10
+	VBROADCASTSS 16(R9), Y12
+	VMULPS       Y12, Y9, Y13
+	VBROADCASTSS 20(R9), Y14
+	VFNMADD231PS Y14, Y10, Y13
+	VMULPS       Y14, Y9, Y9
+	VFMADD231PS  Y12, Y10, Y9
+	VADDPS       Y13, Y11, Y10
+	VADDPS       Y9, Y8, Y12
+	VSUBPS       Y13, Y11, Y11
+	VSUBPS       Y9, Y8, Y8
+	VADDPS       Y10, Y3, Y3
+	VADDPS       Y12, Y7, Y7
+	MOVQ         (DI), CX
+	VMOVUPS      Y3, (SI)(CX*1)
+	VMOVUPS      Y7, 32(SI)(CX*1)
+	VBROADCASTSS k3e9e377a<>+0(SB), Y3
+	VMOVAPS      Y0, Y7
+	VFMADD231PS  Y3, Y4, Y7
+	PREFETCHT1   191(R12)
+	VMOVAPS      Y1, Y9
+	VFMADD231PS  Y3, Y6, Y9
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y13
+	VFNMADD231PS Y13, Y10, Y7
+	VFNMADD231PS Y13, Y12, Y9
+	VBROADCASTSS k3f1e377a<>+0(SB), Y14
+	VMOVAPS      Y5, Y15
+	VFMADD231PS  Y14, Y11, Y15
+	VMOVAPS      Y2, Y3
+	VFMADD231PS  Y14, Y8, Y3
+	VBROADCASTSS k3f737871<>+0(SB), Y14
+	VMOVAPS      Y7, Y13
+	VFMADD231PS  Y14, Y3, Y13
+	VMOVUPS      Y2, (R10)
+	VMOVAPS      Y9, Y2
+	VFNMADD231PS Y14, Y15, Y2
+	MOVQ         8(DI), CX
+	VMOVUPS      Y13, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VFNMADD231PS Y14, Y3, Y7
+	VFMADD231PS  Y14, Y15, Y9
+	MOVQ         32(DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y2
+	VFNMADD231PS Y2, Y4, Y0
+	VFNMADD231PS Y2, Y6, Y1
+	VBROADCASTSS k3e9e377a<>+0(SB), Y2
+	VFMADD231PS  Y2, Y10, Y0
+	VFMADD231PS  Y2, Y12, Y1
+	VBROADCASTSS k3f1e377a<>+0(SB), Y2
+	VFMSUB231PS  Y2, Y5, Y11
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R11), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination0:
+	VMOVUPS      (R10), Y3
+	VFMSUB231PS  Y2, Y3, Y8
+	VMOVAPS      Y0, Y2
+	VFMADD231PS  Y14, Y8, Y2
+	VMOVAPS      Y1, Y3
+	VFNMADD231PS Y14, Y11, Y3
+	MOVQ         16(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	VFNMADD231PS Y14, Y8, Y0
+	VFMADD231PS  Y14, Y11, Y1
+	MOVQ         24(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	ADDQ         $0x00000010, R11
+	ADDQ         $0x00000028, BX
+	ADDQ         $0x00000028, DI
+	ADDQ         $0x00000024, R9
+	DECQ         R8
+	JNZ          runs_iteration
+	MOVQ         R11, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000014, 120(AX), R12
+	IMUL3Q  $0x00000014, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -2795,8 +3320,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -2807,26 +3332,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000014, 168(AX), R12
+	IMUL3Q  $0x00000014, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -2834,8 +3359,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -2971,26 +3496,26 @@ TEXT ·avx2f32Radix6(SB), $0-8
 	MOVQ 40(AX), R8
 
 iteration:
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000c, 120(AX), R10
+	IMUL3Q  $0x0000000c, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch0
@@ -2998,8 +3523,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -3010,26 +3535,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000c, 168(AX), R10
+	IMUL3Q  $0x0000000c, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch1
@@ -3037,8 +3562,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -3137,37 +3662,181 @@ fetched1:
 // func avx2f32Twiddle6(c *struct{})
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2f32Twiddle6(SB), $64-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
-	LEAQ 31(SP), R10
-	ANDQ $-32, R10
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  8(AX), SI
+	MOVQ  24(AX), DI
+	MOVQ  40(AX), R8
+	MOVQ  32(AX), R9
+	LEAQ  31(SP), R10
+	ANDQ  $-32, R10
+	MOVQ  88(AX), R11
+	TESTQ R11, R11
+	JZ    no_runs
 
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 40(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 8(R9), Y4
+	VMULPS       Y4, Y2, Y5
+	VBROADCASTSS 12(R9), Y6
+	VFNMADD231PS Y6, Y3, Y5
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y4, Y3, Y2
+	MOVQ         (R11), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	VMOVUPS      32(DX)(CX*1), Y4
+	VBROADCASTSS 24(R9), Y6
+	VMULPS       Y6, Y3, Y7
+	VBROADCASTSS 28(R9), Y8
+	VFNMADD231PS Y8, Y4, Y7
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y6, Y4, Y3
+	VADDPS       Y7, Y5, Y4
+	VADDPS       Y3, Y2, Y6
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y4, Y0, Y3
+	VADDPS       Y6, Y1, Y7
+	VBROADCASTSS k3f000000<>+0(SB), Y8
+	VFNMADD231PS Y8, Y4, Y0
+	VFNMADD231PS Y8, Y6, Y1
+	VBROADCASTSS k3f5db3d7<>+0(SB), Y4
+	VMOVAPS      Y0, Y6
+	VFMADD231PS  Y4, Y2, Y6
+	VMOVAPS      Y1, Y9
+	VFNMADD231PS Y4, Y5, Y9
+	VFNMADD231PS Y4, Y2, Y0
+	VFMADD231PS  Y4, Y5, Y1
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y5
+	PREFETCHT1   127(R12)
+	VBROADCASTSS 16(R9), Y10
+	VMULPS       Y10, Y2, Y11
+	VBROADCASTSS 20(R9), Y12
+	VFNMADD231PS Y12, Y5, Y11
+	VMULPS       Y12, Y2, Y2
+	VFMADD231PS  Y10, Y5, Y2
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y5
+	VMOVUPS      32(DX)(CX*1), Y10
+	VBROADCASTSS 32(R9), Y12
+	VMULPS       Y12, Y5, Y13
+	VBROADCASTSS 36(R9), Y14
+	VFNMADD231PS Y14, Y10, Y13
+	VMULPS       Y14, Y5, Y5
+	VFMADD231PS  Y12, Y10, Y5
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y10
+	VMOVUPS      32(DX)(CX*1), Y12
+	VBROADCASTSS (R9), Y14
+	VMULPS       Y14, Y10, Y15
+	VMOVUPS      Y1, (R10)
+	VBROADCASTSS 4(R9), Y1
+	VFNMADD231PS Y1, Y12, Y15
+	VMULPS       Y1, Y10, Y1
+	VFMADD231PS  Y14, Y12, Y1
+	VADDPS       Y15, Y13, Y10
+	VADDPS       Y1, Y5, Y12
+	VSUBPS       Y15, Y13, Y13
+	VSUBPS       Y1, Y5, Y1
+	VADDPS       Y10, Y11, Y5
+	PREFETCHT1   191(R12)
+	VADDPS       Y12, Y2, Y14
+	VFNMADD231PS Y8, Y10, Y11
+	VFNMADD231PS Y8, Y12, Y2
+	VMOVAPS      Y11, Y8
+	VFMADD231PS  Y4, Y1, Y8
+	VMOVAPS      Y2, Y10
+	VFNMADD231PS Y4, Y13, Y10
+	VFNMADD231PS Y4, Y1, Y11
+	VFMADD231PS  Y4, Y13, Y2
+	VADDPS       Y5, Y3, Y1
+	VADDPS       Y14, Y7, Y4
+	MOVQ         (DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	VSUBPS       Y5, Y3, Y1
+	VSUBPS       Y14, Y7, Y3
+	MOVQ         24(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	VADDPS       Y8, Y6, Y1
+	VADDPS       Y10, Y9, Y3
+	MOVQ         32(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	VSUBPS       Y8, Y6, Y1
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R11), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination0:
+	VSUBPS  Y10, Y9, Y3
+	MOVQ    8(DI), CX
+	VMOVUPS Y1, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	VADDPS  Y11, Y0, Y1
+	VMOVUPS (R10), Y3
+	VADDPS  Y2, Y3, Y4
+	MOVQ    16(DI), CX
+	VMOVUPS Y1, (SI)(CX*1)
+	VMOVUPS Y4, 32(SI)(CX*1)
+	VSUBPS  Y11, Y0, Y0
+	VSUBPS  Y2, Y3, Y1
+	MOVQ    40(DI), CX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    $0x00000010, R11
+	ADDQ    $0x00000030, BX
+	ADDQ    $0x00000030, DI
+	ADDQ    $0x0000002c, R9
+	DECQ    R8
+	JNZ     runs_iteration
+	MOVQ    R11, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000c, 120(AX), R12
+	IMUL3Q  $0x0000000c, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -3175,8 +3844,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -3187,26 +3856,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000c, 168(AX), R12
+	IMUL3Q  $0x0000000c, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -3214,8 +3883,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -3360,26 +4029,26 @@ TEXT ·avx2f32Radix7(SB), $320-8
 	ANDQ $-32, R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000e, 120(AX), R11
+	IMUL3Q  $0x0000000e, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -3387,8 +4056,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -3399,26 +4068,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000e, 168(AX), R11
+	IMUL3Q  $0x0000000e, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -3426,8 +4095,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -3622,37 +4291,261 @@ GLOBL k3f0e11bc<>(SB), RODATA|NOPTR, $8
 // func avx2f32Twiddle7(c *struct{})
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2f32Twiddle7(SB), $320-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
-	LEAQ 31(SP), R10
-	ANDQ $-32, R10
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  8(AX), SI
+	MOVQ  24(AX), DI
+	MOVQ  40(AX), R8
+	MOVQ  32(AX), R9
+	LEAQ  31(SP), R10
+	ANDQ  $-32, R10
+	MOVQ  88(AX), R11
+	TESTQ R11, R11
+	JZ    no_runs
 
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 48(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS (R9), Y4
+	VMULPS       Y4, Y2, Y5
+	VBROADCASTSS 4(R9), Y6
+	VFNMADD231PS Y6, Y3, Y5
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y4, Y3, Y2
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	VMOVUPS      32(DX)(CX*1), Y4
+	VBROADCASTSS 40(R9), Y6
+	VMULPS       Y6, Y3, Y7
+	VBROADCASTSS 44(R9), Y8
+	VFNMADD231PS Y8, Y4, Y7
+	MOVQ         (R11), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y6, Y4, Y3
+	VADDPS       Y7, Y5, Y4
+	VADDPS       Y3, Y2, Y6
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y4, Y0, Y3
+	VADDPS       Y6, Y1, Y7
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y9
+	VBROADCASTSS 8(R9), Y10
+	VMULPS       Y10, Y8, Y11
+	VBROADCASTSS 12(R9), Y12
+	VFNMADD231PS Y12, Y9, Y11
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y10, Y9, Y8
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y10
+	VBROADCASTSS 32(R9), Y12
+	VMULPS       Y12, Y9, Y13
+	VBROADCASTSS 36(R9), Y14
+	VFNMADD231PS Y14, Y10, Y13
+	VMULPS       Y14, Y9, Y9
+	VFMADD231PS  Y12, Y10, Y9
+	VADDPS       Y13, Y11, Y10
+	VADDPS       Y9, Y8, Y12
+	VSUBPS       Y13, Y11, Y11
+	VSUBPS       Y9, Y8, Y8
+	VADDPS       Y10, Y3, Y3
+	VADDPS       Y12, Y7, Y7
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y13
+	PREFETCHT1   127(R12)
+	VBROADCASTSS 16(R9), Y14
+	VMULPS       Y14, Y9, Y15
+	VMOVUPS      Y2, (R10)
+	VBROADCASTSS 20(R9), Y2
+	VFNMADD231PS Y2, Y13, Y15
+	VMULPS       Y2, Y9, Y2
+	VFMADD231PS  Y14, Y13, Y2
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y13
+	VBROADCASTSS 24(R9), Y14
+	VMOVUPS      Y8, 32(R10)
+	VMULPS       Y14, Y9, Y8
+	VBROADCASTSS 28(R9), Y14
+	VFNMADD231PS Y14, Y13, Y8
+	VMULPS       Y14, Y9, Y9
+	VBROADCASTSS 24(R9), Y14
+	VFMADD231PS  Y14, Y13, Y9
+	VADDPS       Y8, Y15, Y13
+	VADDPS       Y9, Y2, Y14
+	VSUBPS       Y8, Y15, Y8
+	VSUBPS       Y9, Y2, Y2
+	VADDPS       Y13, Y3, Y3
+	VADDPS       Y14, Y7, Y7
+	MOVQ         (DI), CX
+	VMOVUPS      Y3, (SI)(CX*1)
+	VMOVUPS      Y7, 32(SI)(CX*1)
+	VBROADCASTSS k3f1f9d07<>+0(SB), Y3
+	VMOVAPS      Y0, Y7
+	VFMADD231PS  Y3, Y4, Y7
+	VMOVAPS      Y1, Y9
+	VFMADD231PS  Y3, Y6, Y9
+	VBROADCASTSS k3e63dc87<>+0(SB), Y15
+	VFNMADD231PS Y15, Y10, Y7
+	VFNMADD231PS Y15, Y12, Y9
+	VBROADCASTSS k3f4d4bcb<>+0(SB), Y3
+	VMOVAPS      Y11, Y15
+	VFMADD231PS  Y3, Y5, Y15
+	VMOVUPS      Y5, 64(R10)
+	VMOVUPS      (R10), Y5
+	VMOVUPS      Y11, 96(R10)
+	VMOVUPS      32(R10), Y11
+	VMOVUPS      Y12, 128(R10)
+	VMOVAPS      Y11, Y12
+	VFMADD231PS  Y3, Y5, Y12
+	VBROADCASTSS k3f66a5e5<>+0(SB), Y3
+	VFNMADD231PS Y3, Y13, Y7
+	VFNMADD231PS Y3, Y14, Y9
+	VBROADCASTSS k3ee3dc87<>+0(SB), Y3
+	VFMADD231PS  Y3, Y8, Y15
+	VFMADD231PS  Y3, Y2, Y12
+	VBROADCASTSS k3f7994e0<>+0(SB), Y3
+	VMOVUPS      Y2, 160(R10)
+	VMOVAPS      Y7, Y2
+	VFMADD231PS  Y3, Y12, Y2
+	PREFETCHT1   191(R12)
+	VMOVUPS      Y8, 192(R10)
+	VMOVAPS      Y9, Y8
+	VFNMADD231PS Y3, Y15, Y8
+	MOVQ         8(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	VFNMADD231PS Y3, Y12, Y7
+	VFMADD231PS  Y3, Y15, Y9
+	MOVQ         48(DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VBROADCASTSS k3e63dc87<>+0(SB), Y2
+	VMOVAPS      Y0, Y7
+	VFNMADD231PS Y2, Y4, Y7
+	VMOVAPS      Y1, Y8
+	VFNMADD231PS Y2, Y6, Y8
+	VBROADCASTSS k3f66a5e5<>+0(SB), Y9
+	VFNMADD231PS Y9, Y10, Y7
+	VMOVUPS      128(R10), Y12
+	VFNMADD231PS Y9, Y12, Y8
+	VMOVUPS      96(R10), Y15
+	VBROADCASTSS k3ee3dc87<>+0(SB), Y2
+	VMOVUPS      64(R10), Y9
+	VMOVAPS      Y9, Y3
+	VFNMADD231PS Y2, Y15, Y3
+	VFNMADD213PS Y5, Y11, Y2
+	VBROADCASTSS k3f1f9d07<>+0(SB), Y5
+	VFMADD231PS  Y5, Y13, Y7
+	VFMADD231PS  Y5, Y14, Y8
+	VMOVUPS      192(R10), Y5
+	VMOVUPS      Y14, 224(R10)
+	VBROADCASTSS k3f4d4bcb<>+0(SB), Y14
+	VFNMADD231PS Y14, Y5, Y3
+	VMOVUPS      160(R10), Y5
+	VFNMADD231PS Y14, Y5, Y2
+	VBROADCASTSS k3f7994e0<>+0(SB), Y14
+	VMOVAPS      Y7, Y5
+	VFMADD231PS  Y14, Y2, Y5
+	VMOVUPS      Y13, 256(R10)
+	VMOVAPS      Y8, Y13
+	VFNMADD231PS Y14, Y3, Y13
+	MOVQ         16(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y13, 32(SI)(CX*1)
+	VFNMADD231PS Y14, Y2, Y7
+	VFMADD231PS  Y14, Y3, Y8
+	MOVQ         40(DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	VBROADCASTSS k3f66a5e5<>+0(SB), Y2
+	VFNMADD231PS Y2, Y4, Y0
+	VFNMADD231PS Y2, Y6, Y1
+	VBROADCASTSS k3f1f9d07<>+0(SB), Y2
+	VFMADD231PS  Y2, Y10, Y0
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R11), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination0:
+	VFMADD231PS  Y2, Y12, Y1
+	VBROADCASTSS k3f0e11bc<>+0(SB), Y2
+	VFMSUB231PS  Y2, Y9, Y15
+	VMOVUPS      (R10), Y3
+	VFMSUB231PS  Y2, Y3, Y11
+	VMOVUPS      256(R10), Y2
+	VBROADCASTSS k3e63dc87<>+0(SB), Y3
+	VFNMADD231PS Y3, Y2, Y0
+	VMOVUPS      224(R10), Y2
+	VFNMADD231PS Y3, Y2, Y1
+	VBROADCASTSS k3f4d4bcb<>+0(SB), Y2
+	VMOVUPS      192(R10), Y3
+	VFMADD231PS  Y2, Y15, Y3
+	VMOVUPS      160(R10), Y4
+	VFMADD231PS  Y2, Y11, Y4
+	VMOVAPS      Y0, Y2
+	VFMADD231PS  Y14, Y4, Y2
+	VMOVAPS      Y1, Y5
+	VFNMADD231PS Y14, Y3, Y5
+	MOVQ         24(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VFNMADD231PS Y14, Y4, Y0
+	VFMADD231PS  Y14, Y3, Y1
+	MOVQ         32(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	ADDQ         $0x00000010, R11
+	ADDQ         $0x00000038, BX
+	ADDQ         $0x00000038, DI
+	ADDQ         $0x00000034, R9
+	DECQ         R8
+	JNZ          runs_iteration
+	MOVQ         R11, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000e, 120(AX), R12
+	IMUL3Q  $0x0000000e, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -3660,8 +4553,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -3672,26 +4565,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000e, 168(AX), R12
+	IMUL3Q  $0x0000000e, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -3699,8 +4592,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -3915,36 +4808,175 @@ fetched1:
 // func avx2f32Radix8(c *struct{})
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2f32Radix8(SB), $96-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  8(AX), SI
+	MOVQ  24(AX), DI
+	MOVQ  40(AX), R8
+	LEAQ  31(SP), R9
+	ANDQ  $-32, R9
+	MOVQ  88(AX), R10
+	TESTQ R10, R10
+	JZ    no_runs
 
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VADDPS       Y2, Y0, Y4
+	VADDPS       Y3, Y1, Y5
+	VSUBPS       Y2, Y0, Y0
+	VSUBPS       Y3, Y1, Y1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	MOVQ         (R10), R11
+	ADDQ         96(AX), R11
+	PREFETCHT1   63(R11)
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y6
+	VMOVUPS      32(DX)(CX*1), Y7
+	VADDPS       Y6, Y2, Y8
+	VADDPS       Y7, Y3, Y9
+	VSUBPS       Y6, Y2, Y2
+	VSUBPS       Y7, Y3, Y3
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y6
+	VMOVUPS      32(DX)(CX*1), Y7
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y10
+	VMOVUPS      32(DX)(CX*1), Y11
+	VADDPS       Y10, Y6, Y12
+	VADDPS       Y11, Y7, Y13
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y11, Y7, Y7
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y10
+	VMOVUPS      32(DX)(CX*1), Y11
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y14
+	VMOVUPS      32(DX)(CX*1), Y15
+	VMOVUPS      Y2, (R9)
+	VADDPS       Y14, Y10, Y2
+	VMOVUPS      Y3, 32(R9)
+	VADDPS       Y15, Y11, Y3
+	VSUBPS       Y14, Y10, Y10
+	PREFETCHT1   127(R11)
+	VSUBPS       Y15, Y11, Y11
+	VADDPS       Y12, Y4, Y14
+	VADDPS       Y13, Y5, Y15
+	VSUBPS       Y12, Y4, Y4
+	VSUBPS       Y13, Y5, Y5
+	VADDPS       Y2, Y8, Y12
+	VADDPS       Y3, Y9, Y13
+	VSUBPS       Y2, Y8, Y2
+	VSUBPS       Y3, Y9, Y3
+	VADDPS       Y12, Y14, Y8
+	VADDPS       Y13, Y15, Y9
+	MOVQ         (DI), CX
+	VMOVUPS      Y8, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VSUBPS       Y12, Y14, Y8
+	VSUBPS       Y13, Y15, Y9
+	MOVQ         32(DI), CX
+	VMOVUPS      Y8, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VADDPS       Y3, Y4, Y8
+	VSUBPS       Y2, Y5, Y9
+	MOVQ         16(DI), CX
+	VMOVUPS      Y8, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	PREFETCHT1   191(R11)
+	VSUBPS       Y3, Y4, Y3
+	VADDPS       Y2, Y5, Y2
+	MOVQ         48(DI), CX
+	VMOVUPS      Y3, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VADDPS       Y7, Y0, Y2
+	VSUBPS       Y6, Y1, Y3
+	VSUBPS       Y7, Y0, Y0
+	VADDPS       Y6, Y1, Y1
+	VMOVUPS      (R9), Y4
+	VMOVUPS      32(R9), Y5
+	VADDPS       Y5, Y4, Y6
+	VSUBPS       Y4, Y5, Y4
+	VSUBPS       Y10, Y11, Y5
+	VADDPS       Y10, Y11, Y7
+	VADDPS       Y5, Y6, Y8
+	VSUBPS       Y7, Y4, Y9
+	VSUBPS       Y5, Y6, Y5
+	VADDPS       Y7, Y4, Y4
+	VBROADCASTSS k3f3504f3<>+0(SB), Y6
+	VMOVAPS      Y2, Y7
+	VFMADD231PS  Y6, Y8, Y7
+	VMOVAPS      Y3, Y10
+	VFMADD231PS  Y6, Y9, Y10
+	MOVQ         8(DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	VMOVUPS      Y10, 32(SI)(CX*1)
+	VFNMADD231PS Y6, Y8, Y2
+	PREFETCHT1   255(R11)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R10), R11
+	ADDQ         144(AX), R11
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $63 // PREFETCHW 63(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $127 // PREFETCHW 127(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $191 // PREFETCHW 191(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $255 // PREFETCHW 255(R11)
+
+no_destination0:
+	VFNMADD231PS Y6, Y9, Y3
+	MOVQ         40(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	VMOVAPS      Y0, Y2
+	VFMADD231PS  Y6, Y4, Y2
+	VMOVAPS      Y1, Y3
+	VFNMADD231PS Y6, Y5, Y3
+	MOVQ         24(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	VFNMADD231PS Y6, Y4, Y0
+	VFMADD231PS  Y6, Y5, Y1
+	MOVQ         56(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	ADDQ         $0x00000010, R10
+	ADDQ         $0x00000040, BX
+	ADDQ         $0x00000040, DI
+	DECQ         R8
+	JNZ          runs_iteration
+	MOVQ         R10, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -3952,8 +4984,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -3964,26 +4996,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -3991,8 +5023,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -4133,30 +5165,197 @@ TEXT ·avx2f32Radix8Load(SB), $96-8
 	MOVQ  40(AX), R8
 	LEAQ  31(SP), R9
 	ANDQ  $-32, R9
+	MOVQ  88(AX), R10
+	TESTQ R10, R10
+	JZ    no_runs
+	MOVQ  48(AX), R11
+	IMULQ R11, R8
+
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VSHUFPS      $0x88, Y1, Y0, Y2
+	VSHUFPS      $0xdd, Y1, Y0, Y0
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VMOVUPS      32(DX)(CX*1), Y3
+	VSHUFPS      $0x88, Y3, Y1, Y4
+	VSHUFPS      $0xdd, Y3, Y1, Y1
+	VADDPS       Y4, Y2, Y3
+	VADDPS       Y1, Y0, Y5
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y1, Y0, Y0
+	MOVQ         (R10), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VMOVUPS      32(DX)(CX*1), Y4
+	VSHUFPS      $0x88, Y4, Y1, Y6
+	VSHUFPS      $0xdd, Y4, Y1, Y1
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VMOVUPS      32(DX)(CX*1), Y7
+	VSHUFPS      $0x88, Y7, Y4, Y8
+	VSHUFPS      $0xdd, Y7, Y4, Y4
+	VADDPS       Y8, Y6, Y7
+	VADDPS       Y4, Y1, Y9
+	VSUBPS       Y8, Y6, Y6
+	VSUBPS       Y4, Y1, Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VMOVUPS      32(DX)(CX*1), Y8
+	VSHUFPS      $0x88, Y8, Y4, Y10
+	VSHUFPS      $0xdd, Y8, Y4, Y4
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y11
+	VSHUFPS      $0x88, Y11, Y8, Y12
+	VSHUFPS      $0xdd, Y11, Y8, Y8
+	VADDPS       Y12, Y10, Y11
+	VADDPS       Y8, Y4, Y13
+	VSUBPS       Y12, Y10, Y10
+	VSUBPS       Y8, Y4, Y4
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	PREFETCHT1   127(R12)
+	VMOVUPS      32(DX)(CX*1), Y12
+	VSHUFPS      $0x88, Y12, Y8, Y14
+	VSHUFPS      $0xdd, Y12, Y8, Y8
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y12
+	VMOVUPS      32(DX)(CX*1), Y15
+	VMOVUPS      Y1, (R9)
+	VSHUFPS      $0x88, Y15, Y12, Y1
+	VSHUFPS      $0xdd, Y15, Y12, Y12
+	VADDPS       Y1, Y14, Y15
+	VMOVUPS      Y6, 32(R9)
+	VADDPS       Y12, Y8, Y6
+	VSUBPS       Y1, Y14, Y1
+	VSUBPS       Y12, Y8, Y8
+	VADDPS       Y11, Y3, Y12
+	VADDPS       Y13, Y5, Y14
+	VSUBPS       Y11, Y3, Y3
+	VSUBPS       Y13, Y5, Y5
+	VADDPS       Y15, Y7, Y11
+	VADDPS       Y6, Y9, Y13
+	VSUBPS       Y15, Y7, Y7
+	VSUBPS       Y6, Y9, Y6
+	VADDPS       Y11, Y12, Y9
+	VADDPS       Y13, Y14, Y15
+	MOVQ         (DI), CX
+	VMOVUPS      Y9, (SI)(CX*1)
+	VMOVUPS      Y15, 32(SI)(CX*1)
+	VSUBPS       Y11, Y12, Y9
+	VSUBPS       Y13, Y14, Y11
+	PREFETCHT1   191(R12)
+	MOVQ         32(DI), CX
+	VMOVUPS      Y9, (SI)(CX*1)
+	VMOVUPS      Y11, 32(SI)(CX*1)
+	VADDPS       Y6, Y3, Y9
+	VSUBPS       Y7, Y5, Y11
+	MOVQ         16(DI), CX
+	VMOVUPS      Y9, (SI)(CX*1)
+	VMOVUPS      Y11, 32(SI)(CX*1)
+	VSUBPS       Y6, Y3, Y3
+	VADDPS       Y7, Y5, Y5
+	MOVQ         48(DI), CX
+	VMOVUPS      Y3, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VADDPS       Y4, Y2, Y3
+	VSUBPS       Y10, Y0, Y5
+	VSUBPS       Y4, Y2, Y2
+	VADDPS       Y10, Y0, Y0
+	VMOVUPS      32(R9), Y4
+	VMOVUPS      (R9), Y6
+	VADDPS       Y6, Y4, Y7
+	VSUBPS       Y4, Y6, Y4
+	VSUBPS       Y1, Y8, Y6
+	VADDPS       Y1, Y8, Y1
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y1, Y4, Y9
+	VSUBPS       Y6, Y7, Y6
+	VADDPS       Y1, Y4, Y1
+	VBROADCASTSS k3f3504f3<>+0(SB), Y4
+	VMOVAPS      Y3, Y7
+	VFMADD231PS  Y4, Y8, Y7
+	VMOVAPS      Y5, Y10
+	VFMADD231PS  Y4, Y9, Y10
+	MOVQ         8(DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R10), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination0:
+	VMOVUPS      Y10, 32(SI)(CX*1)
+	VFNMADD231PS Y4, Y8, Y3
+	VFNMADD231PS Y4, Y9, Y5
+	MOVQ         40(DI), CX
+	VMOVUPS      Y3, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VMOVAPS      Y2, Y3
+	VFMADD231PS  Y4, Y1, Y3
+	VMOVAPS      Y0, Y5
+	VFNMADD231PS Y4, Y6, Y5
+	MOVQ         24(DI), CX
+	VMOVUPS      Y3, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VFNMADD231PS Y4, Y1, Y2
+	VFMADD231PS  Y4, Y6, Y0
+	MOVQ         56(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	ADDQ         $0x00000010, R10
+	ADDQ         56(AX), DX
+	ADDQ         64(AX), SI
+	DECQ         R11
+	JNZ          runs_next
+	MOVQ         48(AX), R11
+	MOVQ         (AX), DX
+	MOVQ         8(AX), SI
+	ADDQ         $0x00000040, BX
+	ADDQ         $0x00000040, DI
+
+runs_next:
+	DECQ R8
+	JNZ  runs_iteration
+	MOVQ R10, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 	MOVQ  48(AX), R10
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -4164,8 +5363,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -4176,26 +5375,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -4203,8 +5402,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -4359,37 +5558,224 @@ next:
 // func avx2f32Twiddle8(c *struct{})
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2f32Twiddle8(SB), $128-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
-	LEAQ 31(SP), R10
-	ANDQ $-32, R10
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  8(AX), SI
+	MOVQ  24(AX), DI
+	MOVQ  40(AX), R8
+	MOVQ  32(AX), R9
+	LEAQ  31(SP), R10
+	ANDQ  $-32, R10
+	MOVQ  88(AX), R11
+	TESTQ R11, R11
+	JZ    no_runs
 
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 56(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 24(R9), Y4
+	VMULPS       Y4, Y2, Y5
+	VBROADCASTSS 28(R9), Y6
+	VFNMADD231PS Y6, Y3, Y5
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y4, Y3, Y2
+	VADDPS       Y5, Y0, Y3
+	VADDPS       Y2, Y1, Y4
+	VSUBPS       Y5, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	MOVQ         (R11), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y5
+	VBROADCASTSS (R9), Y6
+	VMULPS       Y6, Y2, Y7
+	VBROADCASTSS 4(R9), Y8
+	VFNMADD231PS Y8, Y5, Y7
+	VMULPS       Y8, Y2, Y2
+	VFMADD231PS  Y6, Y5, Y2
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y5
+	VMOVUPS      32(DX)(CX*1), Y6
+	VBROADCASTSS 32(R9), Y8
+	VMULPS       Y8, Y5, Y9
+	VBROADCASTSS 36(R9), Y10
+	VFNMADD231PS Y10, Y6, Y9
+	VMULPS       Y10, Y5, Y5
+	VFMADD231PS  Y8, Y6, Y5
+	VADDPS       Y9, Y7, Y6
+	VADDPS       Y5, Y2, Y8
+	VSUBPS       Y9, Y7, Y7
+	VSUBPS       Y5, Y2, Y2
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y5
+	VMOVUPS      32(DX)(CX*1), Y9
+	VBROADCASTSS 8(R9), Y10
+	VMULPS       Y10, Y5, Y11
+	VBROADCASTSS 12(R9), Y12
+	VFNMADD231PS Y12, Y9, Y11
+	VMULPS       Y12, Y5, Y5
+	VFMADD231PS  Y10, Y9, Y5
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y10
+	VBROADCASTSS 40(R9), Y12
+	VMULPS       Y12, Y9, Y13
+	VBROADCASTSS 44(R9), Y14
+	VFNMADD231PS Y14, Y10, Y13
+	VMULPS       Y14, Y9, Y9
+	VFMADD231PS  Y12, Y10, Y9
+	PREFETCHT1   127(R12)
+	VADDPS       Y13, Y11, Y10
+	VADDPS       Y9, Y5, Y12
+	VSUBPS       Y13, Y11, Y11
+	VSUBPS       Y9, Y5, Y5
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y13
+	VBROADCASTSS 16(R9), Y14
+	VMULPS       Y14, Y9, Y15
+	VMOVUPS      Y2, (R10)
+	VBROADCASTSS 20(R9), Y2
+	VFNMADD231PS Y2, Y13, Y15
+	VMULPS       Y2, Y9, Y2
+	VFMADD231PS  Y14, Y13, Y2
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y13
+	VBROADCASTSS 48(R9), Y14
+	VMOVUPS      Y7, 32(R10)
+	VMULPS       Y14, Y9, Y7
+	VMOVUPS      Y1, 64(R10)
+	VBROADCASTSS 52(R9), Y1
+	VFNMADD231PS Y1, Y13, Y7
+	VMULPS       Y1, Y9, Y1
+	VFMADD231PS  Y14, Y13, Y1
+	VADDPS       Y7, Y15, Y9
+	VADDPS       Y1, Y2, Y13
+	VSUBPS       Y7, Y15, Y7
+	VSUBPS       Y1, Y2, Y1
+	VADDPS       Y10, Y3, Y2
+	VADDPS       Y12, Y4, Y14
+	VSUBPS       Y10, Y3, Y3
+	VSUBPS       Y12, Y4, Y4
+	VADDPS       Y9, Y6, Y10
+	VADDPS       Y13, Y8, Y12
+	VSUBPS       Y9, Y6, Y6
+	VSUBPS       Y13, Y8, Y8
+	VADDPS       Y10, Y2, Y9
+	PREFETCHT1   191(R12)
+	VADDPS       Y12, Y14, Y13
+	MOVQ         (DI), CX
+	VMOVUPS      Y9, (SI)(CX*1)
+	VMOVUPS      Y13, 32(SI)(CX*1)
+	VSUBPS       Y10, Y2, Y2
+	VSUBPS       Y12, Y14, Y9
+	MOVQ         32(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VADDPS       Y8, Y3, Y2
+	VSUBPS       Y6, Y4, Y9
+	MOVQ         16(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VSUBPS       Y8, Y3, Y2
+	VADDPS       Y6, Y4, Y3
+	MOVQ         48(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	VADDPS       Y5, Y0, Y2
+	VMOVUPS      64(R10), Y3
+	VSUBPS       Y11, Y3, Y4
+	VSUBPS       Y5, Y0, Y0
+	VADDPS       Y11, Y3, Y3
+	VMOVUPS      32(R10), Y5
+	VMOVUPS      (R10), Y6
+	VADDPS       Y6, Y5, Y8
+	VSUBPS       Y5, Y6, Y5
+	VSUBPS       Y7, Y1, Y6
+	VADDPS       Y7, Y1, Y1
+	VADDPS       Y6, Y8, Y7
+	VSUBPS       Y1, Y5, Y9
+	VSUBPS       Y6, Y8, Y6
+	VADDPS       Y1, Y5, Y1
+	VBROADCASTSS k3f3504f3<>+0(SB), Y5
+	VMOVAPS      Y2, Y8
+	VFMADD231PS  Y5, Y7, Y8
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R11), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination0:
+	VMOVAPS      Y4, Y10
+	VFMADD231PS  Y5, Y9, Y10
+	MOVQ         8(DI), CX
+	VMOVUPS      Y8, (SI)(CX*1)
+	VMOVUPS      Y10, 32(SI)(CX*1)
+	VFNMADD231PS Y5, Y7, Y2
+	VFNMADD231PS Y5, Y9, Y4
+	MOVQ         40(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	VMOVAPS      Y0, Y2
+	VFMADD231PS  Y5, Y1, Y2
+	VMOVAPS      Y3, Y4
+	VFNMADD231PS Y5, Y6, Y4
+	MOVQ         24(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	VFNMADD231PS Y5, Y1, Y0
+	VFMADD231PS  Y5, Y6, Y3
+	MOVQ         56(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	ADDQ         $0x00000010, R11
+	ADDQ         $0x00000040, BX
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x0000003c, R9
+	DECQ         R8
+	JNZ          runs_iteration
+	MOVQ         R11, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -4397,8 +5783,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -4409,26 +5795,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -4436,8 +5822,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -4624,30 +6010,245 @@ TEXT ·avx2f32Twiddle8Store(SB), $128-8
 	MOVQ  32(AX), R9
 	LEAQ  31(SP), R10
 	ANDQ  $-32, R10
+	MOVQ  88(AX), R11
+	TESTQ R11, R11
+	JZ    no_runs
+	MOVQ  48(AX), R12
+	IMULQ R12, R8
+
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 56(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 24(R9), Y4
+	VMULPS       Y4, Y2, Y5
+	VBROADCASTSS 28(R9), Y6
+	VFNMADD231PS Y6, Y3, Y5
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y4, Y3, Y2
+	VADDPS       Y5, Y0, Y3
+	VADDPS       Y2, Y1, Y4
+	VSUBPS       Y5, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y5
+	MOVQ         (R11), R13
+	ADDQ         96(AX), R13
+	PREFETCHT1   63(R13)
+	VBROADCASTSS (R9), Y6
+	VMULPS       Y6, Y2, Y7
+	VBROADCASTSS 4(R9), Y8
+	VFNMADD231PS Y8, Y5, Y7
+	VMULPS       Y8, Y2, Y2
+	VFMADD231PS  Y6, Y5, Y2
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y5
+	VMOVUPS      32(DX)(CX*1), Y6
+	VBROADCASTSS 32(R9), Y8
+	VMULPS       Y8, Y5, Y9
+	VBROADCASTSS 36(R9), Y10
+	VFNMADD231PS Y10, Y6, Y9
+	VMULPS       Y10, Y5, Y5
+	VFMADD231PS  Y8, Y6, Y5
+	VADDPS       Y9, Y7, Y6
+	VADDPS       Y5, Y2, Y8
+	VSUBPS       Y9, Y7, Y7
+	VSUBPS       Y5, Y2, Y2
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y5
+	VMOVUPS      32(DX)(CX*1), Y9
+	VBROADCASTSS 8(R9), Y10
+	VMULPS       Y10, Y5, Y11
+	VBROADCASTSS 12(R9), Y12
+	VFNMADD231PS Y12, Y9, Y11
+	VMULPS       Y12, Y5, Y5
+	VFMADD231PS  Y10, Y9, Y5
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y10
+	VBROADCASTSS 40(R9), Y12
+	VMULPS       Y12, Y9, Y13
+	VBROADCASTSS 44(R9), Y14
+	VFNMADD231PS Y14, Y10, Y13
+	VMULPS       Y14, Y9, Y9
+	VFMADD231PS  Y12, Y10, Y9
+	VADDPS       Y13, Y11, Y10
+	VADDPS       Y9, Y5, Y12
+	VSUBPS       Y13, Y11, Y11
+	VSUBPS       Y9, Y5, Y5
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y13
+	PREFETCHT1   127(R13)
+	VBROADCASTSS 16(R9), Y14
+	VMULPS       Y14, Y9, Y15
+	VMOVUPS      Y2, (R10)
+	VBROADCASTSS 20(R9), Y2
+	VFNMADD231PS Y2, Y13, Y15
+	VMULPS       Y2, Y9, Y2
+	VFMADD231PS  Y14, Y13, Y2
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y13
+	VBROADCASTSS 48(R9), Y14
+	VMOVUPS      Y7, 32(R10)
+	VMULPS       Y14, Y9, Y7
+	VMOVUPS      Y1, 64(R10)
+	VBROADCASTSS 52(R9), Y1
+	VFNMADD231PS Y1, Y13, Y7
+	VMULPS       Y1, Y9, Y1
+	VFMADD231PS  Y14, Y13, Y1
+	VADDPS       Y7, Y15, Y9
+	VADDPS       Y1, Y2, Y13
+	VSUBPS       Y7, Y15, Y7
+	VSUBPS       Y1, Y2, Y1
+	VADDPS       Y10, Y3, Y2
+	VADDPS       Y12, Y4, Y14
+	VSUBPS       Y10, Y3, Y3
+	VSUBPS       Y12, Y4, Y4
+	VADDPS       Y9, Y6, Y10
+	VADDPS       Y13, Y8, Y12
+	VSUBPS       Y9, Y6, Y6
+	VSUBPS       Y13, Y8, Y8
+	VADDPS       Y10, Y2, Y9
+	VADDPS       Y12, Y14, Y13
+	VUNPCKLPS    Y13, Y9, Y15
+	VUNPCKHPS    Y13, Y9, Y9
+	MOVQ         (DI), CX
+	VMOVUPS      Y15, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VSUBPS       Y10, Y2, Y2
+	VSUBPS       Y12, Y14, Y9
+	VUNPCKLPS    Y9, Y2, Y10
+	VUNPCKHPS    Y9, Y2, Y2
+	MOVQ         32(DI), CX
+	VMOVUPS      Y10, (SI)(CX*1)
+	PREFETCHT1   191(R13)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VADDPS       Y8, Y3, Y2
+	VSUBPS       Y6, Y4, Y9
+	VUNPCKLPS    Y9, Y2, Y10
+	VUNPCKHPS    Y9, Y2, Y2
+	MOVQ         16(DI), CX
+	VMOVUPS      Y10, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VSUBPS       Y8, Y3, Y2
+	VADDPS       Y6, Y4, Y3
+	VUNPCKLPS    Y3, Y2, Y4
+	VUNPCKHPS    Y3, Y2, Y2
+	MOVQ         48(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VADDPS       Y5, Y0, Y2
+	VMOVUPS      64(R10), Y3
+	VSUBPS       Y11, Y3, Y4
+	VSUBPS       Y5, Y0, Y0
+	VADDPS       Y11, Y3, Y3
+	VMOVUPS      32(R10), Y5
+	VMOVUPS      (R10), Y6
+	VADDPS       Y6, Y5, Y8
+	VSUBPS       Y5, Y6, Y5
+	VSUBPS       Y7, Y1, Y6
+	VADDPS       Y7, Y1, Y1
+	VADDPS       Y6, Y8, Y7
+	VSUBPS       Y1, Y5, Y9
+	VSUBPS       Y6, Y8, Y6
+	VADDPS       Y1, Y5, Y1
+	VBROADCASTSS k3f3504f3<>+0(SB), Y5
+	VMOVAPS      Y2, Y8
+	VFMADD231PS  Y5, Y7, Y8
+	VMOVAPS      Y4, Y10
+	VFMADD231PS  Y5, Y9, Y10
+	VUNPCKLPS    Y10, Y8, Y11
+	VUNPCKHPS    Y10, Y8, Y8
+	MOVQ         8(DI), CX
+	VMOVUPS      Y11, (SI)(CX*1)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	VFNMADD231PS Y5, Y7, Y2
+	PREFETCHT1   255(R13)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R11), R13
+	ADDQ         144(AX), R13
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $63 // PREFETCHW 63(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $127 // PREFETCHW 127(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $191 // PREFETCHW 191(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $255 // PREFETCHW 255(R13)
+
+no_destination0:
+	VFNMADD231PS Y5, Y9, Y4
+	VUNPCKLPS    Y4, Y2, Y7
+	VUNPCKHPS    Y4, Y2, Y2
+	MOVQ         40(DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VMOVAPS      Y0, Y2
+	VFMADD231PS  Y5, Y1, Y2
+	VMOVAPS      Y3, Y4
+	VFNMADD231PS Y5, Y6, Y4
+	VUNPCKLPS    Y4, Y2, Y7
+	VUNPCKHPS    Y4, Y2, Y2
+	MOVQ         24(DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VFNMADD231PS Y5, Y1, Y0
+	VFMADD231PS  Y5, Y6, Y3
+	VUNPCKLPS    Y3, Y0, Y1
+	VUNPCKHPS    Y3, Y0, Y0
+	MOVQ         56(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	ADDQ         $0x00000010, R11
+	ADDQ         56(AX), DX
+	ADDQ         64(AX), SI
+	DECQ         R12
+	JNZ          runs_next
+	MOVQ         48(AX), R12
+	MOVQ         (AX), DX
+	MOVQ         8(AX), SI
+	ADDQ         $0x00000040, BX
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x0000003c, R9
+
+runs_next:
+	DECQ R8
+	JNZ  runs_iteration
+	MOVQ R11, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 	MOVQ  48(AX), R11
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R13
+	IMUL3Q  $0x00000010, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch0
@@ -4655,8 +6256,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -4667,26 +6268,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R13
+	IMUL3Q  $0x00000010, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch1
@@ -4694,8 +6295,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -4908,26 +6509,26 @@ TEXT ·avx2f32Radix9(SB), $224-8
 	ANDQ $-32, R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000012, 120(AX), R11
+	IMUL3Q  $0x00000012, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -4935,8 +6536,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -4947,26 +6548,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000012, 168(AX), R11
+	IMUL3Q  $0x00000012, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -4974,8 +6575,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -5210,26 +6811,26 @@ TEXT ·avx2f32Twiddle9(SB), $256-8
 	ANDQ $-32, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000012, 120(AX), R12
+	IMUL3Q  $0x00000012, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -5237,8 +6838,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -5249,26 +6850,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000012, 168(AX), R12
+	IMUL3Q  $0x00000012, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -5276,8 +6877,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -5531,36 +7132,280 @@ fetched1:
 // func avx2f32Radix10(c *struct{})
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2f32Radix10(SB), $448-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  8(AX), SI
+	MOVQ  24(AX), DI
+	MOVQ  40(AX), R8
+	LEAQ  31(SP), R9
+	ANDQ  $-32, R9
+	MOVQ  88(AX), R10
+	TESTQ R10, R10
+	JZ    no_runs
 
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	MOVQ         64(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VMOVUPS      32(DX)(CX*1), Y5
+	VADDPS       Y4, Y2, Y6
+	MOVQ         (R10), R11
+	ADDQ         96(AX), R11
+	PREFETCHT1   63(R11)
+	VADDPS       Y5, Y3, Y7
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y5, Y3, Y3
+	VADDPS       Y6, Y0, Y4
+	VADDPS       Y7, Y1, Y5
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y9
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y10
+	VMOVUPS      32(DX)(CX*1), Y11
+	VADDPS       Y10, Y8, Y12
+	VADDPS       Y11, Y9, Y13
+	VSUBPS       Y10, Y8, Y8
+	VSUBPS       Y11, Y9, Y9
+	VADDPS       Y12, Y4, Y4
+	VADDPS       Y13, Y5, Y5
+	VBROADCASTSS k3e9e377a<>+0(SB), Y10
+	VMOVAPS      Y0, Y11
+	VFMADD231PS  Y10, Y6, Y11
+	PREFETCHT1   127(R11)
+	VMOVAPS      Y1, Y14
+	VFMADD231PS  Y10, Y7, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y15
+	VFNMADD231PS Y15, Y12, Y11
+	VFNMADD231PS Y15, Y13, Y14
+	VMOVUPS      Y5, (R9)
+	VBROADCASTSS k3f1e377a<>+0(SB), Y5
+	VMOVUPS      Y4, 32(R9)
+	VMOVAPS      Y2, Y4
+	VFMADD231PS  Y5, Y8, Y4
+	VMOVAPS      Y3, Y10
+	VFMADD231PS  Y5, Y9, Y10
+	VBROADCASTSS k3f737871<>+0(SB), Y5
+	VMOVAPS      Y11, Y15
+	VFMADD231PS  Y5, Y10, Y15
+	VMOVUPS      Y15, 64(R9)
+	VMOVAPS      Y14, Y15
+	VFNMADD231PS Y5, Y4, Y15
+	VFNMADD231PS Y5, Y10, Y11
+	VFMADD231PS  Y5, Y4, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y4
+	VFNMADD231PS Y4, Y6, Y0
+	VFNMADD231PS Y4, Y7, Y1
+	VBROADCASTSS k3e9e377a<>+0(SB), Y6
+	VFMADD231PS  Y6, Y12, Y0
+	VFMADD231PS  Y6, Y13, Y1
+	VBROADCASTSS k3f1e377a<>+0(SB), Y7
+	VFMSUB231PS  Y7, Y2, Y8
+	VFMSUB231PS  Y7, Y3, Y9
+	PREFETCHT1   191(R11)
+	VMOVAPS      Y0, Y2
+	VFMADD231PS  Y5, Y9, Y2
+	VMOVAPS      Y1, Y3
+	VFNMADD231PS Y5, Y8, Y3
+	VFNMADD231PS Y5, Y9, Y0
+	VFMADD231PS  Y5, Y8, Y1
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y9
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y10
+	VMOVUPS      32(DX)(CX*1), Y12
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y13
+	VMOVUPS      Y14, 96(R9)
+	VMOVUPS      32(DX)(CX*1), Y14
+	VMOVUPS      Y11, 128(R9)
+	VADDPS       Y13, Y10, Y11
+	VMOVUPS      Y1, 160(R9)
+	VADDPS       Y14, Y12, Y1
+	VSUBPS       Y13, Y10, Y10
+	VSUBPS       Y14, Y12, Y12
+	VADDPS       Y11, Y8, Y13
+	VADDPS       Y1, Y9, Y14
+	PREFETCHT1   255(R11)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R10), R11
+	ADDQ         144(AX), R11
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $63 // PREFETCHW 63(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $127 // PREFETCHW 127(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $191 // PREFETCHW 191(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $255 // PREFETCHW 255(R11)
+
+no_destination0:
+	VMOVUPS      Y0, 192(R9)
+	MOVQ         72(BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      Y3, 224(R9)
+	VMOVUPS      32(DX)(CX*1), Y3
+	VMOVUPS      Y2, 256(R9)
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      Y15, 288(R9)
+	VMOVUPS      32(DX)(CX*1), Y15
+	VADDPS       Y2, Y0, Y5
+	VADDPS       Y15, Y3, Y7
+	VSUBPS       Y2, Y0, Y0
+	VSUBPS       Y15, Y3, Y2
+	VADDPS       Y5, Y13, Y3
+	VADDPS       Y7, Y14, Y13
+	VMOVAPS      Y8, Y14
+	VFMADD231PS  Y6, Y11, Y14
+	VMOVAPS      Y9, Y15
+	VFMADD231PS  Y6, Y1, Y15
+	VFNMADD231PS Y4, Y5, Y14
+	VFNMADD231PS Y4, Y7, Y15
+	VBROADCASTSS k3f1e377a<>+0(SB), Y6
+	VMOVAPS      Y10, Y4
+	VFMADD231PS  Y6, Y0, Y4
+	MOVQ         16(R10), R11
+	ADDQ         96(AX), R11
+	PREFETCHT1   63(R11)
+	VMOVUPS      Y13, 320(R9)
+	VMOVAPS      Y12, Y13
+	VFMADD231PS  Y6, Y2, Y13
+	VBROADCASTSS k3f737871<>+0(SB), Y6
+	VMOVUPS      Y3, 352(R9)
+	VMOVAPS      Y14, Y3
+	VFMADD231PS  Y6, Y13, Y3
+	VMOVUPS      Y3, 384(R9)
+	VMOVAPS      Y15, Y3
+	VFNMADD231PS Y6, Y4, Y3
+	VFNMADD231PS Y6, Y13, Y14
+	VFMADD231PS  Y6, Y4, Y15
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y4
+	VFNMADD231PS Y4, Y11, Y8
+	VFNMADD231PS Y4, Y1, Y9
+	VBROADCASTSS k3e9e377a<>+0(SB), Y1
+	VFMADD231PS  Y1, Y5, Y8
+	VFMADD231PS  Y1, Y7, Y9
+	VBROADCASTSS k3f1e377a<>+0(SB), Y1
+	VFMSUB231PS  Y1, Y10, Y0
+	VFMSUB231PS  Y1, Y12, Y2
+	VMOVAPS      Y8, Y1
+	VFMADD231PS  Y6, Y2, Y1
+	VMOVAPS      Y9, Y4
+	VFNMADD231PS Y6, Y0, Y4
+	VFNMADD231PS Y6, Y2, Y8
+	VFMADD231PS  Y6, Y0, Y9
+	VMOVUPS      32(R9), Y0
+	VMOVUPS      352(R9), Y2
+	VADDPS       Y2, Y0, Y5
+	PREFETCHT1   127(R11)
+	VMOVUPS      (R9), Y6
+	VMOVUPS      320(R9), Y7
+	VADDPS       Y7, Y6, Y10
+	MOVQ         (DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y10, 32(SI)(CX*1)
+	VSUBPS       Y2, Y0, Y0
+	VSUBPS       Y7, Y6, Y2
+	MOVQ         40(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VMOVUPS      64(R9), Y0
+	VMOVUPS      384(R9), Y2
+	VADDPS       Y2, Y0, Y5
+	VMOVUPS      288(R9), Y6
+	VADDPS       Y3, Y6, Y7
+	MOVQ         48(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y7, 32(SI)(CX*1)
+	VSUBPS       Y2, Y0, Y0
+	VSUBPS       Y3, Y6, Y2
+	MOVQ         8(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	PREFETCHT1   191(R11)
+	VMOVUPS      256(R9), Y0
+	VADDPS       Y1, Y0, Y2
+	VMOVUPS      224(R9), Y3
+	VADDPS       Y4, Y3, Y5
+	MOVQ         16(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VSUBPS       Y1, Y0, Y0
+	VSUBPS       Y4, Y3, Y1
+	MOVQ         56(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	VMOVUPS      192(R9), Y0
+	VADDPS       Y8, Y0, Y1
+	VMOVUPS      160(R9), Y2
+	VADDPS       Y9, Y2, Y3
+	MOVQ         64(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	VSUBPS       Y8, Y0, Y0
+	VSUBPS       Y9, Y2, Y1
+	MOVQ         24(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	PREFETCHT1   255(R11)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination1
+	MOVQ         24(R10), R11
+	ADDQ         144(AX), R11
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $63 // PREFETCHW 63(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $127 // PREFETCHW 127(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $191 // PREFETCHW 191(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $255 // PREFETCHW 255(R11)
+
+no_destination1:
+	VMOVUPS 128(R9), Y0
+	VADDPS  Y14, Y0, Y1
+	VMOVUPS 96(R9), Y2
+	VADDPS  Y15, Y2, Y3
+	MOVQ    32(DI), CX
+	VMOVUPS Y1, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	VSUBPS  Y14, Y0, Y0
+	VSUBPS  Y15, Y2, Y1
+	MOVQ    72(DI), CX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    $0x00000020, R10
+	ADDQ    $0x00000050, BX
+	ADDQ    $0x00000050, DI
+	DECQ    R8
+	JNZ     runs_iteration
+	MOVQ    R10, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000014, 120(AX), R11
+	IMUL3Q  $0x00000014, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -5568,8 +7413,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -5580,26 +7425,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000014, 168(AX), R11
+	IMUL3Q  $0x00000014, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -5607,8 +7452,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -5835,30 +7680,306 @@ TEXT ·avx2f32Radix10Load(SB), $448-8
 	MOVQ  40(AX), R8
 	LEAQ  31(SP), R9
 	ANDQ  $-32, R9
+	MOVQ  88(AX), R10
+	TESTQ R10, R10
+	JZ    no_runs
+	MOVQ  48(AX), R11
+	IMULQ R11, R8
+
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VSHUFPS      $0x88, Y1, Y0, Y2
+	VSHUFPS      $0xdd, Y1, Y0, Y0
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VMOVUPS      32(DX)(CX*1), Y3
+	VSHUFPS      $0x88, Y3, Y1, Y4
+	VSHUFPS      $0xdd, Y3, Y1, Y1
+	MOVQ         64(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	MOVQ         (R10), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VMOVUPS      32(DX)(CX*1), Y5
+	VSHUFPS      $0x88, Y5, Y3, Y6
+	VSHUFPS      $0xdd, Y5, Y3, Y3
+	VADDPS       Y6, Y4, Y5
+	VADDPS       Y3, Y1, Y7
+	VSUBPS       Y6, Y4, Y4
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y5, Y2, Y3
+	VADDPS       Y7, Y0, Y6
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y9
+	VSHUFPS      $0x88, Y9, Y8, Y10
+	VSHUFPS      $0xdd, Y9, Y8, Y8
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y11
+	VSHUFPS      $0x88, Y11, Y9, Y12
+	VSHUFPS      $0xdd, Y11, Y9, Y9
+	VADDPS       Y12, Y10, Y11
+	PREFETCHT1   127(R12)
+	VADDPS       Y9, Y8, Y13
+	VSUBPS       Y12, Y10, Y10
+	VSUBPS       Y9, Y8, Y8
+	VADDPS       Y11, Y3, Y3
+	VADDPS       Y13, Y6, Y6
+	VBROADCASTSS k3e9e377a<>+0(SB), Y9
+	VMOVAPS      Y2, Y12
+	VFMADD231PS  Y9, Y5, Y12
+	VMOVAPS      Y0, Y14
+	VFMADD231PS  Y9, Y7, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y15
+	VFNMADD231PS Y15, Y11, Y12
+	VFNMADD231PS Y15, Y13, Y14
+	VMOVUPS      Y6, (R9)
+	VBROADCASTSS k3f1e377a<>+0(SB), Y6
+	VMOVUPS      Y3, 32(R9)
+	VMOVAPS      Y4, Y3
+	VFMADD231PS  Y6, Y10, Y3
+	VMOVAPS      Y1, Y9
+	VFMADD231PS  Y6, Y8, Y9
+	VBROADCASTSS k3f737871<>+0(SB), Y6
+	VMOVAPS      Y12, Y15
+	VFMADD231PS  Y6, Y9, Y15
+	VMOVUPS      Y15, 64(R9)
+	VMOVAPS      Y14, Y15
+	VFNMADD231PS Y6, Y3, Y15
+	VFNMADD231PS Y6, Y9, Y12
+	VFMADD231PS  Y6, Y3, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y3
+	VFNMADD231PS Y3, Y5, Y2
+	VFNMADD231PS Y3, Y7, Y0
+	VBROADCASTSS k3e9e377a<>+0(SB), Y5
+	VFMADD231PS  Y5, Y11, Y2
+	PREFETCHT1   191(R12)
+	VFMADD231PS  Y5, Y13, Y0
+	VBROADCASTSS k3f1e377a<>+0(SB), Y7
+	VFMSUB231PS  Y7, Y4, Y10
+	VFMSUB231PS  Y7, Y1, Y8
+	VMOVAPS      Y2, Y1
+	VFMADD231PS  Y6, Y8, Y1
+	VMOVAPS      Y0, Y4
+	VFNMADD231PS Y6, Y10, Y4
+	VFNMADD231PS Y6, Y8, Y2
+	VFMADD231PS  Y6, Y10, Y0
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y9
+	VSHUFPS      $0x88, Y9, Y8, Y10
+	VSHUFPS      $0xdd, Y9, Y8, Y8
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y11
+	VSHUFPS      $0x88, Y11, Y9, Y13
+	VSHUFPS      $0xdd, Y11, Y9, Y9
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y11
+	VMOVUPS      Y14, 96(R9)
+	VMOVUPS      32(DX)(CX*1), Y14
+	VMOVUPS      Y12, 128(R9)
+	VSHUFPS      $0x88, Y14, Y11, Y12
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R10), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination0:
+	VSHUFPS      $0xdd, Y14, Y11, Y11
+	VADDPS       Y12, Y13, Y14
+	VMOVUPS      Y0, 160(R9)
+	VADDPS       Y11, Y9, Y0
+	VSUBPS       Y12, Y13, Y12
+	VSUBPS       Y11, Y9, Y9
+	VADDPS       Y14, Y10, Y11
+	VADDPS       Y0, Y8, Y13
+	VMOVUPS      Y2, 192(R9)
+	MOVQ         72(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      Y4, 224(R9)
+	VMOVUPS      32(DX)(CX*1), Y4
+	VMOVUPS      Y1, 256(R9)
+	VSHUFPS      $0x88, Y4, Y2, Y1
+	VSHUFPS      $0xdd, Y4, Y2, Y2
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VMOVUPS      Y15, 288(R9)
+	VMOVUPS      32(DX)(CX*1), Y15
+	VSHUFPS      $0x88, Y15, Y4, Y6
+	VSHUFPS      $0xdd, Y15, Y4, Y4
+	VADDPS       Y6, Y1, Y15
+	VADDPS       Y4, Y2, Y7
+	VSUBPS       Y6, Y1, Y1
+	MOVQ         16(R10), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VSUBPS       Y4, Y2, Y2
+	VADDPS       Y15, Y11, Y4
+	VADDPS       Y7, Y13, Y6
+	VMOVAPS      Y10, Y11
+	VFMADD231PS  Y5, Y14, Y11
+	VMOVAPS      Y8, Y13
+	VFMADD231PS  Y5, Y0, Y13
+	VFNMADD231PS Y3, Y15, Y11
+	VFNMADD231PS Y3, Y7, Y13
+	VBROADCASTSS k3f1e377a<>+0(SB), Y5
+	VMOVAPS      Y12, Y3
+	VFMADD231PS  Y5, Y1, Y3
+	VMOVUPS      Y6, 320(R9)
+	VMOVAPS      Y9, Y6
+	VFMADD231PS  Y5, Y2, Y6
+	VBROADCASTSS k3f737871<>+0(SB), Y5
+	VMOVUPS      Y4, 352(R9)
+	VMOVAPS      Y11, Y4
+	VFMADD231PS  Y5, Y6, Y4
+	VMOVUPS      Y4, 384(R9)
+	VMOVAPS      Y13, Y4
+	VFNMADD231PS Y5, Y3, Y4
+	VFNMADD231PS Y5, Y6, Y11
+	VFMADD231PS  Y5, Y3, Y13
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y3
+	VFNMADD231PS Y3, Y14, Y10
+	VFNMADD231PS Y3, Y0, Y8
+	VBROADCASTSS k3e9e377a<>+0(SB), Y0
+	VFMADD231PS  Y0, Y15, Y10
+	VFMADD231PS  Y0, Y7, Y8
+	VBROADCASTSS k3f1e377a<>+0(SB), Y0
+	VFMSUB231PS  Y0, Y12, Y1
+	PREFETCHT1   127(R12)
+	VFMSUB231PS  Y0, Y9, Y2
+	VMOVAPS      Y10, Y0
+	VFMADD231PS  Y5, Y2, Y0
+	VMOVAPS      Y8, Y3
+	VFNMADD231PS Y5, Y1, Y3
+	VFNMADD231PS Y5, Y2, Y10
+	VFMADD231PS  Y5, Y1, Y8
+	VMOVUPS      32(R9), Y1
+	VMOVUPS      352(R9), Y2
+	VADDPS       Y2, Y1, Y5
+	VMOVUPS      (R9), Y6
+	VMOVUPS      320(R9), Y7
+	VADDPS       Y7, Y6, Y9
+	MOVQ         (DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VSUBPS       Y2, Y1, Y1
+	VSUBPS       Y7, Y6, Y2
+	MOVQ         40(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VMOVUPS      64(R9), Y1
+	VMOVUPS      384(R9), Y2
+	VADDPS       Y2, Y1, Y5
+	VMOVUPS      288(R9), Y6
+	VADDPS       Y4, Y6, Y7
+	MOVQ         48(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y7, 32(SI)(CX*1)
+	VSUBPS       Y2, Y1, Y1
+	PREFETCHT1   191(R12)
+	VSUBPS       Y4, Y6, Y2
+	MOVQ         8(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VMOVUPS      256(R9), Y1
+	VADDPS       Y0, Y1, Y2
+	VMOVUPS      224(R9), Y4
+	VADDPS       Y3, Y4, Y5
+	MOVQ         16(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VSUBPS       Y0, Y1, Y0
+	VSUBPS       Y3, Y4, Y1
+	MOVQ         56(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	VMOVUPS      192(R9), Y0
+	VADDPS       Y10, Y0, Y1
+	VMOVUPS      160(R9), Y2
+	VADDPS       Y8, Y2, Y3
+	MOVQ         64(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	VSUBPS       Y10, Y0, Y0
+	VSUBPS       Y8, Y2, Y1
+	MOVQ         24(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination1
+	MOVQ         24(R10), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination1:
+	VMOVUPS Y1, 32(SI)(CX*1)
+	VMOVUPS 128(R9), Y0
+	VADDPS  Y11, Y0, Y1
+	VMOVUPS 96(R9), Y2
+	VADDPS  Y13, Y2, Y3
+	MOVQ    32(DI), CX
+	VMOVUPS Y1, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	VSUBPS  Y11, Y0, Y0
+	VSUBPS  Y13, Y2, Y1
+	MOVQ    72(DI), CX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    $0x00000020, R10
+	ADDQ    56(AX), DX
+	ADDQ    64(AX), SI
+	DECQ    R11
+	JNZ     runs_next
+	MOVQ    48(AX), R11
+	MOVQ    (AX), DX
+	MOVQ    8(AX), SI
+	ADDQ    $0x00000050, BX
+	ADDQ    $0x00000050, DI
+
+runs_next:
+	DECQ R8
+	JNZ  runs_iteration
+	MOVQ R10, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 	MOVQ  48(AX), R10
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000014, 120(AX), R12
+	IMUL3Q  $0x00000014, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -5866,8 +7987,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -5878,26 +7999,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000014, 168(AX), R12
+	IMUL3Q  $0x00000014, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -5905,8 +8026,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -6154,37 +8275,340 @@ next:
 // func avx2f32Twiddle10(c *struct{})
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2f32Twiddle10(SB), $448-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
-	LEAQ 31(SP), R10
-	ANDQ $-32, R10
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  8(AX), SI
+	MOVQ  24(AX), DI
+	MOVQ  40(AX), R8
+	MOVQ  32(AX), R9
+	LEAQ  31(SP), R10
+	ANDQ  $-32, R10
+	MOVQ  88(AX), R11
+	TESTQ R11, R11
+	JZ    no_runs
 
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 72(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 8(R9), Y4
+	VMULPS       Y4, Y2, Y5
+	VBROADCASTSS 12(R9), Y6
+	VFNMADD231PS Y6, Y3, Y5
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y4, Y3, Y2
+	MOVQ         (R11), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	MOVQ         64(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	VMOVUPS      32(DX)(CX*1), Y4
+	VBROADCASTSS 56(R9), Y6
+	VMULPS       Y6, Y3, Y7
+	VBROADCASTSS 60(R9), Y8
+	VFNMADD231PS Y8, Y4, Y7
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y6, Y4, Y3
+	VADDPS       Y7, Y5, Y4
+	VADDPS       Y3, Y2, Y6
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y4, Y0, Y3
+	VADDPS       Y6, Y1, Y7
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y9
+	VBROADCASTSS 24(R9), Y10
+	VMULPS       Y10, Y8, Y11
+	VBROADCASTSS 28(R9), Y12
+	VFNMADD231PS Y12, Y9, Y11
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y10, Y9, Y8
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y10
+	PREFETCHT1   127(R12)
+	VBROADCASTSS 40(R9), Y12
+	VMULPS       Y12, Y9, Y13
+	VBROADCASTSS 44(R9), Y14
+	VFNMADD231PS Y14, Y10, Y13
+	VMULPS       Y14, Y9, Y9
+	VFMADD231PS  Y12, Y10, Y9
+	VADDPS       Y13, Y11, Y10
+	VADDPS       Y9, Y8, Y12
+	VSUBPS       Y13, Y11, Y11
+	VSUBPS       Y9, Y8, Y8
+	VADDPS       Y10, Y3, Y3
+	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS k3e9e377a<>+0(SB), Y9
+	VMOVAPS      Y0, Y13
+	VFMADD231PS  Y9, Y4, Y13
+	VMOVAPS      Y1, Y14
+	VFMADD231PS  Y9, Y6, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y15
+	VFNMADD231PS Y15, Y10, Y13
+	VFNMADD231PS Y15, Y12, Y14
+	VMOVUPS      Y7, (R10)
+	VBROADCASTSS k3f1e377a<>+0(SB), Y7
+	VMOVUPS      Y3, 32(R10)
+	VMOVAPS      Y5, Y3
+	VFMADD231PS  Y7, Y11, Y3
+	VMOVAPS      Y2, Y9
+	VFMADD231PS  Y7, Y8, Y9
+	VBROADCASTSS k3f737871<>+0(SB), Y7
+	VMOVAPS      Y13, Y15
+	VFMADD231PS  Y7, Y9, Y15
+	VMOVUPS      Y15, 64(R10)
+	VMOVAPS      Y14, Y15
+	VFNMADD231PS Y7, Y3, Y15
+	VFNMADD231PS Y7, Y9, Y13
+	VFMADD231PS  Y7, Y3, Y14
+	PREFETCHT1   191(R12)
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y3
+	VFNMADD231PS Y3, Y4, Y0
+	VFNMADD231PS Y3, Y6, Y1
+	VBROADCASTSS k3e9e377a<>+0(SB), Y4
+	VFMADD231PS  Y4, Y10, Y0
+	VFMADD231PS  Y4, Y12, Y1
+	VBROADCASTSS k3f1e377a<>+0(SB), Y6
+	VFMSUB231PS  Y6, Y5, Y11
+	VFMSUB231PS  Y6, Y2, Y8
+	VMOVAPS      Y0, Y2
+	VFMADD231PS  Y7, Y8, Y2
+	VMOVAPS      Y1, Y5
+	VFNMADD231PS Y7, Y11, Y5
+	VFNMADD231PS Y7, Y8, Y0
+	VFMADD231PS  Y7, Y11, Y1
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y9
+	VBROADCASTSS 32(R9), Y10
+	VMULPS       Y10, Y8, Y11
+	VBROADCASTSS 36(R9), Y12
+	VFNMADD231PS Y12, Y9, Y11
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y10, Y9, Y8
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y10
+	VBROADCASTSS 48(R9), Y12
+	VMOVUPS      Y14, 96(R10)
+	VMULPS       Y12, Y9, Y14
+	VMOVUPS      Y13, 128(R10)
+	VBROADCASTSS 52(R9), Y13
+	VFNMADD231PS Y13, Y10, Y14
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R11), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination0:
+	VMULPS       Y13, Y9, Y9
+	VFMADD231PS  Y12, Y10, Y9
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y10
+	VMOVUPS      32(DX)(CX*1), Y12
+	VBROADCASTSS 16(R9), Y13
+	VMOVUPS      Y1, 160(R10)
+	VMULPS       Y13, Y10, Y1
+	VMOVUPS      Y0, 192(R10)
+	VBROADCASTSS 20(R9), Y0
+	VFNMADD231PS Y0, Y12, Y1
+	VMULPS       Y0, Y10, Y0
+	VFMADD231PS  Y13, Y12, Y0
+	VADDPS       Y1, Y14, Y10
+	VADDPS       Y0, Y9, Y12
+	VSUBPS       Y1, Y14, Y1
+	VSUBPS       Y0, Y9, Y0
+	VADDPS       Y10, Y11, Y9
+	VADDPS       Y12, Y8, Y13
+	MOVQ         72(BX), CX
+	VMOVUPS      (DX)(CX*1), Y14
+	VMOVUPS      Y5, 224(R10)
+	VMOVUPS      32(DX)(CX*1), Y5
+	VMOVUPS      Y2, 256(R10)
+	VBROADCASTSS 64(R9), Y2
+	VMOVUPS      Y15, 288(R10)
+	VMULPS       Y2, Y14, Y15
+	VBROADCASTSS 68(R9), Y7
+	VFNMADD231PS Y7, Y5, Y15
+	VMULPS       Y7, Y14, Y7
+	VFMADD231PS  Y2, Y5, Y7
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	MOVQ         16(R11), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VMOVUPS      32(DX)(CX*1), Y5
+	VBROADCASTSS (R9), Y14
+	VMULPS       Y14, Y2, Y6
+	VBROADCASTSS 4(R9), Y3
+	VFNMADD231PS Y3, Y5, Y6
+	VMULPS       Y3, Y2, Y2
+	VFMADD231PS  Y14, Y5, Y2
+	VADDPS       Y6, Y15, Y3
+	VADDPS       Y2, Y7, Y5
+	VSUBPS       Y6, Y15, Y6
+	VSUBPS       Y2, Y7, Y2
+	VADDPS       Y3, Y9, Y7
+	VADDPS       Y5, Y13, Y9
+	VMOVAPS      Y11, Y13
+	VFMADD231PS  Y4, Y10, Y13
+	VMOVAPS      Y8, Y14
+	VFMADD231PS  Y4, Y12, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y15
+	VFNMADD231PS Y15, Y3, Y13
+	VFNMADD231PS Y15, Y5, Y14
+	VBROADCASTSS k3f1e377a<>+0(SB), Y4
+	VMOVAPS      Y1, Y15
+	VFMADD231PS  Y4, Y6, Y15
+	VMOVUPS      Y9, 320(R10)
+	VMOVAPS      Y0, Y9
+	VFMADD231PS  Y4, Y2, Y9
+	VBROADCASTSS k3f737871<>+0(SB), Y4
+	VMOVUPS      Y7, 352(R10)
+	VMOVAPS      Y13, Y7
+	VFMADD231PS  Y4, Y9, Y7
+	VMOVUPS      Y7, 384(R10)
+	VMOVAPS      Y14, Y7
+	VFNMADD231PS Y4, Y15, Y7
+	VFNMADD231PS Y4, Y9, Y13
+	PREFETCHT1   127(R12)
+	VFMADD231PS  Y4, Y15, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y9
+	VFNMADD231PS Y9, Y10, Y11
+	VFNMADD231PS Y9, Y12, Y8
+	VBROADCASTSS k3e9e377a<>+0(SB), Y9
+	VFMADD231PS  Y9, Y3, Y11
+	VFMADD231PS  Y9, Y5, Y8
+	VBROADCASTSS k3f1e377a<>+0(SB), Y3
+	VFMSUB231PS  Y3, Y1, Y6
+	VFMSUB231PS  Y3, Y0, Y2
+	VMOVAPS      Y11, Y0
+	VFMADD231PS  Y4, Y2, Y0
+	VMOVAPS      Y8, Y1
+	VFNMADD231PS Y4, Y6, Y1
+	VFNMADD231PS Y4, Y2, Y11
+	VFMADD231PS  Y4, Y6, Y8
+	VMOVUPS      32(R10), Y2
+	VMOVUPS      352(R10), Y3
+	VADDPS       Y3, Y2, Y4
+	VMOVUPS      (R10), Y5
+	VMOVUPS      320(R10), Y6
+	VADDPS       Y6, Y5, Y9
+	MOVQ         (DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VSUBPS       Y3, Y2, Y2
+	VSUBPS       Y6, Y5, Y3
+	MOVQ         40(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	VMOVUPS      64(R10), Y2
+	VMOVUPS      384(R10), Y3
+	VADDPS       Y3, Y2, Y4
+	PREFETCHT1   191(R12)
+	VMOVUPS      288(R10), Y5
+	VADDPS       Y7, Y5, Y6
+	MOVQ         48(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VSUBPS       Y3, Y2, Y2
+	VSUBPS       Y7, Y5, Y3
+	MOVQ         8(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	VMOVUPS      256(R10), Y2
+	VADDPS       Y0, Y2, Y3
+	VMOVUPS      224(R10), Y4
+	VADDPS       Y1, Y4, Y5
+	MOVQ         16(DI), CX
+	VMOVUPS      Y3, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VSUBPS       Y0, Y2, Y0
+	VSUBPS       Y1, Y4, Y1
+	MOVQ         56(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	VMOVUPS      192(R10), Y0
+	VADDPS       Y11, Y0, Y1
+	VMOVUPS      160(R10), Y2
+	VADDPS       Y8, Y2, Y3
+	MOVQ         64(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	VSUBPS       Y11, Y0, Y0
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination1
+	MOVQ         24(R11), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination1:
+	VSUBPS  Y8, Y2, Y1
+	MOVQ    24(DI), CX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	VMOVUPS 128(R10), Y0
+	VADDPS  Y13, Y0, Y1
+	VMOVUPS 96(R10), Y2
+	VADDPS  Y14, Y2, Y3
+	MOVQ    32(DI), CX
+	VMOVUPS Y1, (SI)(CX*1)
+	VMOVUPS Y3, 32(SI)(CX*1)
+	VSUBPS  Y13, Y0, Y0
+	VSUBPS  Y14, Y2, Y1
+	MOVQ    72(DI), CX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    $0x00000020, R11
+	ADDQ    $0x00000050, BX
+	ADDQ    $0x00000050, DI
+	ADDQ    $0x0000004c, R9
+	DECQ    R8
+	JNZ     runs_iteration
+	MOVQ    R11, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000014, 120(AX), R12
+	IMUL3Q  $0x00000014, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -6192,8 +8616,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -6204,26 +8628,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000014, 168(AX), R12
+	IMUL3Q  $0x00000014, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -6231,8 +8655,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -6519,30 +8943,365 @@ TEXT ·avx2f32Twiddle10Store(SB), $448-8
 	MOVQ  32(AX), R9
 	LEAQ  31(SP), R10
 	ANDQ  $-32, R10
+	MOVQ  88(AX), R11
+	TESTQ R11, R11
+	JZ    no_runs
+	MOVQ  48(AX), R12
+	IMULQ R12, R8
+
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 72(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 8(R9), Y4
+	VMULPS       Y4, Y2, Y5
+	VBROADCASTSS 12(R9), Y6
+	VFNMADD231PS Y6, Y3, Y5
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y4, Y3, Y2
+	MOVQ         64(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	MOVQ         (R11), R13
+	ADDQ         96(AX), R13
+	PREFETCHT1   63(R13)
+	VMOVUPS      32(DX)(CX*1), Y4
+	VBROADCASTSS 56(R9), Y6
+	VMULPS       Y6, Y3, Y7
+	VBROADCASTSS 60(R9), Y8
+	VFNMADD231PS Y8, Y4, Y7
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y6, Y4, Y3
+	VADDPS       Y7, Y5, Y4
+	VADDPS       Y3, Y2, Y6
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y4, Y0, Y3
+	VADDPS       Y6, Y1, Y7
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y9
+	VBROADCASTSS 24(R9), Y10
+	VMULPS       Y10, Y8, Y11
+	VBROADCASTSS 28(R9), Y12
+	VFNMADD231PS Y12, Y9, Y11
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y10, Y9, Y8
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y10
+	VBROADCASTSS 40(R9), Y12
+	VMULPS       Y12, Y9, Y13
+	VBROADCASTSS 44(R9), Y14
+	VFNMADD231PS Y14, Y10, Y13
+	VMULPS       Y14, Y9, Y9
+	VFMADD231PS  Y12, Y10, Y9
+	PREFETCHT1   127(R13)
+	VADDPS       Y13, Y11, Y10
+	VADDPS       Y9, Y8, Y12
+	VSUBPS       Y13, Y11, Y11
+	VSUBPS       Y9, Y8, Y8
+	VADDPS       Y10, Y3, Y3
+	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS k3e9e377a<>+0(SB), Y9
+	VMOVAPS      Y0, Y13
+	VFMADD231PS  Y9, Y4, Y13
+	VMOVAPS      Y1, Y14
+	VFMADD231PS  Y9, Y6, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y15
+	VFNMADD231PS Y15, Y10, Y13
+	VFNMADD231PS Y15, Y12, Y14
+	VMOVUPS      Y7, (R10)
+	VBROADCASTSS k3f1e377a<>+0(SB), Y7
+	VMOVUPS      Y3, 32(R10)
+	VMOVAPS      Y5, Y3
+	VFMADD231PS  Y7, Y11, Y3
+	VMOVAPS      Y2, Y9
+	VFMADD231PS  Y7, Y8, Y9
+	VBROADCASTSS k3f737871<>+0(SB), Y7
+	VMOVAPS      Y13, Y15
+	VFMADD231PS  Y7, Y9, Y15
+	VMOVUPS      Y15, 64(R10)
+	VMOVAPS      Y14, Y15
+	VFNMADD231PS Y7, Y3, Y15
+	VFNMADD231PS Y7, Y9, Y13
+	VFMADD231PS  Y7, Y3, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y3
+	VFNMADD231PS Y3, Y4, Y0
+	VFNMADD231PS Y3, Y6, Y1
+	VBROADCASTSS k3e9e377a<>+0(SB), Y4
+	VFMADD231PS  Y4, Y10, Y0
+	VFMADD231PS  Y4, Y12, Y1
+	VBROADCASTSS k3f1e377a<>+0(SB), Y6
+	VFMSUB231PS  Y6, Y5, Y11
+	VFMSUB231PS  Y6, Y2, Y8
+	PREFETCHT1   191(R13)
+	VMOVAPS      Y0, Y2
+	VFMADD231PS  Y7, Y8, Y2
+	VMOVAPS      Y1, Y5
+	VFNMADD231PS Y7, Y11, Y5
+	VFNMADD231PS Y7, Y8, Y0
+	VFMADD231PS  Y7, Y11, Y1
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y9
+	VBROADCASTSS 32(R9), Y10
+	VMULPS       Y10, Y8, Y11
+	VBROADCASTSS 36(R9), Y12
+	VFNMADD231PS Y12, Y9, Y11
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y10, Y9, Y8
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y10
+	VBROADCASTSS 48(R9), Y12
+	VMOVUPS      Y14, 96(R10)
+	VMULPS       Y12, Y9, Y14
+	VMOVUPS      Y13, 128(R10)
+	VBROADCASTSS 52(R9), Y13
+	VFNMADD231PS Y13, Y10, Y14
+	VMULPS       Y13, Y9, Y9
+	VFMADD231PS  Y12, Y10, Y9
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y10
+	VMOVUPS      32(DX)(CX*1), Y12
+	VBROADCASTSS 16(R9), Y13
+	VMOVUPS      Y1, 160(R10)
+	VMULPS       Y13, Y10, Y1
+	VMOVUPS      Y0, 192(R10)
+	VBROADCASTSS 20(R9), Y0
+	VFNMADD231PS Y0, Y12, Y1
+	VMULPS       Y0, Y10, Y0
+	VFMADD231PS  Y13, Y12, Y0
+	VADDPS       Y1, Y14, Y10
+	PREFETCHT1   255(R13)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R11), R13
+	ADDQ         144(AX), R13
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $63 // PREFETCHW 63(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $127 // PREFETCHW 127(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $191 // PREFETCHW 191(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $255 // PREFETCHW 255(R13)
+
+no_destination0:
+	VADDPS       Y0, Y9, Y12
+	VSUBPS       Y1, Y14, Y1
+	VSUBPS       Y0, Y9, Y0
+	VADDPS       Y10, Y11, Y9
+	VADDPS       Y12, Y8, Y13
+	MOVQ         72(BX), CX
+	VMOVUPS      (DX)(CX*1), Y14
+	VMOVUPS      Y5, 224(R10)
+	VMOVUPS      32(DX)(CX*1), Y5
+	VMOVUPS      Y2, 256(R10)
+	VBROADCASTSS 64(R9), Y2
+	VMOVUPS      Y15, 288(R10)
+	VMULPS       Y2, Y14, Y15
+	VBROADCASTSS 68(R9), Y7
+	VFNMADD231PS Y7, Y5, Y15
+	VMULPS       Y7, Y14, Y7
+	VFMADD231PS  Y2, Y5, Y7
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y5
+	VBROADCASTSS (R9), Y14
+	VMULPS       Y14, Y2, Y6
+	VBROADCASTSS 4(R9), Y3
+	VFNMADD231PS Y3, Y5, Y6
+	VMULPS       Y3, Y2, Y2
+	VFMADD231PS  Y14, Y5, Y2
+	VADDPS       Y6, Y15, Y3
+	VADDPS       Y2, Y7, Y5
+	VSUBPS       Y6, Y15, Y6
+	VSUBPS       Y2, Y7, Y2
+	VADDPS       Y3, Y9, Y7
+	VADDPS       Y5, Y13, Y9
+	MOVQ         16(R11), R13
+	ADDQ         96(AX), R13
+	PREFETCHT1   63(R13)
+	VMOVAPS      Y11, Y13
+	VFMADD231PS  Y4, Y10, Y13
+	VMOVAPS      Y8, Y14
+	VFMADD231PS  Y4, Y12, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y15
+	VFNMADD231PS Y15, Y3, Y13
+	VFNMADD231PS Y15, Y5, Y14
+	VBROADCASTSS k3f1e377a<>+0(SB), Y4
+	VMOVAPS      Y1, Y15
+	VFMADD231PS  Y4, Y6, Y15
+	VMOVUPS      Y9, 320(R10)
+	VMOVAPS      Y0, Y9
+	VFMADD231PS  Y4, Y2, Y9
+	VBROADCASTSS k3f737871<>+0(SB), Y4
+	VMOVUPS      Y7, 352(R10)
+	VMOVAPS      Y13, Y7
+	VFMADD231PS  Y4, Y9, Y7
+	VMOVUPS      Y7, 384(R10)
+	VMOVAPS      Y14, Y7
+	VFNMADD231PS Y4, Y15, Y7
+	VFNMADD231PS Y4, Y9, Y13
+	VFMADD231PS  Y4, Y15, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y9
+	VFNMADD231PS Y9, Y10, Y11
+	VFNMADD231PS Y9, Y12, Y8
+	VBROADCASTSS k3e9e377a<>+0(SB), Y9
+	VFMADD231PS  Y9, Y3, Y11
+	VFMADD231PS  Y9, Y5, Y8
+	VBROADCASTSS k3f1e377a<>+0(SB), Y3
+	VFMSUB231PS  Y3, Y1, Y6
+	VFMSUB231PS  Y3, Y0, Y2
+	VMOVAPS      Y11, Y0
+	VFMADD231PS  Y4, Y2, Y0
+	VMOVAPS      Y8, Y1
+	VFNMADD231PS Y4, Y6, Y1
+	VFNMADD231PS Y4, Y2, Y11
+	VFMADD231PS  Y4, Y6, Y8
+	VMOVUPS      32(R10), Y2
+	VMOVUPS      352(R10), Y3
+	VADDPS       Y3, Y2, Y4
+	VMOVUPS      (R10), Y5
+	VMOVUPS      320(R10), Y6
+	VADDPS       Y6, Y5, Y9
+	VUNPCKLPS    Y9, Y4, Y10
+	PREFETCHT1   127(R13)
+	VUNPCKHPS    Y9, Y4, Y4
+	MOVQ         (DI), CX
+	VMOVUPS      Y10, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	VSUBPS       Y3, Y2, Y2
+	VSUBPS       Y6, Y5, Y3
+	VUNPCKLPS    Y3, Y2, Y4
+	VUNPCKHPS    Y3, Y2, Y2
+	MOVQ         40(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VMOVUPS      64(R10), Y2
+	VMOVUPS      384(R10), Y3
+	VADDPS       Y3, Y2, Y4
+	VMOVUPS      288(R10), Y5
+	VADDPS       Y7, Y5, Y6
+	VUNPCKLPS    Y6, Y4, Y9
+	VUNPCKHPS    Y6, Y4, Y4
+	MOVQ         48(DI), CX
+	VMOVUPS      Y9, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	VSUBPS       Y3, Y2, Y2
+	VSUBPS       Y7, Y5, Y3
+	VUNPCKLPS    Y3, Y2, Y4
+	VUNPCKHPS    Y3, Y2, Y2
+	MOVQ         8(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VMOVUPS      256(R10), Y2
+	VADDPS       Y0, Y2, Y3
+	PREFETCHT1   191(R13)
+	VMOVUPS      224(R10), Y4
+	VADDPS       Y1, Y4, Y5
+	VUNPCKLPS    Y5, Y3, Y6
+	VUNPCKHPS    Y5, Y3, Y3
+	MOVQ         16(DI), CX
+	VMOVUPS      Y6, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	VSUBPS       Y0, Y2, Y0
+	VSUBPS       Y1, Y4, Y1
+	VUNPCKLPS    Y1, Y0, Y2
+	VUNPCKHPS    Y1, Y0, Y0
+	MOVQ         56(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	VMOVUPS      192(R10), Y0
+	VADDPS       Y11, Y0, Y1
+	VMOVUPS      160(R10), Y2
+	VADDPS       Y8, Y2, Y3
+	VUNPCKLPS    Y3, Y1, Y4
+	VUNPCKHPS    Y3, Y1, Y1
+	MOVQ         64(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	VSUBPS       Y11, Y0, Y0
+	VSUBPS       Y8, Y2, Y1
+	VUNPCKLPS    Y1, Y0, Y2
+	VUNPCKHPS    Y1, Y0, Y0
+	MOVQ         24(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	PREFETCHT1   255(R13)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination1
+	MOVQ         24(R11), R13
+	ADDQ         144(AX), R13
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $63 // PREFETCHW 63(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $127 // PREFETCHW 127(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $191 // PREFETCHW 191(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $255 // PREFETCHW 255(R13)
+
+no_destination1:
+	VMOVUPS   128(R10), Y0
+	VADDPS    Y13, Y0, Y1
+	VMOVUPS   96(R10), Y2
+	VADDPS    Y14, Y2, Y3
+	VUNPCKLPS Y3, Y1, Y4
+	VUNPCKHPS Y3, Y1, Y1
+	MOVQ      32(DI), CX
+	VMOVUPS   Y4, (SI)(CX*1)
+	VMOVUPS   Y1, 32(SI)(CX*1)
+	VSUBPS    Y13, Y0, Y0
+	VSUBPS    Y14, Y2, Y1
+	VUNPCKLPS Y1, Y0, Y2
+	VUNPCKHPS Y1, Y0, Y0
+	MOVQ      72(DI), CX
+	VMOVUPS   Y2, (SI)(CX*1)
+	VMOVUPS   Y0, 32(SI)(CX*1)
+	ADDQ      $0x00000020, R11
+	ADDQ      56(AX), DX
+	ADDQ      64(AX), SI
+	DECQ      R12
+	JNZ       runs_next
+	MOVQ      48(AX), R12
+	MOVQ      (AX), DX
+	MOVQ      8(AX), SI
+	ADDQ      $0x00000050, BX
+	ADDQ      $0x00000050, DI
+	ADDQ      $0x0000004c, R9
+
+runs_next:
+	DECQ R8
+	JNZ  runs_iteration
+	MOVQ R11, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 	MOVQ  48(AX), R11
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000014, 120(AX), R13
+	IMUL3Q  $0x00000014, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch0
@@ -6550,8 +9309,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -6562,26 +9321,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000014, 168(AX), R13
+	IMUL3Q  $0x00000014, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch1
@@ -6589,8 +9348,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -6907,26 +9666,26 @@ TEXT ·avx2f32Radix11(SB), $544-8
 	ANDQ $-32, R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000016, 120(AX), R11
+	IMUL3Q  $0x00000016, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -6934,8 +9693,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -6946,26 +9705,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000016, 168(AX), R11
+	IMUL3Q  $0x00000016, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -6973,8 +9732,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -7408,26 +10167,26 @@ TEXT ·avx2f32Twiddle11(SB), $544-8
 	ANDQ $-32, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000016, 120(AX), R12
+	IMUL3Q  $0x00000016, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -7435,8 +10194,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -7447,26 +10206,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000016, 168(AX), R12
+	IMUL3Q  $0x00000016, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -7474,8 +10233,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -7918,36 +10677,284 @@ fetched1:
 // func avx2f32Radix12(c *struct{})
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2f32Radix12(SB), $416-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  8(AX), SI
+	MOVQ  24(AX), DI
+	MOVQ  40(AX), R8
+	LEAQ  31(SP), R9
+	ANDQ  $-32, R9
+	MOVQ  88(AX), R10
+	TESTQ R10, R10
+	JZ    no_runs
 
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	MOVQ         64(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VMOVUPS      32(DX)(CX*1), Y5
+	VADDPS       Y4, Y2, Y6
+	VADDPS       Y5, Y3, Y7
+	VSUBPS       Y4, Y2, Y2
+	MOVQ         (R10), R11
+	ADDQ         96(AX), R11
+	PREFETCHT1   63(R11)
+	VSUBPS       Y5, Y3, Y3
+	VADDPS       Y6, Y0, Y4
+	VADDPS       Y7, Y1, Y5
+	VBROADCASTSS k3f000000<>+0(SB), Y8
+	VFNMADD231PS Y8, Y6, Y0
+	VFNMADD231PS Y8, Y7, Y1
+	VBROADCASTSS k3f5db3d7<>+0(SB), Y6
+	VMOVAPS      Y0, Y7
+	VFMADD231PS  Y6, Y3, Y7
+	VMOVAPS      Y1, Y9
+	VFNMADD231PS Y6, Y2, Y9
+	VFNMADD231PS Y6, Y3, Y0
+	VFMADD231PS  Y6, Y2, Y1
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y10
+	VMOVUPS      32(DX)(CX*1), Y11
+	MOVQ         88(BX), CX
+	VMOVUPS      (DX)(CX*1), Y12
+	VMOVUPS      32(DX)(CX*1), Y13
+	VADDPS       Y12, Y10, Y14
+	VADDPS       Y13, Y11, Y15
+	VSUBPS       Y12, Y10, Y10
+	PREFETCHT1   127(R11)
+	VSUBPS       Y13, Y11, Y11
+	VADDPS       Y14, Y2, Y12
+	VADDPS       Y15, Y3, Y13
+	VFNMADD231PS Y8, Y14, Y2
+	VFNMADD231PS Y8, Y15, Y3
+	VMOVAPS      Y2, Y14
+	VFMADD231PS  Y6, Y11, Y14
+	VMOVAPS      Y3, Y15
+	VFNMADD231PS Y6, Y10, Y15
+	VFNMADD231PS Y6, Y11, Y2
+	VFMADD231PS  Y6, Y10, Y3
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y10
+	VMOVUPS      32(DX)(CX*1), Y11
+	VMOVUPS      Y3, (R9)
+	MOVQ         80(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	VMOVUPS      Y2, 32(R9)
+	VMOVUPS      32(DX)(CX*1), Y2
+	VMOVUPS      Y1, 64(R9)
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VMOVUPS      Y0, 96(R9)
+	VMOVUPS      32(DX)(CX*1), Y0
+	VMOVUPS      Y15, 128(R9)
+	VADDPS       Y1, Y3, Y15
+	VMOVUPS      Y14, 160(R9)
+	VADDPS       Y0, Y2, Y14
+	VSUBPS       Y1, Y3, Y1
+	PREFETCHT1   191(R11)
+	VSUBPS       Y0, Y2, Y0
+	VADDPS       Y15, Y10, Y2
+	VADDPS       Y14, Y11, Y3
+	VFNMADD231PS Y8, Y15, Y10
+	VFNMADD231PS Y8, Y14, Y11
+	VMOVAPS      Y10, Y14
+	VFMADD231PS  Y6, Y0, Y14
+	VMOVAPS      Y11, Y15
+	VFNMADD231PS Y6, Y1, Y15
+	VFNMADD231PS Y6, Y0, Y10
+	VFMADD231PS  Y6, Y1, Y11
+	MOVQ         72(BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VMOVUPS      Y11, 192(R9)
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y11
+	VMOVUPS      Y10, 224(R9)
+	VMOVUPS      32(DX)(CX*1), Y10
+	VMOVUPS      Y9, 256(R9)
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      Y15, 288(R9)
+	VMOVUPS      32(DX)(CX*1), Y15
+	VMOVUPS      Y7, 320(R9)
+	VADDPS       Y9, Y11, Y7
+	VMOVUPS      Y14, 352(R9)
+	VADDPS       Y15, Y10, Y14
+	VSUBPS       Y9, Y11, Y9
+	PREFETCHT1   255(R11)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R10), R11
+	ADDQ         144(AX), R11
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $63 // PREFETCHW 63(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $127 // PREFETCHW 127(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $191 // PREFETCHW 191(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $255 // PREFETCHW 255(R11)
+
+no_destination0:
+	VSUBPS       Y15, Y10, Y10
+	VADDPS       Y7, Y0, Y11
+	VADDPS       Y14, Y1, Y15
+	VFNMADD231PS Y8, Y7, Y0
+	VFNMADD231PS Y8, Y14, Y1
+	VMOVAPS      Y0, Y7
+	VFMADD231PS  Y6, Y10, Y7
+	VMOVAPS      Y1, Y8
+	VFNMADD231PS Y6, Y9, Y8
+	VFNMADD231PS Y6, Y10, Y0
+	VFMADD231PS  Y6, Y9, Y1
+	VADDPS       Y2, Y4, Y6
+	VADDPS       Y3, Y5, Y9
+	VSUBPS       Y2, Y4, Y2
+	VSUBPS       Y3, Y5, Y3
+	VADDPS       Y11, Y12, Y4
+	VADDPS       Y15, Y13, Y5
+	VSUBPS       Y11, Y12, Y10
+	VSUBPS       Y15, Y13, Y11
+	VADDPS       Y4, Y6, Y12
+	MOVQ         16(R10), R11
+	ADDQ         96(AX), R11
+	PREFETCHT1   63(R11)
+	VADDPS       Y5, Y9, Y13
+	MOVQ         (DI), CX
+	VMOVUPS      Y12, (SI)(CX*1)
+	VMOVUPS      Y13, 32(SI)(CX*1)
+	VSUBPS       Y4, Y6, Y4
+	VSUBPS       Y5, Y9, Y5
+	MOVQ         48(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VADDPS       Y11, Y2, Y4
+	VSUBPS       Y10, Y3, Y5
+	MOVQ         72(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VSUBPS       Y11, Y2, Y2
+	VADDPS       Y10, Y3, Y3
+	MOVQ         24(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	VMOVUPS      320(R9), Y2
+	VMOVUPS      352(R9), Y3
+	VADDPS       Y3, Y2, Y4
+	VMOVUPS      256(R9), Y5
+	VMOVUPS      288(R9), Y6
+	VADDPS       Y6, Y5, Y9
+	VSUBPS       Y3, Y2, Y2
+	PREFETCHT1   127(R11)
+	VSUBPS       Y6, Y5, Y3
+	VMOVUPS      160(R9), Y5
+	VADDPS       Y7, Y5, Y6
+	VMOVUPS      128(R9), Y10
+	VADDPS       Y8, Y10, Y11
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y8, Y10, Y7
+	VADDPS       Y6, Y4, Y8
+	VADDPS       Y11, Y9, Y10
+	MOVQ         32(DI), CX
+	VMOVUPS      Y8, (SI)(CX*1)
+	VMOVUPS      Y10, 32(SI)(CX*1)
+	VSUBPS       Y6, Y4, Y4
+	VSUBPS       Y11, Y9, Y6
+	MOVQ         80(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VADDPS       Y7, Y2, Y4
+	VSUBPS       Y5, Y3, Y6
+	MOVQ         8(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VSUBPS       Y7, Y2, Y2
+	PREFETCHT1   191(R11)
+	VADDPS       Y5, Y3, Y3
+	MOVQ         56(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	VMOVUPS      96(R9), Y2
+	VMOVUPS      224(R9), Y3
+	VADDPS       Y3, Y2, Y4
+	VMOVUPS      64(R9), Y5
+	VMOVUPS      192(R9), Y6
+	VADDPS       Y6, Y5, Y7
+	VSUBPS       Y3, Y2, Y2
+	VSUBPS       Y6, Y5, Y3
+	VMOVUPS      32(R9), Y5
+	VADDPS       Y0, Y5, Y6
+	VMOVUPS      (R9), Y8
+	VADDPS       Y1, Y8, Y9
+	VSUBPS       Y0, Y5, Y0
+	VSUBPS       Y1, Y8, Y1
+	VADDPS       Y6, Y4, Y5
+	VADDPS       Y9, Y7, Y8
+	MOVQ         64(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	VSUBPS       Y6, Y4, Y4
+	VSUBPS       Y9, Y7, Y5
+	MOVQ         16(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	PREFETCHT1   255(R11)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination1
+	MOVQ         24(R10), R11
+	ADDQ         144(AX), R11
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $63 // PREFETCHW 63(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $127 // PREFETCHW 127(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $191 // PREFETCHW 191(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $255 // PREFETCHW 255(R11)
+
+no_destination1:
+	VMOVUPS Y5, 32(SI)(CX*1)
+	VADDPS  Y1, Y2, Y4
+	VSUBPS  Y0, Y3, Y5
+	MOVQ    40(DI), CX
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	VSUBPS  Y1, Y2, Y1
+	VADDPS  Y0, Y3, Y0
+	MOVQ    88(DI), CX
+	VMOVUPS Y1, (SI)(CX*1)
+	VMOVUPS Y0, 32(SI)(CX*1)
+	ADDQ    $0x00000020, R10
+	ADDQ    $0x00000060, BX
+	ADDQ    $0x00000060, DI
+	DECQ    R8
+	JNZ     runs_iteration
+	MOVQ    R10, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000018, 120(AX), R11
+	IMUL3Q  $0x00000018, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -7955,8 +10962,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -7967,26 +10974,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000018, 168(AX), R11
+	IMUL3Q  $0x00000018, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -7994,8 +11001,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -8226,30 +11233,314 @@ TEXT ·avx2f32Radix12Load(SB), $416-8
 	MOVQ  40(AX), R8
 	LEAQ  31(SP), R9
 	ANDQ  $-32, R9
+	MOVQ  88(AX), R10
+	TESTQ R10, R10
+	JZ    no_runs
+	MOVQ  48(AX), R11
+	IMULQ R11, R8
+
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VSHUFPS      $0x88, Y1, Y0, Y2
+	VSHUFPS      $0xdd, Y1, Y0, Y0
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VMOVUPS      32(DX)(CX*1), Y3
+	VSHUFPS      $0x88, Y3, Y1, Y4
+	VSHUFPS      $0xdd, Y3, Y1, Y1
+	MOVQ         64(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	VMOVUPS      32(DX)(CX*1), Y5
+	MOVQ         (R10), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VSHUFPS      $0x88, Y5, Y3, Y6
+	VSHUFPS      $0xdd, Y5, Y3, Y3
+	VADDPS       Y6, Y4, Y5
+	VADDPS       Y3, Y1, Y7
+	VSUBPS       Y6, Y4, Y4
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y5, Y2, Y3
+	VADDPS       Y7, Y0, Y6
+	VBROADCASTSS k3f000000<>+0(SB), Y8
+	VFNMADD231PS Y8, Y5, Y2
+	VFNMADD231PS Y8, Y7, Y0
+	VBROADCASTSS k3f5db3d7<>+0(SB), Y5
+	VMOVAPS      Y2, Y7
+	VFMADD231PS  Y5, Y1, Y7
+	VMOVAPS      Y0, Y9
+	VFNMADD231PS Y5, Y4, Y9
+	VFNMADD231PS Y5, Y1, Y2
+	VFMADD231PS  Y5, Y4, Y0
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VMOVUPS      32(DX)(CX*1), Y4
+	VSHUFPS      $0x88, Y4, Y1, Y10
+	VSHUFPS      $0xdd, Y4, Y1, Y1
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VMOVUPS      32(DX)(CX*1), Y11
+	VSHUFPS      $0x88, Y11, Y4, Y12
+	PREFETCHT1   127(R12)
+	VSHUFPS      $0xdd, Y11, Y4, Y4
+	MOVQ         88(BX), CX
+	VMOVUPS      (DX)(CX*1), Y11
+	VMOVUPS      32(DX)(CX*1), Y13
+	VSHUFPS      $0x88, Y13, Y11, Y14
+	VSHUFPS      $0xdd, Y13, Y11, Y11
+	VADDPS       Y14, Y12, Y13
+	VADDPS       Y11, Y4, Y15
+	VSUBPS       Y14, Y12, Y12
+	VSUBPS       Y11, Y4, Y4
+	VADDPS       Y13, Y10, Y11
+	VADDPS       Y15, Y1, Y14
+	VFNMADD231PS Y8, Y13, Y10
+	VFNMADD231PS Y8, Y15, Y1
+	VMOVAPS      Y10, Y13
+	VFMADD231PS  Y5, Y4, Y13
+	VMOVAPS      Y1, Y15
+	VFNMADD231PS Y5, Y12, Y15
+	VFNMADD231PS Y5, Y4, Y10
+	VFMADD231PS  Y5, Y12, Y1
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VMOVUPS      32(DX)(CX*1), Y12
+	VMOVUPS      Y1, (R9)
+	VSHUFPS      $0x88, Y12, Y4, Y1
+	VSHUFPS      $0xdd, Y12, Y4, Y4
+	PREFETCHT1   191(R12)
+	MOVQ         80(BX), CX
+	VMOVUPS      (DX)(CX*1), Y12
+	VMOVUPS      Y10, 32(R9)
+	VMOVUPS      32(DX)(CX*1), Y10
+	VMOVUPS      Y0, 64(R9)
+	VSHUFPS      $0x88, Y10, Y12, Y0
+	VSHUFPS      $0xdd, Y10, Y12, Y10
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y12
+	VMOVUPS      Y2, 96(R9)
+	VMOVUPS      32(DX)(CX*1), Y2
+	VMOVUPS      Y15, 128(R9)
+	VSHUFPS      $0x88, Y2, Y12, Y15
+	VSHUFPS      $0xdd, Y2, Y12, Y2
+	VADDPS       Y15, Y0, Y12
+	VMOVUPS      Y13, 160(R9)
+	VADDPS       Y2, Y10, Y13
+	VSUBPS       Y15, Y0, Y0
+	VSUBPS       Y2, Y10, Y2
+	VADDPS       Y12, Y1, Y10
+	VADDPS       Y13, Y4, Y15
+	VFNMADD231PS Y8, Y12, Y1
+	VFNMADD231PS Y8, Y13, Y4
+	VMOVAPS      Y1, Y12
+	VFMADD231PS  Y5, Y2, Y12
+	VMOVAPS      Y4, Y13
+	VFNMADD231PS Y5, Y0, Y13
+	VFNMADD231PS Y5, Y2, Y1
+	VFMADD231PS  Y5, Y0, Y4
+	MOVQ         72(BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R10), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination0:
+	VMOVUPS      32(DX)(CX*1), Y2
+	VMOVUPS      Y4, 192(R9)
+	VSHUFPS      $0x88, Y2, Y0, Y4
+	VSHUFPS      $0xdd, Y2, Y0, Y0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      Y1, 224(R9)
+	VMOVUPS      32(DX)(CX*1), Y1
+	VMOVUPS      Y9, 256(R9)
+	VSHUFPS      $0x88, Y1, Y2, Y9
+	VSHUFPS      $0xdd, Y1, Y2, Y1
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      Y13, 288(R9)
+	VMOVUPS      32(DX)(CX*1), Y13
+	VMOVUPS      Y7, 320(R9)
+	VSHUFPS      $0x88, Y13, Y2, Y7
+	VSHUFPS      $0xdd, Y13, Y2, Y2
+	VADDPS       Y7, Y9, Y13
+	VMOVUPS      Y12, 352(R9)
+	VADDPS       Y2, Y1, Y12
+	VSUBPS       Y7, Y9, Y7
+	VSUBPS       Y2, Y1, Y1
+	VADDPS       Y13, Y4, Y2
+	VADDPS       Y12, Y0, Y9
+	VFNMADD231PS Y8, Y13, Y4
+	VFNMADD231PS Y8, Y12, Y0
+	VMOVAPS      Y4, Y8
+	VFMADD231PS  Y5, Y1, Y8
+	VMOVAPS      Y0, Y12
+	VFNMADD231PS Y5, Y7, Y12
+	MOVQ         16(R10), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VFNMADD231PS Y5, Y1, Y4
+	VFMADD231PS  Y5, Y7, Y0
+	VADDPS       Y10, Y3, Y1
+	VADDPS       Y15, Y6, Y5
+	VSUBPS       Y10, Y3, Y3
+	VSUBPS       Y15, Y6, Y6
+	VADDPS       Y2, Y11, Y7
+	VADDPS       Y9, Y14, Y10
+	VSUBPS       Y2, Y11, Y2
+	VSUBPS       Y9, Y14, Y9
+	VADDPS       Y7, Y1, Y11
+	VADDPS       Y10, Y5, Y13
+	MOVQ         (DI), CX
+	VMOVUPS      Y11, (SI)(CX*1)
+	VMOVUPS      Y13, 32(SI)(CX*1)
+	VSUBPS       Y7, Y1, Y1
+	VSUBPS       Y10, Y5, Y5
+	MOVQ         48(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VADDPS       Y9, Y3, Y1
+	VSUBPS       Y2, Y6, Y5
+	MOVQ         72(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	PREFETCHT1   127(R12)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VSUBPS       Y9, Y3, Y1
+	VADDPS       Y2, Y6, Y2
+	MOVQ         24(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VMOVUPS      320(R9), Y1
+	VMOVUPS      352(R9), Y2
+	VADDPS       Y2, Y1, Y3
+	VMOVUPS      256(R9), Y5
+	VMOVUPS      288(R9), Y6
+	VADDPS       Y6, Y5, Y7
+	VSUBPS       Y2, Y1, Y1
+	VSUBPS       Y6, Y5, Y2
+	VMOVUPS      160(R9), Y5
+	VADDPS       Y8, Y5, Y6
+	VMOVUPS      128(R9), Y9
+	VADDPS       Y12, Y9, Y10
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y12, Y9, Y8
+	VADDPS       Y6, Y3, Y9
+	VADDPS       Y10, Y7, Y11
+	MOVQ         32(DI), CX
+	VMOVUPS      Y9, (SI)(CX*1)
+	VMOVUPS      Y11, 32(SI)(CX*1)
+	VSUBPS       Y6, Y3, Y3
+	VSUBPS       Y10, Y7, Y6
+	MOVQ         80(DI), CX
+	VMOVUPS      Y3, (SI)(CX*1)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	PREFETCHT1   191(R12)
+	VADDPS       Y8, Y1, Y3
+	VSUBPS       Y5, Y2, Y6
+	MOVQ         8(DI), CX
+	VMOVUPS      Y3, (SI)(CX*1)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VSUBPS       Y8, Y1, Y1
+	VADDPS       Y5, Y2, Y2
+	MOVQ         56(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VMOVUPS      96(R9), Y1
+	VMOVUPS      224(R9), Y2
+	VADDPS       Y2, Y1, Y3
+	VMOVUPS      64(R9), Y5
+	VMOVUPS      192(R9), Y6
+	VADDPS       Y6, Y5, Y7
+	VSUBPS       Y2, Y1, Y1
+	VSUBPS       Y6, Y5, Y2
+	VMOVUPS      32(R9), Y5
+	VADDPS       Y4, Y5, Y6
+	VMOVUPS      (R9), Y8
+	VADDPS       Y0, Y8, Y9
+	VSUBPS       Y4, Y5, Y4
+	VSUBPS       Y0, Y8, Y0
+	VADDPS       Y6, Y3, Y5
+	VADDPS       Y9, Y7, Y8
+	MOVQ         64(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	VSUBPS       Y6, Y3, Y3
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination1
+	MOVQ         24(R10), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination1:
+	VSUBPS  Y9, Y7, Y5
+	MOVQ    16(DI), CX
+	VMOVUPS Y3, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	VADDPS  Y0, Y1, Y3
+	VSUBPS  Y4, Y2, Y5
+	MOVQ    40(DI), CX
+	VMOVUPS Y3, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	VSUBPS  Y0, Y1, Y0
+	VADDPS  Y4, Y2, Y1
+	MOVQ    88(DI), CX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    $0x00000020, R10
+	ADDQ    56(AX), DX
+	ADDQ    64(AX), SI
+	DECQ    R11
+	JNZ     runs_next
+	MOVQ    48(AX), R11
+	MOVQ    (AX), DX
+	MOVQ    8(AX), SI
+	ADDQ    $0x00000060, BX
+	ADDQ    $0x00000060, DI
+
+runs_next:
+	DECQ R8
+	JNZ  runs_iteration
+	MOVQ R10, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 	MOVQ  48(AX), R10
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000018, 120(AX), R12
+	IMUL3Q  $0x00000018, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -8257,8 +11548,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -8269,26 +11560,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000018, 168(AX), R12
+	IMUL3Q  $0x00000018, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -8296,8 +11587,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -8553,37 +11844,356 @@ next:
 // func avx2f32Twiddle12(c *struct{})
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2f32Twiddle12(SB), $416-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
-	LEAQ 31(SP), R10
-	ANDQ $-32, R10
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  8(AX), SI
+	MOVQ  24(AX), DI
+	MOVQ  40(AX), R8
+	MOVQ  32(AX), R9
+	LEAQ  31(SP), R10
+	ANDQ  $-32, R10
+	MOVQ  88(AX), R11
+	TESTQ R11, R11
+	JZ    no_runs
 
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 88(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 24(R9), Y4
+	VMULPS       Y4, Y2, Y5
+	VBROADCASTSS 28(R9), Y6
+	VFNMADD231PS Y6, Y3, Y5
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y4, Y3, Y2
+	MOVQ         64(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	MOVQ         (R11), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VMOVUPS      32(DX)(CX*1), Y4
+	VBROADCASTSS 56(R9), Y6
+	VMULPS       Y6, Y3, Y7
+	VBROADCASTSS 60(R9), Y8
+	VFNMADD231PS Y8, Y4, Y7
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y6, Y4, Y3
+	VADDPS       Y7, Y5, Y4
+	VADDPS       Y3, Y2, Y6
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y4, Y0, Y3
+	VADDPS       Y6, Y1, Y7
+	VBROADCASTSS k3f000000<>+0(SB), Y8
+	VFNMADD231PS Y8, Y4, Y0
+	VFNMADD231PS Y8, Y6, Y1
+	VBROADCASTSS k3f5db3d7<>+0(SB), Y4
+	VMOVAPS      Y0, Y6
+	VFMADD231PS  Y4, Y2, Y6
+	VMOVAPS      Y1, Y9
+	VFNMADD231PS Y4, Y5, Y9
+	VFNMADD231PS Y4, Y2, Y0
+	VFMADD231PS  Y4, Y5, Y1
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y5
+	VBROADCASTSS 16(R9), Y10
+	VMULPS       Y10, Y2, Y11
+	VBROADCASTSS 20(R9), Y12
+	VFNMADD231PS Y12, Y5, Y11
+	VMULPS       Y12, Y2, Y2
+	VFMADD231PS  Y10, Y5, Y2
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y5
+	PREFETCHT1   127(R12)
+	VMOVUPS      32(DX)(CX*1), Y10
+	VBROADCASTSS 48(R9), Y12
+	VMULPS       Y12, Y5, Y13
+	VBROADCASTSS 52(R9), Y14
+	VFNMADD231PS Y14, Y10, Y13
+	VMULPS       Y14, Y5, Y5
+	VFMADD231PS  Y12, Y10, Y5
+	MOVQ         88(BX), CX
+	VMOVUPS      (DX)(CX*1), Y10
+	VMOVUPS      32(DX)(CX*1), Y12
+	VBROADCASTSS 80(R9), Y14
+	VMULPS       Y14, Y10, Y15
+	VMOVUPS      Y1, (R10)
+	VBROADCASTSS 84(R9), Y1
+	VFNMADD231PS Y1, Y12, Y15
+	VMULPS       Y1, Y10, Y1
+	VFMADD231PS  Y14, Y12, Y1
+	VADDPS       Y15, Y13, Y10
+	VADDPS       Y1, Y5, Y12
+	VSUBPS       Y15, Y13, Y13
+	VSUBPS       Y1, Y5, Y1
+	VADDPS       Y10, Y11, Y5
+	VADDPS       Y12, Y2, Y14
+	VFNMADD231PS Y8, Y10, Y11
+	VFNMADD231PS Y8, Y12, Y2
+	VMOVAPS      Y11, Y10
+	VFMADD231PS  Y4, Y1, Y10
+	VMOVAPS      Y2, Y12
+	VFNMADD231PS Y4, Y13, Y12
+	VFNMADD231PS Y4, Y1, Y11
+	VFMADD231PS  Y4, Y13, Y2
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	PREFETCHT1   191(R12)
+	VMOVUPS      32(DX)(CX*1), Y13
+	VBROADCASTSS 40(R9), Y15
+	VMOVUPS      Y2, 32(R10)
+	VMULPS       Y15, Y1, Y2
+	VMOVUPS      Y11, 64(R10)
+	VBROADCASTSS 44(R9), Y11
+	VFNMADD231PS Y11, Y13, Y2
+	VMULPS       Y11, Y1, Y1
+	VFMADD231PS  Y15, Y13, Y1
+	MOVQ         80(BX), CX
+	VMOVUPS      (DX)(CX*1), Y11
+	VMOVUPS      32(DX)(CX*1), Y13
+	VBROADCASTSS 72(R9), Y15
+	VMOVUPS      Y0, 96(R10)
+	VMULPS       Y15, Y11, Y0
+	VMOVUPS      Y12, 128(R10)
+	VBROADCASTSS 76(R9), Y12
+	VFNMADD231PS Y12, Y13, Y0
+	VMULPS       Y12, Y11, Y11
+	VFMADD231PS  Y15, Y13, Y11
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y12
+	VMOVUPS      32(DX)(CX*1), Y13
+	VBROADCASTSS 8(R9), Y15
+	VMOVUPS      Y10, 160(R10)
+	VMULPS       Y15, Y12, Y10
+	VMOVUPS      Y9, 192(R10)
+	VBROADCASTSS 12(R9), Y9
+	VFNMADD231PS Y9, Y13, Y10
+	VMULPS       Y9, Y12, Y9
+	VFMADD231PS  Y15, Y13, Y9
+	VADDPS       Y10, Y0, Y12
+	VADDPS       Y9, Y11, Y13
+	VSUBPS       Y10, Y0, Y0
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y12, Y2, Y10
+	VADDPS       Y13, Y1, Y11
+	VFNMADD231PS Y8, Y12, Y2
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R11), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination0:
+	VFNMADD231PS Y8, Y13, Y1
+	VMOVAPS      Y2, Y12
+	VFMADD231PS  Y4, Y9, Y12
+	VMOVAPS      Y1, Y13
+	VFNMADD231PS Y4, Y0, Y13
+	VFNMADD231PS Y4, Y9, Y2
+	VFMADD231PS  Y4, Y0, Y1
+	MOVQ         72(BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y9
+	VBROADCASTSS 64(R9), Y15
+	VMOVUPS      Y1, 224(R10)
+	VMULPS       Y15, Y0, Y1
+	VMOVUPS      Y2, 256(R10)
+	VBROADCASTSS 68(R9), Y2
+	VFNMADD231PS Y2, Y9, Y1
+	VMULPS       Y2, Y0, Y0
+	VFMADD231PS  Y15, Y9, Y0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y9
+	VBROADCASTSS (R9), Y15
+	VMOVUPS      Y13, 288(R10)
+	VMULPS       Y15, Y2, Y13
+	VMOVUPS      Y6, 320(R10)
+	VBROADCASTSS 4(R9), Y6
+	VFNMADD231PS Y6, Y9, Y13
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y15, Y9, Y2
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y6
+	VMOVUPS      32(DX)(CX*1), Y9
+	VBROADCASTSS 32(R9), Y15
+	VMOVUPS      Y12, 352(R10)
+	VMULPS       Y15, Y6, Y12
+	VBROADCASTSS 36(R9), Y4
+	VFNMADD231PS Y4, Y9, Y12
+	VMULPS       Y4, Y6, Y4
+	VFMADD231PS  Y15, Y9, Y4
+	MOVQ         16(R11), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VADDPS       Y12, Y13, Y6
+	VADDPS       Y4, Y2, Y9
+	VSUBPS       Y12, Y13, Y12
+	VSUBPS       Y4, Y2, Y2
+	VADDPS       Y6, Y1, Y4
+	VADDPS       Y9, Y0, Y13
+	VFNMADD231PS Y8, Y6, Y1
+	VFNMADD231PS Y8, Y9, Y0
+	VBROADCASTSS k3f5db3d7<>+0(SB), Y6
+	VMOVAPS      Y1, Y8
+	VFMADD231PS  Y6, Y2, Y8
+	VMOVAPS      Y0, Y9
+	VFNMADD231PS Y6, Y12, Y9
+	VFNMADD231PS Y6, Y2, Y1
+	VFMADD231PS  Y6, Y12, Y0
+	VADDPS       Y10, Y3, Y2
+	VADDPS       Y11, Y7, Y6
+	VSUBPS       Y10, Y3, Y3
+	VSUBPS       Y11, Y7, Y7
+	VADDPS       Y4, Y5, Y10
+	VADDPS       Y13, Y14, Y11
+	VSUBPS       Y4, Y5, Y4
+	VSUBPS       Y13, Y14, Y5
+	VADDPS       Y10, Y2, Y12
+	VADDPS       Y11, Y6, Y13
+	MOVQ         (DI), CX
+	VMOVUPS      Y12, (SI)(CX*1)
+	VMOVUPS      Y13, 32(SI)(CX*1)
+	PREFETCHT1   127(R12)
+	VSUBPS       Y10, Y2, Y2
+	VSUBPS       Y11, Y6, Y6
+	MOVQ         48(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VADDPS       Y5, Y3, Y2
+	VSUBPS       Y4, Y7, Y6
+	MOVQ         72(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VSUBPS       Y5, Y3, Y2
+	VADDPS       Y4, Y7, Y3
+	MOVQ         24(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	VMOVUPS      320(R10), Y2
+	VMOVUPS      352(R10), Y3
+	VADDPS       Y3, Y2, Y4
+	VMOVUPS      192(R10), Y5
+	VMOVUPS      288(R10), Y6
+	VADDPS       Y6, Y5, Y7
+	VSUBPS       Y3, Y2, Y2
+	VSUBPS       Y6, Y5, Y3
+	VMOVUPS      160(R10), Y5
+	VADDPS       Y8, Y5, Y6
+	VMOVUPS      128(R10), Y10
+	VADDPS       Y9, Y10, Y11
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y9, Y10, Y8
+	VADDPS       Y6, Y4, Y9
+	VADDPS       Y11, Y7, Y10
+	MOVQ         32(DI), CX
+	VMOVUPS      Y9, (SI)(CX*1)
+	VMOVUPS      Y10, 32(SI)(CX*1)
+	PREFETCHT1   191(R12)
+	VSUBPS       Y6, Y4, Y4
+	VSUBPS       Y11, Y7, Y6
+	MOVQ         80(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VADDPS       Y8, Y2, Y4
+	VSUBPS       Y5, Y3, Y6
+	MOVQ         8(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VSUBPS       Y8, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	MOVQ         56(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	VMOVUPS      96(R10), Y2
+	VMOVUPS      256(R10), Y3
+	VADDPS       Y3, Y2, Y4
+	VMOVUPS      (R10), Y5
+	VMOVUPS      224(R10), Y6
+	VADDPS       Y6, Y5, Y7
+	VSUBPS       Y3, Y2, Y2
+	VSUBPS       Y6, Y5, Y3
+	VMOVUPS      64(R10), Y5
+	VADDPS       Y1, Y5, Y6
+	VMOVUPS      32(R10), Y8
+	VADDPS       Y0, Y8, Y9
+	VSUBPS       Y1, Y5, Y1
+	VSUBPS       Y0, Y8, Y0
+	VADDPS       Y6, Y4, Y5
+	VADDPS       Y9, Y7, Y8
+	MOVQ         64(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination1
+	MOVQ         24(R11), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination1:
+	VSUBPS  Y6, Y4, Y4
+	VSUBPS  Y9, Y7, Y5
+	MOVQ    16(DI), CX
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	VADDPS  Y0, Y2, Y4
+	VSUBPS  Y1, Y3, Y5
+	MOVQ    40(DI), CX
+	VMOVUPS Y4, (SI)(CX*1)
+	VMOVUPS Y5, 32(SI)(CX*1)
+	VSUBPS  Y0, Y2, Y0
+	VADDPS  Y1, Y3, Y1
+	MOVQ    88(DI), CX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    $0x00000020, R11
+	ADDQ    $0x00000060, BX
+	ADDQ    $0x00000060, DI
+	ADDQ    $0x0000005c, R9
+	DECQ    R8
+	JNZ     runs_iteration
+	MOVQ    R11, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000018, 120(AX), R12
+	IMUL3Q  $0x00000018, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -8591,8 +12201,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -8603,26 +12213,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000018, 168(AX), R12
+	IMUL3Q  $0x00000018, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -8630,8 +12240,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -8934,30 +12544,385 @@ TEXT ·avx2f32Twiddle12Store(SB), $416-8
 	MOVQ  32(AX), R9
 	LEAQ  31(SP), R10
 	ANDQ  $-32, R10
+	MOVQ  88(AX), R11
+	TESTQ R11, R11
+	JZ    no_runs
+	MOVQ  48(AX), R12
+	IMULQ R12, R8
+
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 88(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 24(R9), Y4
+	VMULPS       Y4, Y2, Y5
+	VBROADCASTSS 28(R9), Y6
+	VFNMADD231PS Y6, Y3, Y5
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y4, Y3, Y2
+	MOVQ         64(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	VMOVUPS      32(DX)(CX*1), Y4
+	VBROADCASTSS 56(R9), Y6
+	VMULPS       Y6, Y3, Y7
+	MOVQ         (R11), R13
+	ADDQ         96(AX), R13
+	PREFETCHT1   63(R13)
+	VBROADCASTSS 60(R9), Y8
+	VFNMADD231PS Y8, Y4, Y7
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y6, Y4, Y3
+	VADDPS       Y7, Y5, Y4
+	VADDPS       Y3, Y2, Y6
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y4, Y0, Y3
+	VADDPS       Y6, Y1, Y7
+	VBROADCASTSS k3f000000<>+0(SB), Y8
+	VFNMADD231PS Y8, Y4, Y0
+	VFNMADD231PS Y8, Y6, Y1
+	VBROADCASTSS k3f5db3d7<>+0(SB), Y4
+	VMOVAPS      Y0, Y6
+	VFMADD231PS  Y4, Y2, Y6
+	VMOVAPS      Y1, Y9
+	VFNMADD231PS Y4, Y5, Y9
+	VFNMADD231PS Y4, Y2, Y0
+	VFMADD231PS  Y4, Y5, Y1
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y5
+	VBROADCASTSS 16(R9), Y10
+	VMULPS       Y10, Y2, Y11
+	VBROADCASTSS 20(R9), Y12
+	VFNMADD231PS Y12, Y5, Y11
+	VMULPS       Y12, Y2, Y2
+	VFMADD231PS  Y10, Y5, Y2
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y5
+	VMOVUPS      32(DX)(CX*1), Y10
+	VBROADCASTSS 48(R9), Y12
+	VMULPS       Y12, Y5, Y13
+	VBROADCASTSS 52(R9), Y14
+	VFNMADD231PS Y14, Y10, Y13
+	VMULPS       Y14, Y5, Y5
+	VFMADD231PS  Y12, Y10, Y5
+	PREFETCHT1   127(R13)
+	MOVQ         88(BX), CX
+	VMOVUPS      (DX)(CX*1), Y10
+	VMOVUPS      32(DX)(CX*1), Y12
+	VBROADCASTSS 80(R9), Y14
+	VMULPS       Y14, Y10, Y15
+	VMOVUPS      Y1, (R10)
+	VBROADCASTSS 84(R9), Y1
+	VFNMADD231PS Y1, Y12, Y15
+	VMULPS       Y1, Y10, Y1
+	VFMADD231PS  Y14, Y12, Y1
+	VADDPS       Y15, Y13, Y10
+	VADDPS       Y1, Y5, Y12
+	VSUBPS       Y15, Y13, Y13
+	VSUBPS       Y1, Y5, Y1
+	VADDPS       Y10, Y11, Y5
+	VADDPS       Y12, Y2, Y14
+	VFNMADD231PS Y8, Y10, Y11
+	VFNMADD231PS Y8, Y12, Y2
+	VMOVAPS      Y11, Y10
+	VFMADD231PS  Y4, Y1, Y10
+	VMOVAPS      Y2, Y12
+	VFNMADD231PS Y4, Y13, Y12
+	VFNMADD231PS Y4, Y1, Y11
+	VFMADD231PS  Y4, Y13, Y2
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VMOVUPS      32(DX)(CX*1), Y13
+	VBROADCASTSS 40(R9), Y15
+	VMOVUPS      Y2, 32(R10)
+	VMULPS       Y15, Y1, Y2
+	VMOVUPS      Y11, 64(R10)
+	VBROADCASTSS 44(R9), Y11
+	VFNMADD231PS Y11, Y13, Y2
+	VMULPS       Y11, Y1, Y1
+	VFMADD231PS  Y15, Y13, Y1
+	MOVQ         80(BX), CX
+	VMOVUPS      (DX)(CX*1), Y11
+	VMOVUPS      32(DX)(CX*1), Y13
+	PREFETCHT1   191(R13)
+	VBROADCASTSS 72(R9), Y15
+	VMOVUPS      Y0, 96(R10)
+	VMULPS       Y15, Y11, Y0
+	VMOVUPS      Y12, 128(R10)
+	VBROADCASTSS 76(R9), Y12
+	VFNMADD231PS Y12, Y13, Y0
+	VMULPS       Y12, Y11, Y11
+	VFMADD231PS  Y15, Y13, Y11
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y12
+	VMOVUPS      32(DX)(CX*1), Y13
+	VBROADCASTSS 8(R9), Y15
+	VMOVUPS      Y10, 160(R10)
+	VMULPS       Y15, Y12, Y10
+	VMOVUPS      Y9, 192(R10)
+	VBROADCASTSS 12(R9), Y9
+	VFNMADD231PS Y9, Y13, Y10
+	VMULPS       Y9, Y12, Y9
+	VFMADD231PS  Y15, Y13, Y9
+	VADDPS       Y10, Y0, Y12
+	VADDPS       Y9, Y11, Y13
+	VSUBPS       Y10, Y0, Y0
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y12, Y2, Y10
+	VADDPS       Y13, Y1, Y11
+	VFNMADD231PS Y8, Y12, Y2
+	VFNMADD231PS Y8, Y13, Y1
+	VMOVAPS      Y2, Y12
+	VFMADD231PS  Y4, Y9, Y12
+	VMOVAPS      Y1, Y13
+	VFNMADD231PS Y4, Y0, Y13
+	VFNMADD231PS Y4, Y9, Y2
+	VFMADD231PS  Y4, Y0, Y1
+	MOVQ         72(BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y9
+	VBROADCASTSS 64(R9), Y15
+	VMOVUPS      Y1, 224(R10)
+	VMULPS       Y15, Y0, Y1
+	VMOVUPS      Y2, 256(R10)
+	VBROADCASTSS 68(R9), Y2
+	VFNMADD231PS Y2, Y9, Y1
+	VMULPS       Y2, Y0, Y0
+	PREFETCHT1   255(R13)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R11), R13
+	ADDQ         144(AX), R13
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $63 // PREFETCHW 63(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $127 // PREFETCHW 127(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $191 // PREFETCHW 191(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $255 // PREFETCHW 255(R13)
+
+no_destination0:
+	VFMADD231PS  Y15, Y9, Y0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y9
+	VBROADCASTSS (R9), Y15
+	VMOVUPS      Y13, 288(R10)
+	VMULPS       Y15, Y2, Y13
+	VMOVUPS      Y6, 320(R10)
+	VBROADCASTSS 4(R9), Y6
+	VFNMADD231PS Y6, Y9, Y13
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y15, Y9, Y2
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y6
+	VMOVUPS      32(DX)(CX*1), Y9
+	VBROADCASTSS 32(R9), Y15
+	VMOVUPS      Y12, 352(R10)
+	VMULPS       Y15, Y6, Y12
+	VBROADCASTSS 36(R9), Y4
+	VFNMADD231PS Y4, Y9, Y12
+	VMULPS       Y4, Y6, Y4
+	VFMADD231PS  Y15, Y9, Y4
+	VADDPS       Y12, Y13, Y6
+	VADDPS       Y4, Y2, Y9
+	VSUBPS       Y12, Y13, Y12
+	VSUBPS       Y4, Y2, Y2
+	VADDPS       Y6, Y1, Y4
+	VADDPS       Y9, Y0, Y13
+	VFNMADD231PS Y8, Y6, Y1
+	VFNMADD231PS Y8, Y9, Y0
+	VBROADCASTSS k3f5db3d7<>+0(SB), Y6
+	VMOVAPS      Y1, Y8
+	VFMADD231PS  Y6, Y2, Y8
+	VMOVAPS      Y0, Y9
+	VFNMADD231PS Y6, Y12, Y9
+	VFNMADD231PS Y6, Y2, Y1
+	VFMADD231PS  Y6, Y12, Y0
+	VADDPS       Y10, Y3, Y2
+	VADDPS       Y11, Y7, Y6
+	MOVQ         16(R11), R13
+	ADDQ         96(AX), R13
+	PREFETCHT1   63(R13)
+	VSUBPS       Y10, Y3, Y3
+	VSUBPS       Y11, Y7, Y7
+	VADDPS       Y4, Y5, Y10
+	VADDPS       Y13, Y14, Y11
+	VSUBPS       Y4, Y5, Y4
+	VSUBPS       Y13, Y14, Y5
+	VADDPS       Y10, Y2, Y12
+	VADDPS       Y11, Y6, Y13
+	VUNPCKLPS    Y13, Y12, Y14
+	VUNPCKHPS    Y13, Y12, Y12
+	MOVQ         (DI), CX
+	VMOVUPS      Y14, (SI)(CX*1)
+	VMOVUPS      Y12, 32(SI)(CX*1)
+	VSUBPS       Y10, Y2, Y2
+	VSUBPS       Y11, Y6, Y6
+	VUNPCKLPS    Y6, Y2, Y10
+	VUNPCKHPS    Y6, Y2, Y2
+	MOVQ         48(DI), CX
+	VMOVUPS      Y10, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VADDPS       Y5, Y3, Y2
+	VSUBPS       Y4, Y7, Y6
+	VUNPCKLPS    Y6, Y2, Y10
+	VUNPCKHPS    Y6, Y2, Y2
+	MOVQ         72(DI), CX
+	VMOVUPS      Y10, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VSUBPS       Y5, Y3, Y2
+	VADDPS       Y4, Y7, Y3
+	VUNPCKLPS    Y3, Y2, Y4
+	PREFETCHT1   127(R13)
+	VUNPCKHPS    Y3, Y2, Y2
+	MOVQ         24(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VMOVUPS      320(R10), Y2
+	VMOVUPS      352(R10), Y3
+	VADDPS       Y3, Y2, Y4
+	VMOVUPS      192(R10), Y5
+	VMOVUPS      288(R10), Y6
+	VADDPS       Y6, Y5, Y7
+	VSUBPS       Y3, Y2, Y2
+	VSUBPS       Y6, Y5, Y3
+	VMOVUPS      160(R10), Y5
+	VADDPS       Y8, Y5, Y6
+	VMOVUPS      128(R10), Y10
+	VADDPS       Y9, Y10, Y11
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y9, Y10, Y8
+	VADDPS       Y6, Y4, Y9
+	VADDPS       Y11, Y7, Y10
+	VUNPCKLPS    Y10, Y9, Y12
+	VUNPCKHPS    Y10, Y9, Y9
+	MOVQ         32(DI), CX
+	VMOVUPS      Y12, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VSUBPS       Y6, Y4, Y4
+	VSUBPS       Y11, Y7, Y6
+	VUNPCKLPS    Y6, Y4, Y7
+	VUNPCKHPS    Y6, Y4, Y4
+	MOVQ         80(DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	VADDPS       Y8, Y2, Y4
+	VSUBPS       Y5, Y3, Y6
+	VUNPCKLPS    Y6, Y4, Y7
+	PREFETCHT1   191(R13)
+	VUNPCKHPS    Y6, Y4, Y4
+	MOVQ         8(DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	VSUBPS       Y8, Y2, Y2
+	VADDPS       Y5, Y3, Y3
+	VUNPCKLPS    Y3, Y2, Y4
+	VUNPCKHPS    Y3, Y2, Y2
+	MOVQ         56(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VMOVUPS      96(R10), Y2
+	VMOVUPS      256(R10), Y3
+	VADDPS       Y3, Y2, Y4
+	VMOVUPS      (R10), Y5
+	VMOVUPS      224(R10), Y6
+	VADDPS       Y6, Y5, Y7
+	VSUBPS       Y3, Y2, Y2
+	VSUBPS       Y6, Y5, Y3
+	VMOVUPS      64(R10), Y5
+	VADDPS       Y1, Y5, Y6
+	VMOVUPS      32(R10), Y8
+	VADDPS       Y0, Y8, Y9
+	VSUBPS       Y1, Y5, Y1
+	VSUBPS       Y0, Y8, Y0
+	VADDPS       Y6, Y4, Y5
+	VADDPS       Y9, Y7, Y8
+	VUNPCKLPS    Y8, Y5, Y10
+	VUNPCKHPS    Y8, Y5, Y5
+	MOVQ         64(DI), CX
+	VMOVUPS      Y10, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VSUBPS       Y6, Y4, Y4
+	VSUBPS       Y9, Y7, Y5
+	VUNPCKLPS    Y5, Y4, Y6
+	VUNPCKHPS    Y5, Y4, Y4
+	PREFETCHT1   255(R13)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination1
+	MOVQ         24(R11), R13
+	ADDQ         144(AX), R13
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $63 // PREFETCHW 63(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $127 // PREFETCHW 127(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $191 // PREFETCHW 191(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $255 // PREFETCHW 255(R13)
+
+no_destination1:
+	MOVQ      16(DI), CX
+	VMOVUPS   Y6, (SI)(CX*1)
+	VMOVUPS   Y4, 32(SI)(CX*1)
+	VADDPS    Y0, Y2, Y4
+	VSUBPS    Y1, Y3, Y5
+	VUNPCKLPS Y5, Y4, Y6
+	VUNPCKHPS Y5, Y4, Y4
+	MOVQ      40(DI), CX
+	VMOVUPS   Y6, (SI)(CX*1)
+	VMOVUPS   Y4, 32(SI)(CX*1)
+	VSUBPS    Y0, Y2, Y0
+	VADDPS    Y1, Y3, Y1
+	VUNPCKLPS Y1, Y0, Y2
+	VUNPCKHPS Y1, Y0, Y0
+	MOVQ      88(DI), CX
+	VMOVUPS   Y2, (SI)(CX*1)
+	VMOVUPS   Y0, 32(SI)(CX*1)
+	ADDQ      $0x00000020, R11
+	ADDQ      56(AX), DX
+	ADDQ      64(AX), SI
+	DECQ      R12
+	JNZ       runs_next
+	MOVQ      48(AX), R12
+	MOVQ      (AX), DX
+	MOVQ      8(AX), SI
+	ADDQ      $0x00000060, BX
+	ADDQ      $0x00000060, DI
+	ADDQ      $0x0000005c, R9
+
+runs_next:
+	DECQ R8
+	JNZ  runs_iteration
+	MOVQ R11, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 	MOVQ  48(AX), R11
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000018, 120(AX), R13
+	IMUL3Q  $0x00000018, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch0
@@ -8965,8 +12930,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -8977,26 +12942,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000018, 168(AX), R13
+	IMUL3Q  $0x00000018, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch1
@@ -9004,8 +12969,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -9342,26 +13307,26 @@ TEXT ·avx2f32Radix13(SB), $672-8
 	ANDQ $-32, R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000001a, 120(AX), R11
+	IMUL3Q  $0x0000001a, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -9369,8 +13334,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -9381,26 +13346,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000001a, 168(AX), R11
+	IMUL3Q  $0x0000001a, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -9408,8 +13373,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -9990,26 +13955,26 @@ TEXT ·avx2f32Twiddle13(SB), $672-8
 	ANDQ $-32, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000001a, 120(AX), R12
+	IMUL3Q  $0x0000001a, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -10017,8 +13982,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -10029,26 +13994,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000001a, 168(AX), R12
+	IMUL3Q  $0x0000001a, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -10056,8 +14021,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -10644,36 +14609,382 @@ fetched1:
 // func avx2f32Radix16(c *struct{})
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2f32Radix16(SB), $608-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  8(AX), SI
+	MOVQ  24(AX), DI
+	MOVQ  40(AX), R8
+	LEAQ  31(SP), R9
+	ANDQ  $-32, R9
+	MOVQ  88(AX), R10
+	TESTQ R10, R10
+	JZ    no_runs
 
+runs_iteration:
+	MOVQ        (BX), CX
+	VMOVUPS     (DX)(CX*1), Y0
+	VMOVUPS     32(DX)(CX*1), Y1
+	MOVQ        64(BX), CX
+	VMOVUPS     (DX)(CX*1), Y2
+	VMOVUPS     32(DX)(CX*1), Y3
+	VADDPS      Y2, Y0, Y4
+	VADDPS      Y3, Y1, Y5
+	VSUBPS      Y2, Y0, Y0
+	VSUBPS      Y3, Y1, Y1
+	MOVQ        32(BX), CX
+	VMOVUPS     (DX)(CX*1), Y2
+	VMOVUPS     32(DX)(CX*1), Y3
+	MOVQ        96(BX), CX
+	VMOVUPS     (DX)(CX*1), Y6
+	VMOVUPS     32(DX)(CX*1), Y7
+	VADDPS      Y6, Y2, Y8
+	MOVQ        (R10), R11
+	ADDQ        96(AX), R11
+	PREFETCHT1  63(R11)
+	VADDPS      Y7, Y3, Y9
+	VSUBPS      Y6, Y2, Y2
+	VSUBPS      Y7, Y3, Y3
+	VADDPS      Y8, Y4, Y6
+	VADDPS      Y9, Y5, Y7
+	VSUBPS      Y8, Y4, Y4
+	VSUBPS      Y9, Y5, Y5
+	VADDPS      Y3, Y0, Y8
+	VSUBPS      Y2, Y1, Y9
+	VSUBPS      Y3, Y0, Y0
+	VADDPS      Y2, Y1, Y1
+	MOVQ        8(BX), CX
+	VMOVUPS     (DX)(CX*1), Y2
+	VMOVUPS     32(DX)(CX*1), Y3
+	MOVQ        72(BX), CX
+	VMOVUPS     (DX)(CX*1), Y10
+	VMOVUPS     32(DX)(CX*1), Y11
+	VADDPS      Y10, Y2, Y12
+	VADDPS      Y11, Y3, Y13
+	VSUBPS      Y10, Y2, Y2
+	VSUBPS      Y11, Y3, Y3
+	MOVQ        40(BX), CX
+	VMOVUPS     (DX)(CX*1), Y10
+	VMOVUPS     32(DX)(CX*1), Y11
+	MOVQ        104(BX), CX
+	VMOVUPS     (DX)(CX*1), Y14
+	VMOVUPS     32(DX)(CX*1), Y15
+	VMOVUPS     Y1, (R9)
+	VADDPS      Y14, Y10, Y1
+	VMOVUPS     Y0, 32(R9)
+	VADDPS      Y15, Y11, Y0
+	VSUBPS      Y14, Y10, Y10
+	PREFETCHT1  127(R11)
+	VSUBPS      Y15, Y11, Y11
+	VADDPS      Y1, Y12, Y14
+	VADDPS      Y0, Y13, Y15
+	VSUBPS      Y1, Y12, Y1
+	VSUBPS      Y0, Y13, Y0
+	VADDPS      Y11, Y2, Y12
+	VSUBPS      Y10, Y3, Y13
+	VSUBPS      Y11, Y2, Y2
+	VADDPS      Y10, Y3, Y3
+	MOVQ        16(BX), CX
+	VMOVUPS     (DX)(CX*1), Y10
+	VMOVUPS     32(DX)(CX*1), Y11
+	VMOVUPS     Y2, 64(R9)
+	MOVQ        80(BX), CX
+	VMOVUPS     (DX)(CX*1), Y2
+	VMOVUPS     Y3, 96(R9)
+	VMOVUPS     32(DX)(CX*1), Y3
+	VMOVUPS     Y0, 128(R9)
+	VADDPS      Y2, Y10, Y0
+	VMOVUPS     Y1, 160(R9)
+	VADDPS      Y3, Y11, Y1
+	VSUBPS      Y2, Y10, Y2
+	VSUBPS      Y3, Y11, Y3
+	MOVQ        48(BX), CX
+	VMOVUPS     (DX)(CX*1), Y10
+	VMOVUPS     32(DX)(CX*1), Y11
+	VMOVUPS     Y5, 192(R9)
+	MOVQ        112(BX), CX
+	VMOVUPS     (DX)(CX*1), Y5
+	VMOVUPS     Y4, 224(R9)
+	VMOVUPS     32(DX)(CX*1), Y4
+	VMOVUPS     Y12, 256(R9)
+	VADDPS      Y5, Y10, Y12
+	VMOVUPS     Y13, 288(R9)
+	VADDPS      Y4, Y11, Y13
+	VSUBPS      Y5, Y10, Y5
+	VSUBPS      Y4, Y11, Y4
+	VADDPS      Y12, Y0, Y10
+	PREFETCHT1  191(R11)
+	VADDPS      Y13, Y1, Y11
+	VSUBPS      Y12, Y0, Y0
+	VSUBPS      Y13, Y1, Y1
+	VADDPS      Y4, Y2, Y12
+	VSUBPS      Y5, Y3, Y13
+	VSUBPS      Y4, Y2, Y2
+	VADDPS      Y5, Y3, Y3
+	MOVQ        24(BX), CX
+	VMOVUPS     (DX)(CX*1), Y4
+	VMOVUPS     32(DX)(CX*1), Y5
+	VMOVUPS     Y2, 320(R9)
+	MOVQ        88(BX), CX
+	VMOVUPS     (DX)(CX*1), Y2
+	VMOVUPS     Y3, 352(R9)
+	VMOVUPS     32(DX)(CX*1), Y3
+	VMOVUPS     Y0, 384(R9)
+	VADDPS      Y2, Y4, Y0
+	VMOVUPS     Y1, 416(R9)
+	VADDPS      Y3, Y5, Y1
+	VSUBPS      Y2, Y4, Y2
+	VSUBPS      Y3, Y5, Y3
+	MOVQ        56(BX), CX
+	VMOVUPS     (DX)(CX*1), Y4
+	VMOVUPS     32(DX)(CX*1), Y5
+	VMOVUPS     Y9, 448(R9)
+	MOVQ        120(BX), CX
+	VMOVUPS     (DX)(CX*1), Y9
+	VMOVUPS     Y8, 480(R9)
+	VMOVUPS     32(DX)(CX*1), Y8
+	VMOVUPS     Y12, 512(R9)
+	VADDPS      Y9, Y4, Y12
+	VMOVUPS     Y13, 544(R9)
+	VADDPS      Y8, Y5, Y13
+	VSUBPS      Y9, Y4, Y4
+	VSUBPS      Y8, Y5, Y5
+	VADDPS      Y12, Y0, Y8
+	VADDPS      Y13, Y1, Y9
+	VSUBPS      Y12, Y0, Y0
+	PREFETCHT1  255(R11)
+	CMPQ        144(AX), $0x00
+	JEQ         no_destination0
+	MOVQ        8(R10), R11
+	ADDQ        144(AX), R11
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $63 // PREFETCHW 63(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $127 // PREFETCHW 127(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $191 // PREFETCHW 191(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $255 // PREFETCHW 255(R11)
+
+no_destination0:
+	VSUBPS       Y13, Y1, Y1
+	VADDPS       Y5, Y2, Y12
+	VSUBPS       Y4, Y3, Y13
+	VSUBPS       Y5, Y2, Y2
+	VADDPS       Y4, Y3, Y3
+	VADDPS       Y10, Y6, Y4
+	VADDPS       Y11, Y7, Y5
+	VSUBPS       Y10, Y6, Y6
+	VSUBPS       Y11, Y7, Y7
+	VADDPS       Y8, Y14, Y10
+	VADDPS       Y9, Y15, Y11
+	VSUBPS       Y8, Y14, Y8
+	VSUBPS       Y9, Y15, Y9
+	VADDPS       Y10, Y4, Y14
+	VADDPS       Y11, Y5, Y15
+	MOVQ         (DI), CX
+	VMOVUPS      Y14, (SI)(CX*1)
+	VMOVUPS      Y15, 32(SI)(CX*1)
+	VSUBPS       Y10, Y4, Y4
+	VSUBPS       Y11, Y5, Y5
+	MOVQ         64(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VADDPS       Y9, Y6, Y4
+	VSUBPS       Y8, Y7, Y5
+	MOVQ         32(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VSUBPS       Y9, Y6, Y4
+	MOVQ         16(R10), R11
+	ADDQ         96(AX), R11
+	PREFETCHT1   63(R11)
+	VADDPS       Y8, Y7, Y5
+	MOVQ         96(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VMOVUPS      512(R9), Y4
+	VMOVUPS      544(R9), Y5
+	VADDPS       Y5, Y4, Y6
+	VSUBPS       Y4, Y5, Y4
+	VBROADCASTSS k3f3504f3<>+0(SB), Y5
+	VMOVUPS      480(R9), Y7
+	VMOVAPS      Y7, Y8
+	VFMADD231PS  Y5, Y6, Y8
+	VMOVUPS      448(R9), Y9
+	VMOVAPS      Y9, Y10
+	VFMADD231PS  Y5, Y4, Y10
+	VFNMADD231PS Y5, Y6, Y7
+	VFNMADD231PS Y5, Y4, Y9
+	VMOVUPS      288(R9), Y4
+	VBROADCASTSS k3ed413cd<>+0(SB), Y6
+	VMOVUPS      256(R9), Y11
+	VMOVAPS      Y11, Y14
+	VFMADD231PS  Y6, Y4, Y14
+	VFNMADD231PS Y6, Y11, Y4
+	VMOVAPS      Y13, Y11
+	VFMADD231PS  Y6, Y12, Y11
+	VFMSUB231PS  Y6, Y13, Y12
+	VADDPS       Y11, Y14, Y13
+	VADDPS       Y12, Y4, Y15
+	VSUBPS       Y11, Y14, Y11
+	VSUBPS       Y12, Y4, Y4
+	VBROADCASTSS k3f6c835e<>+0(SB), Y12
+	VMOVAPS      Y8, Y14
+	VFMADD231PS  Y12, Y13, Y14
+	VMOVAPS      Y10, Y6
+	VFMADD231PS  Y12, Y15, Y6
+	MOVQ         8(DI), CX
+	VMOVUPS      Y14, (SI)(CX*1)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VFNMADD231PS Y12, Y13, Y8
+	VFNMADD231PS Y12, Y15, Y10
+	MOVQ         72(DI), CX
+	VMOVUPS      Y8, (SI)(CX*1)
+	VMOVUPS      Y10, 32(SI)(CX*1)
+	VMOVAPS      Y7, Y6
+	VFMADD231PS  Y12, Y4, Y6
+	PREFETCHT1   127(R11)
+	VMOVAPS      Y9, Y8
+	VFNMADD231PS Y12, Y11, Y8
+	MOVQ         40(DI), CX
+	VMOVUPS      Y6, (SI)(CX*1)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	VFNMADD231PS Y12, Y4, Y7
+	VFMADD231PS  Y12, Y11, Y9
+	MOVQ         104(DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VMOVUPS      224(R9), Y4
+	VMOVUPS      416(R9), Y6
+	VADDPS       Y6, Y4, Y7
+	VMOVUPS      192(R9), Y8
+	VMOVUPS      384(R9), Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       Y9, Y8, Y6
+	VMOVUPS      160(R9), Y8
+	VMOVUPS      128(R9), Y9
+	VADDPS       Y9, Y8, Y11
+	VSUBPS       Y8, Y9, Y8
+	VSUBPS       Y0, Y1, Y9
+	VADDPS       Y0, Y1, Y0
+	VADDPS       Y9, Y11, Y1
+	VSUBPS       Y0, Y8, Y13
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y0, Y8, Y0
+	VMOVAPS      Y7, Y8
+	VFMADD231PS  Y5, Y1, Y8
+	VMOVAPS      Y10, Y11
+	VFMADD231PS  Y5, Y13, Y11
+	MOVQ         16(DI), CX
+	VMOVUPS      Y8, (SI)(CX*1)
+	VMOVUPS      Y11, 32(SI)(CX*1)
+	VFNMADD231PS Y5, Y1, Y7
+	VFNMADD231PS Y5, Y13, Y10
+	MOVQ         80(DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	PREFETCHT1   191(R11)
+	VMOVUPS      Y10, 32(SI)(CX*1)
+	VMOVAPS      Y4, Y1
+	VFMADD231PS  Y5, Y0, Y1
+	VMOVAPS      Y6, Y7
+	VFNMADD231PS Y5, Y9, Y7
+	MOVQ         48(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y7, 32(SI)(CX*1)
+	VFNMADD231PS Y5, Y0, Y4
+	VFMADD231PS  Y5, Y9, Y6
+	MOVQ         112(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VMOVUPS      352(R9), Y0
+	VMOVUPS      320(R9), Y1
+	VSUBPS       Y1, Y0, Y4
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      32(R9), Y1
+	VMOVAPS      Y1, Y6
+	VFMADD231PS  Y5, Y4, Y6
+	VMOVUPS      (R9), Y7
+	VMOVAPS      Y7, Y8
+	VFNMADD231PS Y5, Y0, Y8
+	VFNMADD231PS Y5, Y4, Y1
+	VFMADD231PS  Y5, Y0, Y7
+	VMOVUPS      64(R9), Y0
+	VBROADCASTSS k3ed413cd<>+0(SB), Y4
+	VMOVUPS      96(R9), Y5
+	VMOVAPS      Y5, Y9
+	VFMADD231PS  Y4, Y0, Y9
+	VFMSUB231PS  Y4, Y5, Y0
+	VMOVAPS      Y2, Y5
+	VFNMSUB231PS Y4, Y3, Y5
+	VFMSUB231PS  Y4, Y2, Y3
+	VADDPS       Y5, Y9, Y2
+	VADDPS       Y3, Y0, Y4
+	VSUBPS       Y5, Y9, Y5
+	VSUBPS       Y3, Y0, Y0
+	VMOVAPS      Y6, Y3
+	VFMADD231PS  Y12, Y2, Y3
+	VMOVAPS      Y8, Y9
+	VFMADD231PS  Y12, Y4, Y9
+	MOVQ         24(DI), CX
+	VMOVUPS      Y3, (SI)(CX*1)
+	PREFETCHT1   255(R11)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination1
+	MOVQ         24(R10), R11
+	ADDQ         144(AX), R11
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $63 // PREFETCHW 63(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $127 // PREFETCHW 127(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $191 // PREFETCHW 191(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $255 // PREFETCHW 255(R11)
+
+no_destination1:
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VFNMADD231PS Y12, Y2, Y6
+	VFNMADD231PS Y12, Y4, Y8
+	MOVQ         88(DI), CX
+	VMOVUPS      Y6, (SI)(CX*1)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	VMOVAPS      Y1, Y2
+	VFMADD231PS  Y12, Y0, Y2
+	VMOVAPS      Y7, Y3
+	VFNMADD231PS Y12, Y5, Y3
+	MOVQ         56(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	VFNMADD231PS Y12, Y0, Y1
+	VFMADD231PS  Y12, Y5, Y7
+	MOVQ         120(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y7, 32(SI)(CX*1)
+	ADDQ         $0x00000020, R10
+	ADDQ         $0x00000080, BX
+	ADDQ         $0x00000080, DI
+	DECQ         R8
+	JNZ          runs_iteration
+	MOVQ         R10, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R11
+	IMUL3Q  $0x00000020, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -10681,8 +14992,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -10693,26 +15004,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R11
+	IMUL3Q  $0x00000020, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -10720,8 +15031,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -11056,30 +15367,420 @@ TEXT ·avx2f32Radix16Load(SB), $608-8
 	MOVQ  40(AX), R8
 	LEAQ  31(SP), R9
 	ANDQ  $-32, R9
+	MOVQ  88(AX), R10
+	TESTQ R10, R10
+	JZ    no_runs
+	MOVQ  48(AX), R11
+	IMULQ R11, R8
+
+runs_iteration:
+	MOVQ        (BX), CX
+	VMOVUPS     (DX)(CX*1), Y0
+	VMOVUPS     32(DX)(CX*1), Y1
+	VSHUFPS     $0x88, Y1, Y0, Y2
+	VSHUFPS     $0xdd, Y1, Y0, Y0
+	MOVQ        64(BX), CX
+	VMOVUPS     (DX)(CX*1), Y1
+	VMOVUPS     32(DX)(CX*1), Y3
+	VSHUFPS     $0x88, Y3, Y1, Y4
+	VSHUFPS     $0xdd, Y3, Y1, Y1
+	VADDPS      Y4, Y2, Y3
+	VADDPS      Y1, Y0, Y5
+	VSUBPS      Y4, Y2, Y2
+	VSUBPS      Y1, Y0, Y0
+	MOVQ        32(BX), CX
+	VMOVUPS     (DX)(CX*1), Y1
+	VMOVUPS     32(DX)(CX*1), Y4
+	VSHUFPS     $0x88, Y4, Y1, Y6
+	MOVQ        (R10), R12
+	ADDQ        96(AX), R12
+	PREFETCHT1  63(R12)
+	VSHUFPS     $0xdd, Y4, Y1, Y1
+	MOVQ        96(BX), CX
+	VMOVUPS     (DX)(CX*1), Y4
+	VMOVUPS     32(DX)(CX*1), Y7
+	VSHUFPS     $0x88, Y7, Y4, Y8
+	VSHUFPS     $0xdd, Y7, Y4, Y4
+	VADDPS      Y8, Y6, Y7
+	VADDPS      Y4, Y1, Y9
+	VSUBPS      Y8, Y6, Y6
+	VSUBPS      Y4, Y1, Y1
+	VADDPS      Y7, Y3, Y4
+	VADDPS      Y9, Y5, Y8
+	VSUBPS      Y7, Y3, Y3
+	VSUBPS      Y9, Y5, Y5
+	VADDPS      Y1, Y2, Y7
+	VSUBPS      Y6, Y0, Y9
+	VSUBPS      Y1, Y2, Y1
+	VADDPS      Y6, Y0, Y0
+	MOVQ        8(BX), CX
+	VMOVUPS     (DX)(CX*1), Y2
+	VMOVUPS     32(DX)(CX*1), Y6
+	VSHUFPS     $0x88, Y6, Y2, Y10
+	VSHUFPS     $0xdd, Y6, Y2, Y2
+	MOVQ        72(BX), CX
+	VMOVUPS     (DX)(CX*1), Y6
+	VMOVUPS     32(DX)(CX*1), Y11
+	VSHUFPS     $0x88, Y11, Y6, Y12
+	VSHUFPS     $0xdd, Y11, Y6, Y6
+	VADDPS      Y12, Y10, Y11
+	VADDPS      Y6, Y2, Y13
+	VSUBPS      Y12, Y10, Y10
+	VSUBPS      Y6, Y2, Y2
+	MOVQ        40(BX), CX
+	VMOVUPS     (DX)(CX*1), Y6
+	PREFETCHT1  127(R12)
+	VMOVUPS     32(DX)(CX*1), Y12
+	VSHUFPS     $0x88, Y12, Y6, Y14
+	VSHUFPS     $0xdd, Y12, Y6, Y6
+	MOVQ        104(BX), CX
+	VMOVUPS     (DX)(CX*1), Y12
+	VMOVUPS     32(DX)(CX*1), Y15
+	VMOVUPS     Y0, (R9)
+	VSHUFPS     $0x88, Y15, Y12, Y0
+	VSHUFPS     $0xdd, Y15, Y12, Y12
+	VADDPS      Y0, Y14, Y15
+	VMOVUPS     Y1, 32(R9)
+	VADDPS      Y12, Y6, Y1
+	VSUBPS      Y0, Y14, Y0
+	VSUBPS      Y12, Y6, Y6
+	VADDPS      Y15, Y11, Y12
+	VADDPS      Y1, Y13, Y14
+	VSUBPS      Y15, Y11, Y11
+	VSUBPS      Y1, Y13, Y1
+	VADDPS      Y6, Y10, Y13
+	VSUBPS      Y0, Y2, Y15
+	VSUBPS      Y6, Y10, Y6
+	VADDPS      Y0, Y2, Y0
+	MOVQ        16(BX), CX
+	VMOVUPS     (DX)(CX*1), Y2
+	VMOVUPS     32(DX)(CX*1), Y10
+	VMOVUPS     Y0, 64(R9)
+	VSHUFPS     $0x88, Y10, Y2, Y0
+	VSHUFPS     $0xdd, Y10, Y2, Y2
+	MOVQ        80(BX), CX
+	VMOVUPS     (DX)(CX*1), Y10
+	VMOVUPS     Y6, 96(R9)
+	VMOVUPS     32(DX)(CX*1), Y6
+	VMOVUPS     Y1, 128(R9)
+	VSHUFPS     $0x88, Y6, Y10, Y1
+	VSHUFPS     $0xdd, Y6, Y10, Y6
+	VADDPS      Y1, Y0, Y10
+	VMOVUPS     Y11, 160(R9)
+	VADDPS      Y6, Y2, Y11
+	VSUBPS      Y1, Y0, Y0
+	PREFETCHT1  191(R12)
+	VSUBPS      Y6, Y2, Y1
+	MOVQ        48(BX), CX
+	VMOVUPS     (DX)(CX*1), Y2
+	VMOVUPS     32(DX)(CX*1), Y6
+	VMOVUPS     Y5, 192(R9)
+	VSHUFPS     $0x88, Y6, Y2, Y5
+	VSHUFPS     $0xdd, Y6, Y2, Y2
+	MOVQ        112(BX), CX
+	VMOVUPS     (DX)(CX*1), Y6
+	VMOVUPS     Y3, 224(R9)
+	VMOVUPS     32(DX)(CX*1), Y3
+	VMOVUPS     Y13, 256(R9)
+	VSHUFPS     $0x88, Y3, Y6, Y13
+	VSHUFPS     $0xdd, Y3, Y6, Y3
+	VADDPS      Y13, Y5, Y6
+	VMOVUPS     Y15, 288(R9)
+	VADDPS      Y3, Y2, Y15
+	VSUBPS      Y13, Y5, Y5
+	VSUBPS      Y3, Y2, Y2
+	VADDPS      Y6, Y10, Y3
+	VADDPS      Y15, Y11, Y13
+	VSUBPS      Y6, Y10, Y6
+	VSUBPS      Y15, Y11, Y10
+	VADDPS      Y2, Y0, Y11
+	VSUBPS      Y5, Y1, Y15
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y5, Y1, Y1
+	MOVQ        24(BX), CX
+	VMOVUPS     (DX)(CX*1), Y2
+	VMOVUPS     32(DX)(CX*1), Y5
+	VMOVUPS     Y0, 320(R9)
+	VSHUFPS     $0x88, Y5, Y2, Y0
+	VSHUFPS     $0xdd, Y5, Y2, Y2
+	MOVQ        88(BX), CX
+	VMOVUPS     (DX)(CX*1), Y5
+	VMOVUPS     Y1, 352(R9)
+	VMOVUPS     32(DX)(CX*1), Y1
+	VMOVUPS     Y6, 384(R9)
+	VSHUFPS     $0x88, Y1, Y5, Y6
+	VSHUFPS     $0xdd, Y1, Y5, Y1
+	VADDPS      Y6, Y0, Y5
+	PREFETCHT1  255(R12)
+	CMPQ        144(AX), $0x00
+	JEQ         no_destination0
+	MOVQ        8(R10), R12
+	ADDQ        144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination0:
+	VMOVUPS      Y10, 416(R9)
+	VADDPS       Y1, Y2, Y10
+	VSUBPS       Y6, Y0, Y0
+	VSUBPS       Y1, Y2, Y1
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y6
+	VMOVUPS      Y9, 448(R9)
+	VSHUFPS      $0x88, Y6, Y2, Y9
+	VSHUFPS      $0xdd, Y6, Y2, Y2
+	MOVQ         120(BX), CX
+	VMOVUPS      (DX)(CX*1), Y6
+	VMOVUPS      Y7, 480(R9)
+	VMOVUPS      32(DX)(CX*1), Y7
+	VMOVUPS      Y11, 512(R9)
+	VSHUFPS      $0x88, Y7, Y6, Y11
+	VSHUFPS      $0xdd, Y7, Y6, Y6
+	VADDPS       Y11, Y9, Y7
+	VMOVUPS      Y15, 544(R9)
+	VADDPS       Y6, Y2, Y15
+	VSUBPS       Y11, Y9, Y9
+	VSUBPS       Y6, Y2, Y2
+	VADDPS       Y7, Y5, Y6
+	VADDPS       Y15, Y10, Y11
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y15, Y10, Y7
+	VADDPS       Y2, Y0, Y10
+	VSUBPS       Y9, Y1, Y15
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y9, Y1, Y1
+	VADDPS       Y3, Y4, Y2
+	VADDPS       Y13, Y8, Y9
+	VSUBPS       Y3, Y4, Y3
+	VSUBPS       Y13, Y8, Y4
+	VADDPS       Y6, Y12, Y8
+	VADDPS       Y11, Y14, Y13
+	VSUBPS       Y6, Y12, Y6
+	MOVQ         16(R10), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VSUBPS       Y11, Y14, Y11
+	VADDPS       Y8, Y2, Y12
+	VADDPS       Y13, Y9, Y14
+	MOVQ         (DI), CX
+	VMOVUPS      Y12, (SI)(CX*1)
+	VMOVUPS      Y14, 32(SI)(CX*1)
+	VSUBPS       Y8, Y2, Y2
+	VSUBPS       Y13, Y9, Y8
+	MOVQ         64(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	VADDPS       Y11, Y3, Y2
+	VSUBPS       Y6, Y4, Y8
+	MOVQ         32(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	VSUBPS       Y11, Y3, Y2
+	VADDPS       Y6, Y4, Y3
+	MOVQ         96(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	VMOVUPS      512(R9), Y2
+	VMOVUPS      544(R9), Y3
+	VADDPS       Y3, Y2, Y4
+	VSUBPS       Y2, Y3, Y2
+	VBROADCASTSS k3f3504f3<>+0(SB), Y3
+	VMOVUPS      480(R9), Y6
+	VMOVAPS      Y6, Y8
+	VFMADD231PS  Y3, Y4, Y8
+	VMOVUPS      448(R9), Y9
+	VMOVAPS      Y9, Y11
+	VFMADD231PS  Y3, Y2, Y11
+	VFNMADD231PS Y3, Y4, Y6
+	VFNMADD231PS Y3, Y2, Y9
+	VMOVUPS      288(R9), Y2
+	VBROADCASTSS k3ed413cd<>+0(SB), Y4
+	VMOVUPS      256(R9), Y12
+	VMOVAPS      Y12, Y13
+	VFMADD231PS  Y4, Y2, Y13
+	VFNMADD231PS Y4, Y12, Y2
+	VMOVAPS      Y15, Y12
+	VFMADD231PS  Y4, Y10, Y12
+	VFMSUB231PS  Y4, Y15, Y10
+	VADDPS       Y12, Y13, Y14
+	VADDPS       Y10, Y2, Y15
+	VSUBPS       Y12, Y13, Y12
+	PREFETCHT1   127(R12)
+	VSUBPS       Y10, Y2, Y2
+	VBROADCASTSS k3f6c835e<>+0(SB), Y10
+	VMOVAPS      Y8, Y13
+	VFMADD231PS  Y10, Y14, Y13
+	VMOVAPS      Y11, Y4
+	VFMADD231PS  Y10, Y15, Y4
+	MOVQ         8(DI), CX
+	VMOVUPS      Y13, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	VFNMADD231PS Y10, Y14, Y8
+	VFNMADD231PS Y10, Y15, Y11
+	MOVQ         72(DI), CX
+	VMOVUPS      Y8, (SI)(CX*1)
+	VMOVUPS      Y11, 32(SI)(CX*1)
+	VMOVAPS      Y6, Y4
+	VFMADD231PS  Y10, Y2, Y4
+	VMOVAPS      Y9, Y8
+	VFNMADD231PS Y10, Y12, Y8
+	MOVQ         40(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	VFNMADD231PS Y10, Y2, Y6
+	VFMADD231PS  Y10, Y12, Y9
+	MOVQ         104(DI), CX
+	VMOVUPS      Y6, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VMOVUPS      224(R9), Y2
+	VMOVUPS      416(R9), Y4
+	VADDPS       Y4, Y2, Y6
+	VMOVUPS      192(R9), Y8
+	VMOVUPS      384(R9), Y9
+	VSUBPS       Y9, Y8, Y11
+	VSUBPS       Y4, Y2, Y2
+	VADDPS       Y9, Y8, Y4
+	VMOVUPS      160(R9), Y8
+	VMOVUPS      128(R9), Y9
+	VADDPS       Y9, Y8, Y12
+	VSUBPS       Y8, Y9, Y8
+	VSUBPS       Y5, Y7, Y9
+	VADDPS       Y5, Y7, Y5
+	VADDPS       Y9, Y12, Y7
+	VSUBPS       Y5, Y8, Y13
+	VSUBPS       Y9, Y12, Y9
+	VADDPS       Y5, Y8, Y5
+	VMOVAPS      Y6, Y8
+	VFMADD231PS  Y3, Y7, Y8
+	PREFETCHT1   191(R12)
+	VMOVAPS      Y11, Y12
+	VFMADD231PS  Y3, Y13, Y12
+	MOVQ         16(DI), CX
+	VMOVUPS      Y8, (SI)(CX*1)
+	VMOVUPS      Y12, 32(SI)(CX*1)
+	VFNMADD231PS Y3, Y7, Y6
+	VFNMADD231PS Y3, Y13, Y11
+	MOVQ         80(DI), CX
+	VMOVUPS      Y6, (SI)(CX*1)
+	VMOVUPS      Y11, 32(SI)(CX*1)
+	VMOVAPS      Y2, Y6
+	VFMADD231PS  Y3, Y5, Y6
+	VMOVAPS      Y4, Y7
+	VFNMADD231PS Y3, Y9, Y7
+	MOVQ         48(DI), CX
+	VMOVUPS      Y6, (SI)(CX*1)
+	VMOVUPS      Y7, 32(SI)(CX*1)
+	VFNMADD231PS Y3, Y5, Y2
+	VFMADD231PS  Y3, Y9, Y4
+	MOVQ         112(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	VMOVUPS      352(R9), Y2
+	VMOVUPS      320(R9), Y4
+	VSUBPS       Y4, Y2, Y5
+	VADDPS       Y4, Y2, Y2
+	VMOVUPS      32(R9), Y4
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y3, Y5, Y6
+	VMOVUPS      (R9), Y7
+	VMOVAPS      Y7, Y8
+	VFNMADD231PS Y3, Y2, Y8
+	VFNMADD231PS Y3, Y5, Y4
+	VFMADD231PS  Y3, Y2, Y7
+	VMOVUPS      96(R9), Y2
+	VBROADCASTSS k3ed413cd<>+0(SB), Y3
+	VMOVUPS      64(R9), Y5
+	VMOVAPS      Y5, Y9
+	VFMADD231PS  Y3, Y2, Y9
+	VFMSUB231PS  Y3, Y5, Y2
+	VMOVAPS      Y0, Y5
+	VFNMSUB231PS Y3, Y1, Y5
+	VFMSUB231PS  Y3, Y0, Y1
+	VADDPS       Y5, Y9, Y0
+	VADDPS       Y1, Y2, Y3
+	VSUBPS       Y5, Y9, Y5
+	VSUBPS       Y1, Y2, Y1
+	VMOVAPS      Y6, Y2
+	VFMADD231PS  Y10, Y0, Y2
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination1
+	MOVQ         24(R10), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination1:
+	VMOVAPS      Y8, Y9
+	VFMADD231PS  Y10, Y3, Y9
+	MOVQ         24(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VFNMADD231PS Y10, Y0, Y6
+	VFNMADD231PS Y10, Y3, Y8
+	MOVQ         88(DI), CX
+	VMOVUPS      Y6, (SI)(CX*1)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	VMOVAPS      Y4, Y0
+	VFMADD231PS  Y10, Y1, Y0
+	VMOVAPS      Y7, Y2
+	VFNMADD231PS Y10, Y5, Y2
+	MOVQ         56(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VFNMADD231PS Y10, Y1, Y4
+	VFMADD231PS  Y10, Y5, Y7
+	MOVQ         120(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y7, 32(SI)(CX*1)
+	ADDQ         $0x00000020, R10
+	ADDQ         56(AX), DX
+	ADDQ         64(AX), SI
+	DECQ         R11
+	JNZ          runs_next
+	MOVQ         48(AX), R11
+	MOVQ         (AX), DX
+	MOVQ         8(AX), SI
+	ADDQ         $0x00000080, BX
+	ADDQ         $0x00000080, DI
+
+runs_next:
+	DECQ R8
+	JNZ  runs_iteration
+	MOVQ R10, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 	MOVQ  48(AX), R10
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R12
+	IMUL3Q  $0x00000020, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -11087,8 +15788,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -11099,26 +15800,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R12
+	IMUL3Q  $0x00000020, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -11126,8 +15827,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -11489,37 +16190,479 @@ next:
 // func avx2f32Twiddle16(c *struct{})
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2f32Twiddle16(SB), $640-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
-	LEAQ 31(SP), R10
-	ANDQ $-32, R10
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  8(AX), SI
+	MOVQ  24(AX), DI
+	MOVQ  40(AX), R8
+	MOVQ  32(AX), R9
+	LEAQ  31(SP), R10
+	ANDQ  $-32, R10
+	MOVQ  88(AX), R11
+	TESTQ R11, R11
+	JZ    no_runs
 
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 120(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         64(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 56(R9), Y4
+	VMULPS       Y4, Y2, Y5
+	VBROADCASTSS 60(R9), Y6
+	VFNMADD231PS Y6, Y3, Y5
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y4, Y3, Y2
+	VADDPS       Y5, Y0, Y3
+	VADDPS       Y2, Y1, Y4
+	VSUBPS       Y5, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y5
+	MOVQ         (R11), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VBROADCASTSS 24(R9), Y6
+	VMULPS       Y6, Y2, Y7
+	VBROADCASTSS 28(R9), Y8
+	VFNMADD231PS Y8, Y5, Y7
+	VMULPS       Y8, Y2, Y2
+	VFMADD231PS  Y6, Y5, Y2
+	MOVQ         96(BX), CX
+	VMOVUPS      (DX)(CX*1), Y5
+	VMOVUPS      32(DX)(CX*1), Y6
+	VBROADCASTSS 88(R9), Y8
+	VMULPS       Y8, Y5, Y9
+	VBROADCASTSS 92(R9), Y10
+	VFNMADD231PS Y10, Y6, Y9
+	VMULPS       Y10, Y5, Y5
+	VFMADD231PS  Y8, Y6, Y5
+	VADDPS       Y9, Y7, Y6
+	VADDPS       Y5, Y2, Y8
+	VSUBPS       Y9, Y7, Y7
+	VSUBPS       Y5, Y2, Y2
+	VADDPS       Y6, Y3, Y5
+	VADDPS       Y8, Y4, Y9
+	VSUBPS       Y6, Y3, Y3
+	VSUBPS       Y8, Y4, Y4
+	VADDPS       Y2, Y0, Y6
+	VSUBPS       Y7, Y1, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y7, Y1, Y1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y7
+	VBROADCASTSS (R9), Y10
+	VMULPS       Y10, Y2, Y11
+	VBROADCASTSS 4(R9), Y12
+	VFNMADD231PS Y12, Y7, Y11
+	VMULPS       Y12, Y2, Y2
+	VFMADD231PS  Y10, Y7, Y2
+	MOVQ         72(BX), CX
+	VMOVUPS      (DX)(CX*1), Y7
+	VMOVUPS      32(DX)(CX*1), Y10
+	VBROADCASTSS 64(R9), Y12
+	VMULPS       Y12, Y7, Y13
+	VBROADCASTSS 68(R9), Y14
+	VFNMADD231PS Y14, Y10, Y13
+	VMULPS       Y14, Y7, Y7
+	VFMADD231PS  Y12, Y10, Y7
+	PREFETCHT1   127(R12)
+	VADDPS       Y13, Y11, Y10
+	VADDPS       Y7, Y2, Y12
+	VSUBPS       Y13, Y11, Y11
+	VSUBPS       Y7, Y2, Y2
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y7
+	VMOVUPS      32(DX)(CX*1), Y13
+	VBROADCASTSS 32(R9), Y14
+	VMULPS       Y14, Y7, Y15
+	VMOVUPS      Y1, (R10)
+	VBROADCASTSS 36(R9), Y1
+	VFNMADD231PS Y1, Y13, Y15
+	VMULPS       Y1, Y7, Y1
+	VFMADD231PS  Y14, Y13, Y1
+	MOVQ         104(BX), CX
+	VMOVUPS      (DX)(CX*1), Y7
+	VMOVUPS      32(DX)(CX*1), Y13
+	VBROADCASTSS 96(R9), Y14
+	VMOVUPS      Y0, 32(R10)
+	VMULPS       Y14, Y7, Y0
+	VMOVUPS      Y4, 64(R10)
+	VBROADCASTSS 100(R9), Y4
+	VFNMADD231PS Y4, Y13, Y0
+	VMULPS       Y4, Y7, Y4
+	VFMADD231PS  Y14, Y13, Y4
+	VADDPS       Y0, Y15, Y7
+	VADDPS       Y4, Y1, Y13
+	VSUBPS       Y0, Y15, Y0
+	VSUBPS       Y4, Y1, Y1
+	VADDPS       Y7, Y10, Y4
+	VADDPS       Y13, Y12, Y14
+	VSUBPS       Y7, Y10, Y7
+	VSUBPS       Y13, Y12, Y10
+	VADDPS       Y1, Y11, Y12
+	VSUBPS       Y0, Y2, Y13
+	VSUBPS       Y1, Y11, Y1
+	VADDPS       Y0, Y2, Y0
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y11
+	VBROADCASTSS 8(R9), Y15
+	VMOVUPS      Y0, 96(R10)
+	VMULPS       Y15, Y2, Y0
+	VMOVUPS      Y1, 128(R10)
+	VBROADCASTSS 12(R9), Y1
+	VFNMADD231PS Y1, Y11, Y0
+	VMULPS       Y1, Y2, Y1
+	VFMADD231PS  Y15, Y11, Y1
+	PREFETCHT1   191(R12)
+	MOVQ         80(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y11
+	VBROADCASTSS 72(R9), Y15
+	VMOVUPS      Y7, 160(R10)
+	VMULPS       Y15, Y2, Y7
+	VMOVUPS      Y10, 192(R10)
+	VBROADCASTSS 76(R9), Y10
+	VFNMADD231PS Y10, Y11, Y7
+	VMULPS       Y10, Y2, Y2
+	VFMADD231PS  Y15, Y11, Y2
+	VADDPS       Y7, Y0, Y10
+	VADDPS       Y2, Y1, Y11
+	VSUBPS       Y7, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y7
+	VBROADCASTSS 40(R9), Y15
+	VMOVUPS      Y3, 224(R10)
+	VMULPS       Y15, Y2, Y3
+	VMOVUPS      Y12, 256(R10)
+	VBROADCASTSS 44(R9), Y12
+	VFNMADD231PS Y12, Y7, Y3
+	VMULPS       Y12, Y2, Y2
+	VFMADD231PS  Y15, Y7, Y2
+	MOVQ         112(BX), CX
+	VMOVUPS      (DX)(CX*1), Y7
+	VMOVUPS      32(DX)(CX*1), Y12
+	VBROADCASTSS 104(R9), Y15
+	VMOVUPS      Y13, 288(R10)
+	VMULPS       Y15, Y7, Y13
+	VMOVUPS      Y8, 320(R10)
+	VBROADCASTSS 108(R9), Y8
+	VFNMADD231PS Y8, Y12, Y13
+	VMULPS       Y8, Y7, Y7
+	VFMADD231PS  Y15, Y12, Y7
+	VADDPS       Y13, Y3, Y8
+	VADDPS       Y7, Y2, Y12
+	VSUBPS       Y13, Y3, Y3
+	VSUBPS       Y7, Y2, Y2
+	VADDPS       Y8, Y10, Y7
+	VADDPS       Y12, Y11, Y13
+	VSUBPS       Y8, Y10, Y8
+	VSUBPS       Y12, Y11, Y10
+	VADDPS       Y2, Y0, Y11
+	VSUBPS       Y3, Y1, Y12
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R11), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination0:
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 16(R9), Y15
+	VMOVUPS      Y0, 352(R10)
+	VMULPS       Y15, Y2, Y0
+	VMOVUPS      Y1, 384(R10)
+	VBROADCASTSS 20(R9), Y1
+	VFNMADD231PS Y1, Y3, Y0
+	VMULPS       Y1, Y2, Y1
+	VFMADD231PS  Y15, Y3, Y1
+	MOVQ         88(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 80(R9), Y15
+	VMOVUPS      Y8, 416(R10)
+	VMULPS       Y15, Y2, Y8
+	VMOVUPS      Y10, 448(R10)
+	VBROADCASTSS 84(R9), Y10
+	VFNMADD231PS Y10, Y3, Y8
+	VMULPS       Y10, Y2, Y2
+	VFMADD231PS  Y15, Y3, Y2
+	VADDPS       Y8, Y0, Y3
+	VADDPS       Y2, Y1, Y10
+	VSUBPS       Y8, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y8
+	VBROADCASTSS 48(R9), Y15
+	VMOVUPS      Y6, 480(R10)
+	VMULPS       Y15, Y2, Y6
+	VMOVUPS      Y11, 512(R10)
+	VBROADCASTSS 52(R9), Y11
+	VFNMADD231PS Y11, Y8, Y6
+	VMULPS       Y11, Y2, Y2
+	VFMADD231PS  Y15, Y8, Y2
+	MOVQ         120(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y11
+	VBROADCASTSS 112(R9), Y15
+	VMOVUPS      Y12, 544(R10)
+	VMULPS       Y15, Y8, Y12
+	VMOVUPS      Y14, 576(R10)
+	VBROADCASTSS 116(R9), Y14
+	VFNMADD231PS Y14, Y11, Y12
+	VMULPS       Y14, Y8, Y8
+	VFMADD231PS  Y15, Y11, Y8
+	VADDPS       Y12, Y6, Y11
+	VADDPS       Y8, Y2, Y14
+	VSUBPS       Y12, Y6, Y6
+	VSUBPS       Y8, Y2, Y2
+	VADDPS       Y11, Y3, Y8
+	MOVQ         16(R11), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VADDPS       Y14, Y10, Y12
+	VSUBPS       Y11, Y3, Y3
+	VSUBPS       Y14, Y10, Y10
+	VADDPS       Y2, Y0, Y11
+	VSUBPS       Y6, Y1, Y14
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y6, Y1, Y1
+	VADDPS       Y7, Y5, Y2
+	VADDPS       Y13, Y9, Y6
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y13, Y9, Y7
+	VADDPS       Y8, Y4, Y9
+	VMOVUPS      576(R10), Y13
+	VADDPS       Y12, Y13, Y15
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y12, Y13, Y8
+	VADDPS       Y9, Y2, Y12
+	VADDPS       Y15, Y6, Y13
+	MOVQ         (DI), CX
+	VMOVUPS      Y12, (SI)(CX*1)
+	VMOVUPS      Y13, 32(SI)(CX*1)
+	VSUBPS       Y9, Y2, Y2
+	VSUBPS       Y15, Y6, Y6
+	MOVQ         64(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VADDPS       Y8, Y5, Y2
+	VSUBPS       Y4, Y7, Y6
+	MOVQ         32(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VSUBPS       Y8, Y5, Y2
+	VADDPS       Y4, Y7, Y4
+	MOVQ         96(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	VMOVUPS      512(R10), Y2
+	VMOVUPS      544(R10), Y4
+	VADDPS       Y4, Y2, Y5
+	VSUBPS       Y2, Y4, Y2
+	VBROADCASTSS k3f3504f3<>+0(SB), Y4
+	VMOVUPS      480(R10), Y6
+	VMOVAPS      Y6, Y7
+	VFMADD231PS  Y4, Y5, Y7
+	PREFETCHT1   127(R12)
+	VMOVUPS      320(R10), Y8
+	VMOVAPS      Y8, Y9
+	VFMADD231PS  Y4, Y2, Y9
+	VFNMADD231PS Y4, Y5, Y6
+	VFNMADD231PS Y4, Y2, Y8
+	VMOVUPS      288(R10), Y2
+	VBROADCASTSS k3ed413cd<>+0(SB), Y5
+	VMOVUPS      256(R10), Y12
+	VMOVAPS      Y12, Y13
+	VFMADD231PS  Y5, Y2, Y13
+	VFNMADD231PS Y5, Y12, Y2
+	VMOVAPS      Y14, Y12
+	VFMADD231PS  Y5, Y11, Y12
+	VFMSUB231PS  Y5, Y14, Y11
+	VADDPS       Y12, Y13, Y14
+	VADDPS       Y11, Y2, Y15
+	VSUBPS       Y12, Y13, Y12
+	VSUBPS       Y11, Y2, Y2
+	VBROADCASTSS k3f6c835e<>+0(SB), Y11
+	VMOVAPS      Y7, Y13
+	VFMADD231PS  Y11, Y14, Y13
+	VMOVAPS      Y9, Y5
+	VFMADD231PS  Y11, Y15, Y5
+	MOVQ         8(DI), CX
+	VMOVUPS      Y13, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VFNMADD231PS Y11, Y14, Y7
+	VFNMADD231PS Y11, Y15, Y9
+	MOVQ         72(DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VMOVAPS      Y6, Y5
+	VFMADD231PS  Y11, Y2, Y5
+	VMOVAPS      Y8, Y7
+	VFNMADD231PS Y11, Y12, Y7
+	MOVQ         40(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y7, 32(SI)(CX*1)
+	VFNMADD231PS Y11, Y2, Y6
+	VFMADD231PS  Y11, Y12, Y8
+	MOVQ         104(DI), CX
+	VMOVUPS      Y6, (SI)(CX*1)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	VMOVUPS      224(R10), Y2
+	VMOVUPS      448(R10), Y5
+	VADDPS       Y5, Y2, Y6
+	VMOVUPS      64(R10), Y7
+	VMOVUPS      416(R10), Y8
+	VSUBPS       Y8, Y7, Y9
+	VSUBPS       Y5, Y2, Y2
+	VADDPS       Y8, Y7, Y5
+	VMOVUPS      160(R10), Y7
+	VMOVUPS      192(R10), Y8
+	VADDPS       Y8, Y7, Y12
+	VSUBPS       Y7, Y8, Y7
+	VSUBPS       Y3, Y10, Y8
+	PREFETCHT1   191(R12)
+	VADDPS       Y3, Y10, Y3
+	VADDPS       Y8, Y12, Y10
+	VSUBPS       Y3, Y7, Y13
+	VSUBPS       Y8, Y12, Y8
+	VADDPS       Y3, Y7, Y3
+	VMOVAPS      Y6, Y7
+	VFMADD231PS  Y4, Y10, Y7
+	VMOVAPS      Y9, Y12
+	VFMADD231PS  Y4, Y13, Y12
+	MOVQ         16(DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	VMOVUPS      Y12, 32(SI)(CX*1)
+	VFNMADD231PS Y4, Y10, Y6
+	VFNMADD231PS Y4, Y13, Y9
+	MOVQ         80(DI), CX
+	VMOVUPS      Y6, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VMOVAPS      Y2, Y6
+	VFMADD231PS  Y4, Y3, Y6
+	VMOVAPS      Y5, Y7
+	VFNMADD231PS Y4, Y8, Y7
+	MOVQ         48(DI), CX
+	VMOVUPS      Y6, (SI)(CX*1)
+	VMOVUPS      Y7, 32(SI)(CX*1)
+	VFNMADD231PS Y4, Y3, Y2
+	VFMADD231PS  Y4, Y8, Y5
+	MOVQ         112(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VMOVUPS      384(R10), Y2
+	VMOVUPS      352(R10), Y3
+	VSUBPS       Y3, Y2, Y5
+	VADDPS       Y3, Y2, Y2
+	VMOVUPS      32(R10), Y3
+	VMOVAPS      Y3, Y6
+	VFMADD231PS  Y4, Y5, Y6
+	VMOVUPS      (R10), Y7
+	VMOVAPS      Y7, Y8
+	VFNMADD231PS Y4, Y2, Y8
+	VFNMADD231PS Y4, Y5, Y3
+	VFMADD231PS  Y4, Y2, Y7
+	VMOVUPS      128(R10), Y2
+	VBROADCASTSS k3ed413cd<>+0(SB), Y4
+	VMOVUPS      96(R10), Y5
+	VMOVAPS      Y5, Y9
+	VFMADD231PS  Y4, Y2, Y9
+	VFMSUB231PS  Y4, Y5, Y2
+	VMOVAPS      Y0, Y5
+	VFNMSUB231PS Y4, Y1, Y5
+	VFMSUB231PS  Y4, Y0, Y1
+	VADDPS       Y5, Y9, Y0
+	VADDPS       Y1, Y2, Y4
+	VSUBPS       Y5, Y9, Y5
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination1
+	MOVQ         24(R11), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination1:
+	VSUBPS       Y1, Y2, Y1
+	VMOVAPS      Y6, Y2
+	VFMADD231PS  Y11, Y0, Y2
+	VMOVAPS      Y8, Y9
+	VFMADD231PS  Y11, Y4, Y9
+	MOVQ         24(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VFNMADD231PS Y11, Y0, Y6
+	VFNMADD231PS Y11, Y4, Y8
+	MOVQ         88(DI), CX
+	VMOVUPS      Y6, (SI)(CX*1)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	VMOVAPS      Y3, Y0
+	VFMADD231PS  Y11, Y1, Y0
+	VMOVAPS      Y7, Y2
+	VFNMADD231PS Y11, Y5, Y2
+	MOVQ         56(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VFNMADD231PS Y11, Y1, Y3
+	VFMADD231PS  Y11, Y5, Y7
+	MOVQ         120(DI), CX
+	VMOVUPS      Y3, (SI)(CX*1)
+	VMOVUPS      Y7, 32(SI)(CX*1)
+	ADDQ         $0x00000020, R11
+	ADDQ         $0x00000080, BX
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x0000007c, R9
+	DECQ         R8
+	JNZ          runs_iteration
+	MOVQ         R11, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R12
+	IMUL3Q  $0x00000020, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -11527,8 +16670,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -11539,26 +16682,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R12
+	IMUL3Q  $0x00000020, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -11566,8 +16709,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -11993,30 +17136,518 @@ TEXT ·avx2f32Twiddle16Store(SB), $640-8
 	MOVQ  32(AX), R9
 	LEAQ  31(SP), R10
 	ANDQ  $-32, R10
+	MOVQ  88(AX), R11
+	TESTQ R11, R11
+	JZ    no_runs
+	MOVQ  48(AX), R12
+	IMULQ R12, R8
+
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 120(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         64(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 56(R9), Y4
+	VMULPS       Y4, Y2, Y5
+	VBROADCASTSS 60(R9), Y6
+	VFNMADD231PS Y6, Y3, Y5
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y4, Y3, Y2
+	VADDPS       Y5, Y0, Y3
+	VADDPS       Y2, Y1, Y4
+	VSUBPS       Y5, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y5
+	VBROADCASTSS 24(R9), Y6
+	VMULPS       Y6, Y2, Y7
+	VBROADCASTSS 28(R9), Y8
+	VFNMADD231PS Y8, Y5, Y7
+	MOVQ         (R11), R13
+	ADDQ         96(AX), R13
+	PREFETCHT1   63(R13)
+	VMULPS       Y8, Y2, Y2
+	VFMADD231PS  Y6, Y5, Y2
+	MOVQ         96(BX), CX
+	VMOVUPS      (DX)(CX*1), Y5
+	VMOVUPS      32(DX)(CX*1), Y6
+	VBROADCASTSS 88(R9), Y8
+	VMULPS       Y8, Y5, Y9
+	VBROADCASTSS 92(R9), Y10
+	VFNMADD231PS Y10, Y6, Y9
+	VMULPS       Y10, Y5, Y5
+	VFMADD231PS  Y8, Y6, Y5
+	VADDPS       Y9, Y7, Y6
+	VADDPS       Y5, Y2, Y8
+	VSUBPS       Y9, Y7, Y7
+	VSUBPS       Y5, Y2, Y2
+	VADDPS       Y6, Y3, Y5
+	VADDPS       Y8, Y4, Y9
+	VSUBPS       Y6, Y3, Y3
+	VSUBPS       Y8, Y4, Y4
+	VADDPS       Y2, Y0, Y6
+	VSUBPS       Y7, Y1, Y8
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y7, Y1, Y1
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y7
+	VBROADCASTSS (R9), Y10
+	VMULPS       Y10, Y2, Y11
+	VBROADCASTSS 4(R9), Y12
+	VFNMADD231PS Y12, Y7, Y11
+	VMULPS       Y12, Y2, Y2
+	VFMADD231PS  Y10, Y7, Y2
+	MOVQ         72(BX), CX
+	VMOVUPS      (DX)(CX*1), Y7
+	VMOVUPS      32(DX)(CX*1), Y10
+	VBROADCASTSS 64(R9), Y12
+	VMULPS       Y12, Y7, Y13
+	VBROADCASTSS 68(R9), Y14
+	VFNMADD231PS Y14, Y10, Y13
+	VMULPS       Y14, Y7, Y7
+	VFMADD231PS  Y12, Y10, Y7
+	VADDPS       Y13, Y11, Y10
+	VADDPS       Y7, Y2, Y12
+	VSUBPS       Y13, Y11, Y11
+	VSUBPS       Y7, Y2, Y2
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y7
+	VMOVUPS      32(DX)(CX*1), Y13
+	PREFETCHT1   127(R13)
+	VBROADCASTSS 32(R9), Y14
+	VMULPS       Y14, Y7, Y15
+	VMOVUPS      Y1, (R10)
+	VBROADCASTSS 36(R9), Y1
+	VFNMADD231PS Y1, Y13, Y15
+	VMULPS       Y1, Y7, Y1
+	VFMADD231PS  Y14, Y13, Y1
+	MOVQ         104(BX), CX
+	VMOVUPS      (DX)(CX*1), Y7
+	VMOVUPS      32(DX)(CX*1), Y13
+	VBROADCASTSS 96(R9), Y14
+	VMOVUPS      Y0, 32(R10)
+	VMULPS       Y14, Y7, Y0
+	VMOVUPS      Y4, 64(R10)
+	VBROADCASTSS 100(R9), Y4
+	VFNMADD231PS Y4, Y13, Y0
+	VMULPS       Y4, Y7, Y4
+	VFMADD231PS  Y14, Y13, Y4
+	VADDPS       Y0, Y15, Y7
+	VADDPS       Y4, Y1, Y13
+	VSUBPS       Y0, Y15, Y0
+	VSUBPS       Y4, Y1, Y1
+	VADDPS       Y7, Y10, Y4
+	VADDPS       Y13, Y12, Y14
+	VSUBPS       Y7, Y10, Y7
+	VSUBPS       Y13, Y12, Y10
+	VADDPS       Y1, Y11, Y12
+	VSUBPS       Y0, Y2, Y13
+	VSUBPS       Y1, Y11, Y1
+	VADDPS       Y0, Y2, Y0
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y11
+	VBROADCASTSS 8(R9), Y15
+	VMOVUPS      Y0, 96(R10)
+	VMULPS       Y15, Y2, Y0
+	VMOVUPS      Y1, 128(R10)
+	VBROADCASTSS 12(R9), Y1
+	VFNMADD231PS Y1, Y11, Y0
+	VMULPS       Y1, Y2, Y1
+	VFMADD231PS  Y15, Y11, Y1
+	MOVQ         80(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y11
+	VBROADCASTSS 72(R9), Y15
+	VMOVUPS      Y7, 160(R10)
+	VMULPS       Y15, Y2, Y7
+	VMOVUPS      Y10, 192(R10)
+	VBROADCASTSS 76(R9), Y10
+	VFNMADD231PS Y10, Y11, Y7
+	VMULPS       Y10, Y2, Y2
+	VFMADD231PS  Y15, Y11, Y2
+	VADDPS       Y7, Y0, Y10
+	VADDPS       Y2, Y1, Y11
+	VSUBPS       Y7, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	PREFETCHT1   191(R13)
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y7
+	VBROADCASTSS 40(R9), Y15
+	VMOVUPS      Y3, 224(R10)
+	VMULPS       Y15, Y2, Y3
+	VMOVUPS      Y12, 256(R10)
+	VBROADCASTSS 44(R9), Y12
+	VFNMADD231PS Y12, Y7, Y3
+	VMULPS       Y12, Y2, Y2
+	VFMADD231PS  Y15, Y7, Y2
+	MOVQ         112(BX), CX
+	VMOVUPS      (DX)(CX*1), Y7
+	VMOVUPS      32(DX)(CX*1), Y12
+	VBROADCASTSS 104(R9), Y15
+	VMOVUPS      Y13, 288(R10)
+	VMULPS       Y15, Y7, Y13
+	VMOVUPS      Y8, 320(R10)
+	VBROADCASTSS 108(R9), Y8
+	VFNMADD231PS Y8, Y12, Y13
+	VMULPS       Y8, Y7, Y7
+	VFMADD231PS  Y15, Y12, Y7
+	VADDPS       Y13, Y3, Y8
+	VADDPS       Y7, Y2, Y12
+	VSUBPS       Y13, Y3, Y3
+	VSUBPS       Y7, Y2, Y2
+	VADDPS       Y8, Y10, Y7
+	VADDPS       Y12, Y11, Y13
+	VSUBPS       Y8, Y10, Y8
+	VSUBPS       Y12, Y11, Y10
+	VADDPS       Y2, Y0, Y11
+	VSUBPS       Y3, Y1, Y12
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 16(R9), Y15
+	VMOVUPS      Y0, 352(R10)
+	VMULPS       Y15, Y2, Y0
+	VMOVUPS      Y1, 384(R10)
+	VBROADCASTSS 20(R9), Y1
+	VFNMADD231PS Y1, Y3, Y0
+	VMULPS       Y1, Y2, Y1
+	VFMADD231PS  Y15, Y3, Y1
+	MOVQ         88(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 80(R9), Y15
+	VMOVUPS      Y8, 416(R10)
+	VMULPS       Y15, Y2, Y8
+	VMOVUPS      Y10, 448(R10)
+	VBROADCASTSS 84(R9), Y10
+	VFNMADD231PS Y10, Y3, Y8
+	VMULPS       Y10, Y2, Y2
+	VFMADD231PS  Y15, Y3, Y2
+	VADDPS       Y8, Y0, Y3
+	VADDPS       Y2, Y1, Y10
+	PREFETCHT1   255(R13)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R11), R13
+	ADDQ         144(AX), R13
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $63 // PREFETCHW 63(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $127 // PREFETCHW 127(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $191 // PREFETCHW 191(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $255 // PREFETCHW 255(R13)
+
+no_destination0:
+	VSUBPS       Y8, Y0, Y0
+	VSUBPS       Y2, Y1, Y1
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y8
+	VBROADCASTSS 48(R9), Y15
+	VMOVUPS      Y6, 480(R10)
+	VMULPS       Y15, Y2, Y6
+	VMOVUPS      Y11, 512(R10)
+	VBROADCASTSS 52(R9), Y11
+	VFNMADD231PS Y11, Y8, Y6
+	VMULPS       Y11, Y2, Y2
+	VFMADD231PS  Y15, Y8, Y2
+	MOVQ         120(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y11
+	VBROADCASTSS 112(R9), Y15
+	VMOVUPS      Y12, 544(R10)
+	VMULPS       Y15, Y8, Y12
+	VMOVUPS      Y14, 576(R10)
+	VBROADCASTSS 116(R9), Y14
+	VFNMADD231PS Y14, Y11, Y12
+	VMULPS       Y14, Y8, Y8
+	VFMADD231PS  Y15, Y11, Y8
+	VADDPS       Y12, Y6, Y11
+	VADDPS       Y8, Y2, Y14
+	VSUBPS       Y12, Y6, Y6
+	VSUBPS       Y8, Y2, Y2
+	VADDPS       Y11, Y3, Y8
+	VADDPS       Y14, Y10, Y12
+	VSUBPS       Y11, Y3, Y3
+	VSUBPS       Y14, Y10, Y10
+	VADDPS       Y2, Y0, Y11
+	VSUBPS       Y6, Y1, Y14
+	VSUBPS       Y2, Y0, Y0
+	VADDPS       Y6, Y1, Y1
+	VADDPS       Y7, Y5, Y2
+	VADDPS       Y13, Y9, Y6
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y13, Y9, Y7
+	VADDPS       Y8, Y4, Y9
+	VMOVUPS      576(R10), Y13
+	VADDPS       Y12, Y13, Y15
+	VSUBPS       Y8, Y4, Y4
+	VSUBPS       Y12, Y13, Y8
+	VADDPS       Y9, Y2, Y12
+	VADDPS       Y15, Y6, Y13
+	VMOVUPS      Y0, 576(R10)
+	VUNPCKLPS    Y13, Y12, Y0
+	MOVQ         16(R11), R13
+	ADDQ         96(AX), R13
+	PREFETCHT1   63(R13)
+	VUNPCKHPS    Y13, Y12, Y12
+	MOVQ         (DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y12, 32(SI)(CX*1)
+	VSUBPS       Y9, Y2, Y0
+	VSUBPS       Y15, Y6, Y2
+	VUNPCKLPS    Y2, Y0, Y6
+	VUNPCKHPS    Y2, Y0, Y0
+	MOVQ         64(DI), CX
+	VMOVUPS      Y6, (SI)(CX*1)
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	VADDPS       Y8, Y5, Y0
+	VSUBPS       Y4, Y7, Y2
+	VUNPCKLPS    Y2, Y0, Y6
+	VUNPCKHPS    Y2, Y0, Y0
+	MOVQ         32(DI), CX
+	VMOVUPS      Y6, (SI)(CX*1)
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	VSUBPS       Y8, Y5, Y0
+	VADDPS       Y4, Y7, Y2
+	VUNPCKLPS    Y2, Y0, Y4
+	VUNPCKHPS    Y2, Y0, Y0
+	MOVQ         96(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	VMOVUPS      512(R10), Y0
+	VMOVUPS      544(R10), Y2
+	VADDPS       Y2, Y0, Y4
+	VSUBPS       Y0, Y2, Y0
+	VBROADCASTSS k3f3504f3<>+0(SB), Y2
+	VMOVUPS      480(R10), Y5
+	VMOVAPS      Y5, Y6
+	VFMADD231PS  Y2, Y4, Y6
+	VMOVUPS      320(R10), Y7
+	VMOVAPS      Y7, Y8
+	VFMADD231PS  Y2, Y0, Y8
+	VFNMADD231PS Y2, Y4, Y5
+	VFNMADD231PS Y2, Y0, Y7
+	VMOVUPS      288(R10), Y0
+	VBROADCASTSS k3ed413cd<>+0(SB), Y4
+	VMOVUPS      256(R10), Y9
+	VMOVAPS      Y9, Y12
+	VFMADD231PS  Y4, Y0, Y12
+	VFNMADD231PS Y4, Y9, Y0
+	VMOVAPS      Y14, Y9
+	VFMADD231PS  Y4, Y11, Y9
+	VFMSUB231PS  Y4, Y14, Y11
+	VADDPS       Y9, Y12, Y13
+	VADDPS       Y11, Y0, Y14
+	VSUBPS       Y9, Y12, Y9
+	VSUBPS       Y11, Y0, Y0
+	VBROADCASTSS k3f6c835e<>+0(SB), Y11
+	VMOVAPS      Y6, Y12
+	VFMADD231PS  Y11, Y13, Y12
+	VMOVAPS      Y8, Y15
+	VFMADD231PS  Y11, Y14, Y15
+	VUNPCKLPS    Y15, Y12, Y4
+	PREFETCHT1   127(R13)
+	VUNPCKHPS    Y15, Y12, Y12
+	MOVQ         8(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y12, 32(SI)(CX*1)
+	VFNMADD231PS Y11, Y13, Y6
+	VFNMADD231PS Y11, Y14, Y8
+	VUNPCKLPS    Y8, Y6, Y4
+	VUNPCKHPS    Y8, Y6, Y6
+	MOVQ         72(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VMOVAPS      Y5, Y4
+	VFMADD231PS  Y11, Y0, Y4
+	VMOVAPS      Y7, Y6
+	VFNMADD231PS Y11, Y9, Y6
+	VUNPCKLPS    Y6, Y4, Y8
+	VUNPCKHPS    Y6, Y4, Y4
+	MOVQ         40(DI), CX
+	VMOVUPS      Y8, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	VFNMADD231PS Y11, Y0, Y5
+	VFMADD231PS  Y11, Y9, Y7
+	VUNPCKLPS    Y7, Y5, Y0
+	VUNPCKHPS    Y7, Y5, Y4
+	MOVQ         104(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	VMOVUPS      224(R10), Y0
+	VMOVUPS      448(R10), Y4
+	VADDPS       Y4, Y0, Y5
+	VMOVUPS      64(R10), Y6
+	VMOVUPS      416(R10), Y7
+	VSUBPS       Y7, Y6, Y8
+	VSUBPS       Y4, Y0, Y0
+	VADDPS       Y7, Y6, Y4
+	VMOVUPS      160(R10), Y6
+	VMOVUPS      192(R10), Y7
+	VADDPS       Y7, Y6, Y9
+	VSUBPS       Y6, Y7, Y6
+	VSUBPS       Y3, Y10, Y7
+	VADDPS       Y3, Y10, Y3
+	VADDPS       Y7, Y9, Y10
+	VSUBPS       Y3, Y6, Y12
+	VSUBPS       Y7, Y9, Y7
+	VADDPS       Y3, Y6, Y3
+	VMOVAPS      Y5, Y6
+	VFMADD231PS  Y2, Y10, Y6
+	VMOVAPS      Y8, Y9
+	VFMADD231PS  Y2, Y12, Y9
+	VUNPCKLPS    Y9, Y6, Y13
+	VUNPCKHPS    Y9, Y6, Y6
+	MOVQ         16(DI), CX
+	VMOVUPS      Y13, (SI)(CX*1)
+	PREFETCHT1   191(R13)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VFNMADD231PS Y2, Y10, Y5
+	VFNMADD231PS Y2, Y12, Y8
+	VUNPCKLPS    Y8, Y5, Y6
+	VUNPCKHPS    Y8, Y5, Y5
+	MOVQ         80(DI), CX
+	VMOVUPS      Y6, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VMOVAPS      Y0, Y5
+	VFMADD231PS  Y2, Y3, Y5
+	VMOVAPS      Y4, Y6
+	VFNMADD231PS Y2, Y7, Y6
+	VUNPCKLPS    Y6, Y5, Y8
+	VUNPCKHPS    Y6, Y5, Y5
+	MOVQ         48(DI), CX
+	VMOVUPS      Y8, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VFNMADD231PS Y2, Y3, Y0
+	VFMADD231PS  Y2, Y7, Y4
+	VUNPCKLPS    Y4, Y0, Y3
+	VUNPCKHPS    Y4, Y0, Y0
+	MOVQ         112(DI), CX
+	VMOVUPS      Y3, (SI)(CX*1)
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	VMOVUPS      384(R10), Y0
+	VMOVUPS      352(R10), Y3
+	VSUBPS       Y3, Y0, Y4
+	VADDPS       Y3, Y0, Y0
+	VMOVUPS      32(R10), Y3
+	VMOVAPS      Y3, Y5
+	VFMADD231PS  Y2, Y4, Y5
+	VMOVUPS      (R10), Y6
+	VMOVAPS      Y6, Y7
+	VFNMADD231PS Y2, Y0, Y7
+	VFNMADD231PS Y2, Y4, Y3
+	VFMADD231PS  Y2, Y0, Y6
+	VMOVUPS      128(R10), Y0
+	VBROADCASTSS k3ed413cd<>+0(SB), Y2
+	VMOVUPS      96(R10), Y4
+	VMOVAPS      Y4, Y8
+	VFMADD231PS  Y2, Y0, Y8
+	VFMSUB231PS  Y2, Y4, Y0
+	VMOVUPS      576(R10), Y4
+	VMOVAPS      Y4, Y9
+	VFNMSUB231PS Y2, Y1, Y9
+	VFMSUB231PS  Y2, Y4, Y1
+	VADDPS       Y9, Y8, Y2
+	VADDPS       Y1, Y0, Y4
+	VSUBPS       Y9, Y8, Y8
+	VSUBPS       Y1, Y0, Y0
+	VMOVAPS      Y5, Y1
+	VFMADD231PS  Y11, Y2, Y1
+	VMOVAPS      Y7, Y9
+	VFMADD231PS  Y11, Y4, Y9
+	VUNPCKLPS    Y9, Y1, Y10
+	VUNPCKHPS    Y9, Y1, Y1
+	MOVQ         24(DI), CX
+	VMOVUPS      Y10, (SI)(CX*1)
+	PREFETCHT1   255(R13)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination1
+	MOVQ         24(R11), R13
+	ADDQ         144(AX), R13
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $63 // PREFETCHW 63(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $127 // PREFETCHW 127(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $191 // PREFETCHW 191(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $255 // PREFETCHW 255(R13)
+
+no_destination1:
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	VFNMADD231PS Y11, Y2, Y5
+	VFNMADD231PS Y11, Y4, Y7
+	VUNPCKLPS    Y7, Y5, Y1
+	VUNPCKHPS    Y7, Y5, Y2
+	MOVQ         88(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VMOVAPS      Y3, Y1
+	VFMADD231PS  Y11, Y0, Y1
+	VMOVAPS      Y6, Y2
+	VFNMADD231PS Y11, Y8, Y2
+	VUNPCKLPS    Y2, Y1, Y4
+	VUNPCKHPS    Y2, Y1, Y1
+	MOVQ         56(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	VFNMADD231PS Y11, Y0, Y3
+	VFMADD231PS  Y11, Y8, Y6
+	VUNPCKLPS    Y6, Y3, Y0
+	VUNPCKHPS    Y6, Y3, Y1
+	MOVQ         120(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	ADDQ         $0x00000020, R11
+	ADDQ         56(AX), DX
+	ADDQ         64(AX), SI
+	DECQ         R12
+	JNZ          runs_next
+	MOVQ         48(AX), R12
+	MOVQ         (AX), DX
+	MOVQ         8(AX), SI
+	ADDQ         $0x00000080, BX
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x0000007c, R9
+
+runs_next:
+	DECQ R8
+	JNZ  runs_iteration
+	MOVQ R11, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 	MOVQ  48(AX), R11
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R13
+	IMUL3Q  $0x00000020, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch0
@@ -12024,8 +17655,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -12036,26 +17667,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R13
+	IMUL3Q  $0x00000020, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch1
@@ -12063,8 +17694,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -12524,36 +18155,548 @@ next:
 // func avx2f32Radix20(c *struct{})
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2f32Radix20(SB), $1088-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	LEAQ 31(SP), R9
-	ANDQ $-32, R9
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  8(AX), SI
+	MOVQ  24(AX), DI
+	MOVQ  40(AX), R8
+	LEAQ  31(SP), R9
+	ANDQ  $-32, R9
+	MOVQ  88(AX), R10
+	TESTQ R10, R10
+	JZ    no_runs
 
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	MOVQ         128(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VMOVUPS      32(DX)(CX*1), Y5
+	VADDPS       Y4, Y2, Y6
+	VADDPS       Y5, Y3, Y7
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y5, Y3, Y3
+	VADDPS       Y6, Y0, Y4
+	VADDPS       Y7, Y1, Y5
+	MOVQ         (R10), R11
+	ADDQ         96(AX), R11
+	PREFETCHT1   63(R11)
+	MOVQ         64(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y9
+	MOVQ         96(BX), CX
+	VMOVUPS      (DX)(CX*1), Y10
+	VMOVUPS      32(DX)(CX*1), Y11
+	VADDPS       Y10, Y8, Y12
+	VADDPS       Y11, Y9, Y13
+	VSUBPS       Y10, Y8, Y8
+	VSUBPS       Y11, Y9, Y9
+	VADDPS       Y12, Y4, Y4
+	VADDPS       Y13, Y5, Y5
+	VBROADCASTSS k3e9e377a<>+0(SB), Y10
+	VMOVAPS      Y0, Y11
+	VFMADD231PS  Y10, Y6, Y11
+	VMOVAPS      Y1, Y14
+	VFMADD231PS  Y10, Y7, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y15
+	VFNMADD231PS Y15, Y12, Y11
+	VFNMADD231PS Y15, Y13, Y14
+	VMOVUPS      Y5, (R9)
+	VBROADCASTSS k3f1e377a<>+0(SB), Y5
+	VMOVUPS      Y4, 32(R9)
+	VMOVAPS      Y2, Y4
+	VFMADD231PS  Y5, Y8, Y4
+	VMOVAPS      Y3, Y10
+	VFMADD231PS  Y5, Y9, Y10
+	VBROADCASTSS k3f737871<>+0(SB), Y5
+	VMOVAPS      Y11, Y15
+	VFMADD231PS  Y5, Y10, Y15
+	VMOVUPS      Y15, 64(R9)
+	VMOVAPS      Y14, Y15
+	VFNMADD231PS Y5, Y4, Y15
+	VFNMADD231PS Y5, Y10, Y11
+	VFMADD231PS  Y5, Y4, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y4
+	VFNMADD231PS Y4, Y6, Y0
+	VFNMADD231PS Y4, Y7, Y1
+	VBROADCASTSS k3e9e377a<>+0(SB), Y6
+	VFMADD231PS  Y6, Y12, Y0
+	VFMADD231PS  Y6, Y13, Y1
+	PREFETCHT1   127(R11)
+	VBROADCASTSS k3f1e377a<>+0(SB), Y7
+	VFMSUB231PS  Y7, Y2, Y8
+	VFMSUB231PS  Y7, Y3, Y9
+	VMOVAPS      Y0, Y2
+	VFMADD231PS  Y5, Y9, Y2
+	VMOVAPS      Y1, Y3
+	VFNMADD231PS Y5, Y8, Y3
+	VFNMADD231PS Y5, Y9, Y0
+	VFMADD231PS  Y5, Y8, Y1
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y9
+	MOVQ         72(BX), CX
+	VMOVUPS      (DX)(CX*1), Y10
+	VMOVUPS      32(DX)(CX*1), Y12
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y13
+	VMOVUPS      Y14, 96(R9)
+	VMOVUPS      32(DX)(CX*1), Y14
+	VMOVUPS      Y11, 128(R9)
+	VADDPS       Y13, Y10, Y11
+	VMOVUPS      Y1, 160(R9)
+	VADDPS       Y14, Y12, Y1
+	VSUBPS       Y13, Y10, Y10
+	VSUBPS       Y14, Y12, Y12
+	VADDPS       Y11, Y8, Y13
+	VADDPS       Y1, Y9, Y14
+	VMOVUPS      Y0, 192(R9)
+	MOVQ         104(BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      Y3, 224(R9)
+	VMOVUPS      32(DX)(CX*1), Y3
+	VMOVUPS      Y2, 256(R9)
+	MOVQ         136(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      Y15, 288(R9)
+	VMOVUPS      32(DX)(CX*1), Y15
+	VADDPS       Y2, Y0, Y5
+	VADDPS       Y15, Y3, Y7
+	PREFETCHT1   191(R11)
+	VSUBPS       Y2, Y0, Y0
+	VSUBPS       Y15, Y3, Y2
+	VADDPS       Y5, Y13, Y3
+	VADDPS       Y7, Y14, Y13
+	VMOVAPS      Y8, Y14
+	VFMADD231PS  Y6, Y11, Y14
+	VMOVAPS      Y9, Y15
+	VFMADD231PS  Y6, Y1, Y15
+	VFNMADD231PS Y4, Y5, Y14
+	VFNMADD231PS Y4, Y7, Y15
+	VMOVUPS      Y13, 320(R9)
+	VBROADCASTSS k3f1e377a<>+0(SB), Y13
+	VMOVUPS      Y3, 352(R9)
+	VMOVAPS      Y10, Y3
+	VFMADD231PS  Y13, Y0, Y3
+	VMOVAPS      Y12, Y6
+	VFMADD231PS  Y13, Y2, Y6
+	VBROADCASTSS k3f737871<>+0(SB), Y13
+	VMOVAPS      Y14, Y4
+	VFMADD231PS  Y13, Y6, Y4
+	VMOVUPS      Y4, 384(R9)
+	VMOVAPS      Y15, Y4
+	VFNMADD231PS Y13, Y3, Y4
+	VFNMADD231PS Y13, Y6, Y14
+	VFMADD231PS  Y13, Y3, Y15
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y3
+	VFNMADD231PS Y3, Y11, Y8
+	VFNMADD231PS Y3, Y1, Y9
+	VBROADCASTSS k3e9e377a<>+0(SB), Y1
+	VFMADD231PS  Y1, Y5, Y8
+	VFMADD231PS  Y1, Y7, Y9
+	VBROADCASTSS k3f1e377a<>+0(SB), Y5
+	VFMSUB231PS  Y5, Y10, Y0
+	VFMSUB231PS  Y5, Y12, Y2
+	VMOVAPS      Y8, Y6
+	VFMADD231PS  Y13, Y2, Y6
+	VMOVAPS      Y9, Y7
+	VFNMADD231PS Y13, Y0, Y7
+	VFNMADD231PS Y13, Y2, Y8
+	VFMADD231PS  Y13, Y0, Y9
+	PREFETCHT1   255(R11)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R10), R11
+	ADDQ         144(AX), R11
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $63 // PREFETCHW 63(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $127 // PREFETCHW 127(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $191 // PREFETCHW 191(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $255 // PREFETCHW 255(R11)
+
+no_destination0:
+	MOVQ         80(BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y2
+	MOVQ         112(BX), CX
+	VMOVUPS      (DX)(CX*1), Y10
+	VMOVUPS      32(DX)(CX*1), Y11
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y12
+	VMOVUPS      Y15, 416(R9)
+	VMOVUPS      32(DX)(CX*1), Y15
+	VMOVUPS      Y14, 448(R9)
+	VADDPS       Y12, Y10, Y14
+	VMOVUPS      Y9, 480(R9)
+	VADDPS       Y15, Y11, Y9
+	VSUBPS       Y12, Y10, Y10
+	VSUBPS       Y15, Y11, Y11
+	VADDPS       Y14, Y0, Y12
+	VADDPS       Y9, Y2, Y15
+	VMOVUPS      Y8, 512(R9)
+	MOVQ         144(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      Y7, 544(R9)
+	VMOVUPS      32(DX)(CX*1), Y7
+	VMOVUPS      Y6, 576(R9)
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y6
+	VMOVUPS      Y4, 608(R9)
+	VMOVUPS      32(DX)(CX*1), Y4
+	VADDPS       Y6, Y8, Y13
+	VADDPS       Y4, Y7, Y5
+	VSUBPS       Y6, Y8, Y6
+	VSUBPS       Y4, Y7, Y4
+	VADDPS       Y13, Y12, Y7
+	VADDPS       Y5, Y15, Y8
+	VMOVAPS      Y0, Y12
+	VFMADD231PS  Y1, Y14, Y12
+	VMOVAPS      Y2, Y15
+	VFMADD231PS  Y1, Y9, Y15
+	MOVQ         16(R10), R11
+	ADDQ         96(AX), R11
+	PREFETCHT1   63(R11)
+	VFNMADD231PS Y3, Y13, Y12
+	VFNMADD231PS Y3, Y5, Y15
+	VMOVUPS      Y8, 640(R9)
+	VBROADCASTSS k3f1e377a<>+0(SB), Y8
+	VMOVUPS      Y7, 672(R9)
+	VMOVAPS      Y10, Y7
+	VFMADD231PS  Y8, Y6, Y7
+	VMOVAPS      Y11, Y1
+	VFMADD231PS  Y8, Y4, Y1
+	VBROADCASTSS k3f737871<>+0(SB), Y8
+	VMOVAPS      Y12, Y3
+	VFMADD231PS  Y8, Y1, Y3
+	VMOVUPS      Y3, 704(R9)
+	VMOVAPS      Y15, Y3
+	VFNMADD231PS Y8, Y7, Y3
+	VFNMADD231PS Y8, Y1, Y12
+	VFMADD231PS  Y8, Y7, Y15
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y1
+	VFNMADD231PS Y1, Y14, Y0
+	VFNMADD231PS Y1, Y9, Y2
+	VBROADCASTSS k3e9e377a<>+0(SB), Y7
+	VFMADD231PS  Y7, Y13, Y0
+	VFMADD231PS  Y7, Y5, Y2
+	VBROADCASTSS k3f1e377a<>+0(SB), Y5
+	VFMSUB231PS  Y5, Y10, Y6
+	VFMSUB231PS  Y5, Y11, Y4
+	VMOVAPS      Y0, Y9
+	VFMADD231PS  Y8, Y4, Y9
+	VMOVAPS      Y2, Y10
+	VFNMADD231PS Y8, Y6, Y10
+	VFNMADD231PS Y8, Y4, Y0
+	VFMADD231PS  Y8, Y6, Y2
+	MOVQ         120(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VMOVUPS      32(DX)(CX*1), Y6
+	MOVQ         152(BX), CX
+	VMOVUPS      (DX)(CX*1), Y11
+	VMOVUPS      32(DX)(CX*1), Y13
+	MOVQ         88(BX), CX
+	VMOVUPS      (DX)(CX*1), Y14
+	VMOVUPS      Y15, 736(R9)
+	VMOVUPS      32(DX)(CX*1), Y15
+	PREFETCHT1   127(R11)
+	VMOVUPS      Y12, 768(R9)
+	VADDPS       Y14, Y11, Y12
+	VMOVUPS      Y2, 800(R9)
+	VADDPS       Y15, Y13, Y2
+	VSUBPS       Y14, Y11, Y11
+	VSUBPS       Y15, Y13, Y13
+	VADDPS       Y12, Y4, Y14
+	VADDPS       Y2, Y6, Y15
+	VMOVUPS      Y0, 832(R9)
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      Y10, 864(R9)
+	VMOVUPS      32(DX)(CX*1), Y10
+	VMOVUPS      Y9, 896(R9)
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      Y3, 928(R9)
+	VMOVUPS      32(DX)(CX*1), Y3
+	VADDPS       Y9, Y0, Y8
+	VADDPS       Y3, Y10, Y5
+	VSUBPS       Y9, Y0, Y0
+	VSUBPS       Y3, Y10, Y3
+	VADDPS       Y8, Y14, Y9
+	VADDPS       Y5, Y15, Y10
+	VMOVAPS      Y4, Y14
+	VFMADD231PS  Y7, Y12, Y14
+	VMOVAPS      Y6, Y15
+	VFMADD231PS  Y7, Y2, Y15
+	VFNMADD231PS Y1, Y8, Y14
+	VFNMADD231PS Y1, Y5, Y15
+	VBROADCASTSS k3f1e377a<>+0(SB), Y7
+	VMOVAPS      Y11, Y1
+	VFMADD231PS  Y7, Y0, Y1
+	VMOVUPS      Y10, 960(R9)
+	VMOVAPS      Y13, Y10
+	VFMADD231PS  Y7, Y3, Y10
+	VBROADCASTSS k3f737871<>+0(SB), Y7
+	VMOVUPS      Y9, 992(R9)
+	VMOVAPS      Y14, Y9
+	VFMADD231PS  Y7, Y10, Y9
+	VMOVUPS      Y9, 1024(R9)
+	VMOVAPS      Y15, Y9
+	VFNMADD231PS Y7, Y1, Y9
+	PREFETCHT1   191(R11)
+	VFNMADD231PS Y7, Y10, Y14
+	VFMADD231PS  Y7, Y1, Y15
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y1
+	VFNMADD231PS Y1, Y12, Y4
+	VFNMADD231PS Y1, Y2, Y6
+	VBROADCASTSS k3e9e377a<>+0(SB), Y1
+	VFMADD231PS  Y1, Y8, Y4
+	VFMADD231PS  Y1, Y5, Y6
+	VBROADCASTSS k3f1e377a<>+0(SB), Y1
+	VFMSUB231PS  Y1, Y11, Y0
+	VFMSUB231PS  Y1, Y13, Y3
+	VMOVAPS      Y4, Y1
+	VFMADD231PS  Y7, Y3, Y1
+	VMOVAPS      Y6, Y2
+	VFNMADD231PS Y7, Y0, Y2
+	VFNMADD231PS Y7, Y3, Y4
+	VFMADD231PS  Y7, Y0, Y6
+	VMOVUPS      32(R9), Y0
+	VMOVUPS      672(R9), Y3
+	VADDPS       Y3, Y0, Y5
+	VMOVUPS      (R9), Y7
+	VMOVUPS      640(R9), Y8
+	VADDPS       Y8, Y7, Y10
+	VSUBPS       Y3, Y0, Y0
+	VSUBPS       Y8, Y7, Y3
+	VMOVUPS      352(R9), Y7
+	VMOVUPS      992(R9), Y8
+	VADDPS       Y8, Y7, Y11
+	VMOVUPS      320(R9), Y12
+	VMOVUPS      960(R9), Y13
+	VMOVUPS      Y15, 640(R9)
+	VADDPS       Y13, Y12, Y15
+	VSUBPS       Y8, Y7, Y7
+	VSUBPS       Y13, Y12, Y8
+	VADDPS       Y11, Y5, Y12
+	VADDPS       Y15, Y10, Y13
+	MOVQ         (DI), CX
+	VMOVUPS      Y12, (SI)(CX*1)
+	VMOVUPS      Y13, 32(SI)(CX*1)
+	PREFETCHT1   255(R11)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination1
+	MOVQ         24(R10), R11
+	ADDQ         144(AX), R11
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $63 // PREFETCHW 63(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $127 // PREFETCHW 127(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $191 // PREFETCHW 191(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $255 // PREFETCHW 255(R11)
+
+no_destination1:
+	VSUBPS      Y11, Y5, Y5
+	VSUBPS      Y15, Y10, Y10
+	MOVQ        80(DI), CX
+	VMOVUPS     Y5, (SI)(CX*1)
+	VMOVUPS     Y10, 32(SI)(CX*1)
+	VADDPS      Y8, Y0, Y5
+	VSUBPS      Y7, Y3, Y10
+	MOVQ        40(DI), CX
+	VMOVUPS     Y5, (SI)(CX*1)
+	VMOVUPS     Y10, 32(SI)(CX*1)
+	VSUBPS      Y8, Y0, Y0
+	VADDPS      Y7, Y3, Y3
+	MOVQ        120(DI), CX
+	VMOVUPS     Y0, (SI)(CX*1)
+	VMOVUPS     Y3, 32(SI)(CX*1)
+	VMOVUPS     64(R9), Y0
+	VMOVUPS     704(R9), Y3
+	VADDPS      Y3, Y0, Y5
+	VMOVUPS     288(R9), Y7
+	VMOVUPS     928(R9), Y8
+	VADDPS      Y8, Y7, Y10
+	VSUBPS      Y3, Y0, Y0
+	VSUBPS      Y8, Y7, Y3
+	VMOVUPS     384(R9), Y7
+	VMOVUPS     1024(R9), Y8
+	VADDPS      Y8, Y7, Y11
+	VMOVUPS     608(R9), Y12
+	VADDPS      Y9, Y12, Y13
+	VSUBPS      Y8, Y7, Y7
+	VSUBPS      Y9, Y12, Y8
+	VADDPS      Y11, Y5, Y9
+	VADDPS      Y13, Y10, Y12
+	MOVQ        128(DI), CX
+	VMOVUPS     Y9, (SI)(CX*1)
+	VMOVUPS     Y12, 32(SI)(CX*1)
+	MOVQ        32(R10), R11
+	ADDQ        96(AX), R11
+	PREFETCHT1  63(R11)
+	VSUBPS      Y11, Y5, Y5
+	VSUBPS      Y13, Y10, Y9
+	MOVQ        48(DI), CX
+	VMOVUPS     Y5, (SI)(CX*1)
+	VMOVUPS     Y9, 32(SI)(CX*1)
+	VADDPS      Y8, Y0, Y5
+	VSUBPS      Y7, Y3, Y9
+	MOVQ        8(DI), CX
+	VMOVUPS     Y5, (SI)(CX*1)
+	VMOVUPS     Y9, 32(SI)(CX*1)
+	VSUBPS      Y8, Y0, Y0
+	VADDPS      Y7, Y3, Y3
+	MOVQ        88(DI), CX
+	VMOVUPS     Y0, (SI)(CX*1)
+	VMOVUPS     Y3, 32(SI)(CX*1)
+	VMOVUPS     256(R9), Y0
+	VMOVUPS     896(R9), Y3
+	VADDPS      Y3, Y0, Y5
+	VMOVUPS     224(R9), Y7
+	VMOVUPS     864(R9), Y8
+	VADDPS      Y8, Y7, Y9
+	VSUBPS      Y3, Y0, Y0
+	VSUBPS      Y8, Y7, Y3
+	VMOVUPS     576(R9), Y7
+	VADDPS      Y1, Y7, Y8
+	VMOVUPS     544(R9), Y10
+	VADDPS      Y2, Y10, Y11
+	VSUBPS      Y1, Y7, Y1
+	VSUBPS      Y2, Y10, Y2
+	VADDPS      Y8, Y5, Y7
+	VADDPS      Y11, Y9, Y10
+	MOVQ        96(DI), CX
+	VMOVUPS     Y7, (SI)(CX*1)
+	VMOVUPS     Y10, 32(SI)(CX*1)
+	PREFETCHT1  127(R11)
+	VSUBPS      Y8, Y5, Y5
+	VSUBPS      Y11, Y9, Y7
+	MOVQ        16(DI), CX
+	VMOVUPS     Y5, (SI)(CX*1)
+	VMOVUPS     Y7, 32(SI)(CX*1)
+	VADDPS      Y2, Y0, Y5
+	VSUBPS      Y1, Y3, Y7
+	MOVQ        136(DI), CX
+	VMOVUPS     Y5, (SI)(CX*1)
+	VMOVUPS     Y7, 32(SI)(CX*1)
+	VSUBPS      Y2, Y0, Y0
+	VADDPS      Y1, Y3, Y1
+	MOVQ        56(DI), CX
+	VMOVUPS     Y0, (SI)(CX*1)
+	VMOVUPS     Y1, 32(SI)(CX*1)
+	VMOVUPS     192(R9), Y0
+	VMOVUPS     832(R9), Y1
+	VADDPS      Y1, Y0, Y2
+	VMOVUPS     160(R9), Y3
+	VMOVUPS     800(R9), Y5
+	VADDPS      Y5, Y3, Y7
+	VSUBPS      Y1, Y0, Y0
+	VSUBPS      Y5, Y3, Y1
+	VMOVUPS     512(R9), Y3
+	VADDPS      Y4, Y3, Y5
+	VMOVUPS     480(R9), Y8
+	VADDPS      Y6, Y8, Y9
+	VSUBPS      Y4, Y3, Y3
+	VSUBPS      Y6, Y8, Y4
+	VADDPS      Y5, Y2, Y6
+	VADDPS      Y9, Y7, Y8
+	MOVQ        64(DI), CX
+	VMOVUPS     Y6, (SI)(CX*1)
+	VMOVUPS     Y8, 32(SI)(CX*1)
+	PREFETCHT1  191(R11)
+	VSUBPS      Y5, Y2, Y2
+	VSUBPS      Y9, Y7, Y5
+	MOVQ        144(DI), CX
+	VMOVUPS     Y2, (SI)(CX*1)
+	VMOVUPS     Y5, 32(SI)(CX*1)
+	VADDPS      Y4, Y0, Y2
+	VSUBPS      Y3, Y1, Y5
+	MOVQ        104(DI), CX
+	VMOVUPS     Y2, (SI)(CX*1)
+	VMOVUPS     Y5, 32(SI)(CX*1)
+	VSUBPS      Y4, Y0, Y0
+	VADDPS      Y3, Y1, Y1
+	MOVQ        24(DI), CX
+	VMOVUPS     Y0, (SI)(CX*1)
+	VMOVUPS     Y1, 32(SI)(CX*1)
+	VMOVUPS     128(R9), Y0
+	VMOVUPS     768(R9), Y1
+	VADDPS      Y1, Y0, Y2
+	VMOVUPS     96(R9), Y3
+	VMOVUPS     736(R9), Y4
+	VADDPS      Y4, Y3, Y5
+	VSUBPS      Y1, Y0, Y0
+	VSUBPS      Y4, Y3, Y1
+	VMOVUPS     448(R9), Y3
+	VADDPS      Y14, Y3, Y4
+	VMOVUPS     416(R9), Y6
+	VMOVUPS     640(R9), Y7
+	VADDPS      Y7, Y6, Y8
+	VSUBPS      Y14, Y3, Y3
+	VSUBPS      Y7, Y6, Y6
+	VADDPS      Y4, Y2, Y7
+	VADDPS      Y8, Y5, Y9
+	MOVQ        32(DI), CX
+	VMOVUPS     Y7, (SI)(CX*1)
+	VMOVUPS     Y9, 32(SI)(CX*1)
+	PREFETCHT1  255(R11)
+	CMPQ        144(AX), $0x00
+	JEQ         no_destination2
+	MOVQ        40(R10), R11
+	ADDQ        144(AX), R11
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $63 // PREFETCHW 63(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $127 // PREFETCHW 127(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $191 // PREFETCHW 191(R11)
+	LONG $0x8c0d0f41; BYTE $0x23; LONG $255 // PREFETCHW 255(R11)
+
+no_destination2:
+	VSUBPS  Y4, Y2, Y2
+	VSUBPS  Y8, Y5, Y4
+	MOVQ    112(DI), CX
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y4, 32(SI)(CX*1)
+	VADDPS  Y6, Y0, Y2
+	VSUBPS  Y3, Y1, Y4
+	MOVQ    72(DI), CX
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y4, 32(SI)(CX*1)
+	VSUBPS  Y6, Y0, Y0
+	VADDPS  Y3, Y1, Y1
+	MOVQ    152(DI), CX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    $0x00000030, R10
+	ADDQ    $0x000000a0, BX
+	ADDQ    $0x000000a0, DI
+	DECQ    R8
+	JNZ     runs_iteration
+	MOVQ    R10, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000028, 120(AX), R11
+	IMUL3Q  $0x00000028, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -12561,8 +18704,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -12573,26 +18716,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000028, 168(AX), R11
+	IMUL3Q  $0x00000028, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -12600,8 +18743,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -13080,30 +19223,594 @@ TEXT ·avx2f32Radix20Load(SB), $1088-8
 	MOVQ  40(AX), R8
 	LEAQ  31(SP), R9
 	ANDQ  $-32, R9
+	MOVQ  88(AX), R10
+	TESTQ R10, R10
+	JZ    no_runs
+	MOVQ  48(AX), R11
+	IMULQ R11, R8
+
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VSHUFPS      $0x88, Y1, Y0, Y2
+	VSHUFPS      $0xdd, Y1, Y0, Y0
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VMOVUPS      32(DX)(CX*1), Y3
+	VSHUFPS      $0x88, Y3, Y1, Y4
+	VSHUFPS      $0xdd, Y3, Y1, Y1
+	MOVQ         128(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	VMOVUPS      32(DX)(CX*1), Y5
+	VSHUFPS      $0x88, Y5, Y3, Y6
+	VSHUFPS      $0xdd, Y5, Y3, Y3
+	VADDPS       Y6, Y4, Y5
+	MOVQ         (R10), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VADDPS       Y3, Y1, Y7
+	VSUBPS       Y6, Y4, Y4
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y5, Y2, Y3
+	VADDPS       Y7, Y0, Y6
+	MOVQ         64(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y9
+	VSHUFPS      $0x88, Y9, Y8, Y10
+	VSHUFPS      $0xdd, Y9, Y8, Y8
+	MOVQ         96(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y11
+	VSHUFPS      $0x88, Y11, Y9, Y12
+	VSHUFPS      $0xdd, Y11, Y9, Y9
+	VADDPS       Y12, Y10, Y11
+	VADDPS       Y9, Y8, Y13
+	VSUBPS       Y12, Y10, Y10
+	VSUBPS       Y9, Y8, Y8
+	VADDPS       Y11, Y3, Y3
+	VADDPS       Y13, Y6, Y6
+	VBROADCASTSS k3e9e377a<>+0(SB), Y9
+	VMOVAPS      Y2, Y12
+	VFMADD231PS  Y9, Y5, Y12
+	VMOVAPS      Y0, Y14
+	VFMADD231PS  Y9, Y7, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y15
+	VFNMADD231PS Y15, Y11, Y12
+	VFNMADD231PS Y15, Y13, Y14
+	VMOVUPS      Y6, (R9)
+	VBROADCASTSS k3f1e377a<>+0(SB), Y6
+	VMOVUPS      Y3, 32(R9)
+	VMOVAPS      Y4, Y3
+	VFMADD231PS  Y6, Y10, Y3
+	VMOVAPS      Y1, Y9
+	VFMADD231PS  Y6, Y8, Y9
+	VBROADCASTSS k3f737871<>+0(SB), Y6
+	VMOVAPS      Y12, Y15
+	VFMADD231PS  Y6, Y9, Y15
+	VMOVUPS      Y15, 64(R9)
+	VMOVAPS      Y14, Y15
+	VFNMADD231PS Y6, Y3, Y15
+	VFNMADD231PS Y6, Y9, Y12
+	PREFETCHT1   127(R12)
+	VFMADD231PS  Y6, Y3, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y3
+	VFNMADD231PS Y3, Y5, Y2
+	VFNMADD231PS Y3, Y7, Y0
+	VBROADCASTSS k3e9e377a<>+0(SB), Y5
+	VFMADD231PS  Y5, Y11, Y2
+	VFMADD231PS  Y5, Y13, Y0
+	VBROADCASTSS k3f1e377a<>+0(SB), Y7
+	VFMSUB231PS  Y7, Y4, Y10
+	VFMSUB231PS  Y7, Y1, Y8
+	VMOVAPS      Y2, Y1
+	VFMADD231PS  Y6, Y8, Y1
+	VMOVAPS      Y0, Y4
+	VFNMADD231PS Y6, Y10, Y4
+	VFNMADD231PS Y6, Y8, Y2
+	VFMADD231PS  Y6, Y10, Y0
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y9
+	VSHUFPS      $0x88, Y9, Y8, Y10
+	VSHUFPS      $0xdd, Y9, Y8, Y8
+	MOVQ         72(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y11
+	VSHUFPS      $0x88, Y11, Y9, Y13
+	VSHUFPS      $0xdd, Y11, Y9, Y9
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y11
+	VMOVUPS      Y14, 96(R9)
+	VMOVUPS      32(DX)(CX*1), Y14
+	VMOVUPS      Y12, 128(R9)
+	VSHUFPS      $0x88, Y14, Y11, Y12
+	VSHUFPS      $0xdd, Y14, Y11, Y11
+	VADDPS       Y12, Y13, Y14
+	VMOVUPS      Y0, 160(R9)
+	VADDPS       Y11, Y9, Y0
+	VSUBPS       Y12, Y13, Y12
+	VSUBPS       Y11, Y9, Y9
+	PREFETCHT1   191(R12)
+	VADDPS       Y14, Y10, Y11
+	VADDPS       Y0, Y8, Y13
+	VMOVUPS      Y2, 192(R9)
+	MOVQ         104(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      Y4, 224(R9)
+	VMOVUPS      32(DX)(CX*1), Y4
+	VMOVUPS      Y1, 256(R9)
+	VSHUFPS      $0x88, Y4, Y2, Y1
+	VSHUFPS      $0xdd, Y4, Y2, Y2
+	MOVQ         136(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VMOVUPS      Y15, 288(R9)
+	VMOVUPS      32(DX)(CX*1), Y15
+	VSHUFPS      $0x88, Y15, Y4, Y6
+	VSHUFPS      $0xdd, Y15, Y4, Y4
+	VADDPS       Y6, Y1, Y15
+	VADDPS       Y4, Y2, Y7
+	VSUBPS       Y6, Y1, Y1
+	VSUBPS       Y4, Y2, Y2
+	VADDPS       Y15, Y11, Y4
+	VADDPS       Y7, Y13, Y6
+	VMOVAPS      Y10, Y11
+	VFMADD231PS  Y5, Y14, Y11
+	VMOVAPS      Y8, Y13
+	VFMADD231PS  Y5, Y0, Y13
+	VFNMADD231PS Y3, Y15, Y11
+	VFNMADD231PS Y3, Y7, Y13
+	VMOVUPS      Y6, 320(R9)
+	VBROADCASTSS k3f1e377a<>+0(SB), Y6
+	VMOVUPS      Y4, 352(R9)
+	VMOVAPS      Y12, Y4
+	VFMADD231PS  Y6, Y1, Y4
+	VMOVAPS      Y9, Y5
+	VFMADD231PS  Y6, Y2, Y5
+	VBROADCASTSS k3f737871<>+0(SB), Y6
+	VMOVAPS      Y11, Y3
+	VFMADD231PS  Y6, Y5, Y3
+	VMOVUPS      Y3, 384(R9)
+	VMOVAPS      Y13, Y3
+	VFNMADD231PS Y6, Y4, Y3
+	VFNMADD231PS Y6, Y5, Y11
+	VFMADD231PS  Y6, Y4, Y13
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y4
+	VFNMADD231PS Y4, Y14, Y10
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R10), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination0:
+	VFNMADD231PS Y4, Y0, Y8
+	VBROADCASTSS k3e9e377a<>+0(SB), Y0
+	VFMADD231PS  Y0, Y15, Y10
+	VFMADD231PS  Y0, Y7, Y8
+	VBROADCASTSS k3f1e377a<>+0(SB), Y5
+	VFMSUB231PS  Y5, Y12, Y1
+	VFMSUB231PS  Y5, Y9, Y2
+	VMOVAPS      Y10, Y7
+	VFMADD231PS  Y6, Y2, Y7
+	VMOVAPS      Y8, Y9
+	VFNMADD231PS Y6, Y1, Y9
+	VFNMADD231PS Y6, Y2, Y10
+	VFMADD231PS  Y6, Y1, Y8
+	MOVQ         80(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VMOVUPS      32(DX)(CX*1), Y2
+	VSHUFPS      $0x88, Y2, Y1, Y12
+	VSHUFPS      $0xdd, Y2, Y1, Y1
+	MOVQ         112(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y14
+	VSHUFPS      $0x88, Y14, Y2, Y15
+	VSHUFPS      $0xdd, Y14, Y2, Y2
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y14
+	VMOVUPS      Y13, 416(R9)
+	VMOVUPS      32(DX)(CX*1), Y13
+	VMOVUPS      Y11, 448(R9)
+	VSHUFPS      $0x88, Y13, Y14, Y11
+	VSHUFPS      $0xdd, Y13, Y14, Y13
+	VADDPS       Y11, Y15, Y14
+	VMOVUPS      Y8, 480(R9)
+	VADDPS       Y13, Y2, Y8
+	VSUBPS       Y11, Y15, Y11
+	VSUBPS       Y13, Y2, Y2
+	VADDPS       Y14, Y12, Y13
+	VADDPS       Y8, Y1, Y15
+	VMOVUPS      Y10, 512(R9)
+	MOVQ         144(BX), CX
+	VMOVUPS      (DX)(CX*1), Y10
+	MOVQ         16(R10), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VMOVUPS      Y9, 544(R9)
+	VMOVUPS      32(DX)(CX*1), Y9
+	VMOVUPS      Y7, 576(R9)
+	VSHUFPS      $0x88, Y9, Y10, Y7
+	VSHUFPS      $0xdd, Y9, Y10, Y9
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y10
+	VMOVUPS      Y3, 608(R9)
+	VMOVUPS      32(DX)(CX*1), Y3
+	VSHUFPS      $0x88, Y3, Y10, Y6
+	VSHUFPS      $0xdd, Y3, Y10, Y3
+	VADDPS       Y6, Y7, Y10
+	VADDPS       Y3, Y9, Y5
+	VSUBPS       Y6, Y7, Y6
+	VSUBPS       Y3, Y9, Y3
+	VADDPS       Y10, Y13, Y7
+	VADDPS       Y5, Y15, Y9
+	VMOVAPS      Y12, Y13
+	VFMADD231PS  Y0, Y14, Y13
+	VMOVAPS      Y1, Y15
+	VFMADD231PS  Y0, Y8, Y15
+	VFNMADD231PS Y4, Y10, Y13
+	VFNMADD231PS Y4, Y5, Y15
+	VMOVUPS      Y9, 640(R9)
+	VBROADCASTSS k3f1e377a<>+0(SB), Y9
+	VMOVUPS      Y7, 672(R9)
+	VMOVAPS      Y11, Y7
+	VFMADD231PS  Y9, Y6, Y7
+	VMOVAPS      Y2, Y0
+	VFMADD231PS  Y9, Y3, Y0
+	VBROADCASTSS k3f737871<>+0(SB), Y9
+	VMOVAPS      Y13, Y4
+	VFMADD231PS  Y9, Y0, Y4
+	VMOVUPS      Y4, 704(R9)
+	VMOVAPS      Y15, Y4
+	VFNMADD231PS Y9, Y7, Y4
+	VFNMADD231PS Y9, Y0, Y13
+	VFMADD231PS  Y9, Y7, Y15
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y0
+	VFNMADD231PS Y0, Y14, Y12
+	VFNMADD231PS Y0, Y8, Y1
+	VBROADCASTSS k3e9e377a<>+0(SB), Y7
+	VFMADD231PS  Y7, Y10, Y12
+	VFMADD231PS  Y7, Y5, Y1
+	PREFETCHT1   127(R12)
+	VBROADCASTSS k3f1e377a<>+0(SB), Y5
+	VFMSUB231PS  Y5, Y11, Y6
+	VFMSUB231PS  Y5, Y2, Y3
+	VMOVAPS      Y12, Y2
+	VFMADD231PS  Y9, Y3, Y2
+	VMOVAPS      Y1, Y8
+	VFNMADD231PS Y9, Y6, Y8
+	VFNMADD231PS Y9, Y3, Y12
+	VFMADD231PS  Y9, Y6, Y1
+	MOVQ         120(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	VMOVUPS      32(DX)(CX*1), Y6
+	VSHUFPS      $0x88, Y6, Y3, Y10
+	VSHUFPS      $0xdd, Y6, Y3, Y3
+	MOVQ         152(BX), CX
+	VMOVUPS      (DX)(CX*1), Y6
+	VMOVUPS      32(DX)(CX*1), Y11
+	VSHUFPS      $0x88, Y11, Y6, Y14
+	VSHUFPS      $0xdd, Y11, Y6, Y6
+	MOVQ         88(BX), CX
+	VMOVUPS      (DX)(CX*1), Y11
+	VMOVUPS      Y15, 736(R9)
+	VMOVUPS      32(DX)(CX*1), Y15
+	VMOVUPS      Y13, 768(R9)
+	VSHUFPS      $0x88, Y15, Y11, Y13
+	VSHUFPS      $0xdd, Y15, Y11, Y11
+	VADDPS       Y13, Y14, Y15
+	VMOVUPS      Y1, 800(R9)
+	VADDPS       Y11, Y6, Y1
+	VSUBPS       Y13, Y14, Y13
+	VSUBPS       Y11, Y6, Y6
+	VADDPS       Y15, Y10, Y11
+	VADDPS       Y1, Y3, Y14
+	VMOVUPS      Y12, 832(R9)
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y12
+	VMOVUPS      Y8, 864(R9)
+	VMOVUPS      32(DX)(CX*1), Y8
+	VMOVUPS      Y2, 896(R9)
+	VSHUFPS      $0x88, Y8, Y12, Y2
+	PREFETCHT1   191(R12)
+	VSHUFPS      $0xdd, Y8, Y12, Y8
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y12
+	VMOVUPS      Y4, 928(R9)
+	VMOVUPS      32(DX)(CX*1), Y4
+	VSHUFPS      $0x88, Y4, Y12, Y9
+	VSHUFPS      $0xdd, Y4, Y12, Y4
+	VADDPS       Y9, Y2, Y12
+	VADDPS       Y4, Y8, Y5
+	VSUBPS       Y9, Y2, Y2
+	VSUBPS       Y4, Y8, Y4
+	VADDPS       Y12, Y11, Y8
+	VADDPS       Y5, Y14, Y9
+	VMOVAPS      Y10, Y11
+	VFMADD231PS  Y7, Y15, Y11
+	VMOVAPS      Y3, Y14
+	VFMADD231PS  Y7, Y1, Y14
+	VFNMADD231PS Y0, Y12, Y11
+	VFNMADD231PS Y0, Y5, Y14
+	VBROADCASTSS k3f1e377a<>+0(SB), Y7
+	VMOVAPS      Y13, Y0
+	VFMADD231PS  Y7, Y2, Y0
+	VMOVUPS      Y9, 960(R9)
+	VMOVAPS      Y6, Y9
+	VFMADD231PS  Y7, Y4, Y9
+	VBROADCASTSS k3f737871<>+0(SB), Y7
+	VMOVUPS      Y8, 992(R9)
+	VMOVAPS      Y11, Y8
+	VFMADD231PS  Y7, Y9, Y8
+	VMOVUPS      Y8, 1024(R9)
+	VMOVAPS      Y14, Y8
+	VFNMADD231PS Y7, Y0, Y8
+	VFNMADD231PS Y7, Y9, Y11
+	VFMADD231PS  Y7, Y0, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y0
+	VFNMADD231PS Y0, Y15, Y10
+	VFNMADD231PS Y0, Y1, Y3
+	VBROADCASTSS k3e9e377a<>+0(SB), Y0
+	VFMADD231PS  Y0, Y12, Y10
+	VFMADD231PS  Y0, Y5, Y3
+	VBROADCASTSS k3f1e377a<>+0(SB), Y0
+	VFMSUB231PS  Y0, Y13, Y2
+	VFMSUB231PS  Y0, Y6, Y4
+	VMOVAPS      Y10, Y0
+	VFMADD231PS  Y7, Y4, Y0
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination1
+	MOVQ         24(R10), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination1:
+	VMOVAPS      Y3, Y1
+	VFNMADD231PS Y7, Y2, Y1
+	VFNMADD231PS Y7, Y4, Y10
+	VFMADD231PS  Y7, Y2, Y3
+	VMOVUPS      32(R9), Y2
+	VMOVUPS      672(R9), Y4
+	VADDPS       Y4, Y2, Y5
+	VMOVUPS      (R9), Y6
+	VMOVUPS      640(R9), Y7
+	VADDPS       Y7, Y6, Y9
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y7, Y6, Y4
+	VMOVUPS      352(R9), Y6
+	VMOVUPS      992(R9), Y7
+	VADDPS       Y7, Y6, Y12
+	VMOVUPS      320(R9), Y13
+	VMOVUPS      960(R9), Y15
+	VMOVUPS      Y14, 640(R9)
+	VADDPS       Y15, Y13, Y14
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y15, Y13, Y7
+	VADDPS       Y12, Y5, Y13
+	VADDPS       Y14, Y9, Y15
+	MOVQ         (DI), CX
+	VMOVUPS      Y13, (SI)(CX*1)
+	VMOVUPS      Y15, 32(SI)(CX*1)
+	VSUBPS       Y12, Y5, Y5
+	VSUBPS       Y14, Y9, Y9
+	MOVQ         80(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VADDPS       Y7, Y2, Y5
+	VSUBPS       Y6, Y4, Y9
+	MOVQ         40(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VSUBPS       Y7, Y2, Y2
+	VADDPS       Y6, Y4, Y4
+	MOVQ         120(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	MOVQ         32(R10), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VMOVUPS      64(R9), Y2
+	VMOVUPS      704(R9), Y4
+	VADDPS       Y4, Y2, Y5
+	VMOVUPS      288(R9), Y6
+	VMOVUPS      928(R9), Y7
+	VADDPS       Y7, Y6, Y9
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y7, Y6, Y4
+	VMOVUPS      384(R9), Y6
+	VMOVUPS      1024(R9), Y7
+	VADDPS       Y7, Y6, Y12
+	VMOVUPS      608(R9), Y13
+	VADDPS       Y8, Y13, Y14
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y8, Y13, Y7
+	VADDPS       Y12, Y5, Y8
+	VADDPS       Y14, Y9, Y13
+	MOVQ         128(DI), CX
+	VMOVUPS      Y8, (SI)(CX*1)
+	VMOVUPS      Y13, 32(SI)(CX*1)
+	VSUBPS       Y12, Y5, Y5
+	VSUBPS       Y14, Y9, Y8
+	MOVQ         48(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	VADDPS       Y7, Y2, Y5
+	VSUBPS       Y6, Y4, Y8
+	MOVQ         8(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	VSUBPS       Y7, Y2, Y2
+	VADDPS       Y6, Y4, Y4
+	MOVQ         88(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	VMOVUPS      256(R9), Y2
+	VMOVUPS      896(R9), Y4
+	VADDPS       Y4, Y2, Y5
+	VMOVUPS      224(R9), Y6
+	VMOVUPS      864(R9), Y7
+	VADDPS       Y7, Y6, Y8
+	VSUBPS       Y4, Y2, Y2
+	PREFETCHT1   127(R12)
+	VSUBPS       Y7, Y6, Y4
+	VMOVUPS      576(R9), Y6
+	VADDPS       Y0, Y6, Y7
+	VMOVUPS      544(R9), Y9
+	VADDPS       Y1, Y9, Y12
+	VSUBPS       Y0, Y6, Y0
+	VSUBPS       Y1, Y9, Y1
+	VADDPS       Y7, Y5, Y6
+	VADDPS       Y12, Y8, Y9
+	MOVQ         96(DI), CX
+	VMOVUPS      Y6, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y12, Y8, Y6
+	MOVQ         16(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VADDPS       Y1, Y2, Y5
+	VSUBPS       Y0, Y4, Y6
+	MOVQ         136(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VSUBPS       Y1, Y2, Y1
+	VADDPS       Y0, Y4, Y0
+	MOVQ         56(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	VMOVUPS      192(R9), Y0
+	VMOVUPS      832(R9), Y1
+	VADDPS       Y1, Y0, Y2
+	VMOVUPS      160(R9), Y4
+	VMOVUPS      800(R9), Y5
+	VADDPS       Y5, Y4, Y6
+	VSUBPS       Y1, Y0, Y0
+	VSUBPS       Y5, Y4, Y1
+	VMOVUPS      512(R9), Y4
+	VADDPS       Y10, Y4, Y5
+	VMOVUPS      480(R9), Y7
+	VADDPS       Y3, Y7, Y8
+	VSUBPS       Y10, Y4, Y4
+	PREFETCHT1   191(R12)
+	VSUBPS       Y3, Y7, Y3
+	VADDPS       Y5, Y2, Y7
+	VADDPS       Y8, Y6, Y9
+	MOVQ         64(DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VSUBPS       Y5, Y2, Y2
+	VSUBPS       Y8, Y6, Y5
+	MOVQ         144(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VADDPS       Y3, Y0, Y2
+	VSUBPS       Y4, Y1, Y5
+	MOVQ         104(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VSUBPS       Y3, Y0, Y0
+	VADDPS       Y4, Y1, Y1
+	MOVQ         24(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	VMOVUPS      128(R9), Y0
+	VMOVUPS      768(R9), Y1
+	VADDPS       Y1, Y0, Y2
+	VMOVUPS      96(R9), Y3
+	VMOVUPS      736(R9), Y4
+	VADDPS       Y4, Y3, Y5
+	VSUBPS       Y1, Y0, Y0
+	VSUBPS       Y4, Y3, Y1
+	VMOVUPS      448(R9), Y3
+	VADDPS       Y11, Y3, Y4
+	VMOVUPS      416(R9), Y6
+	VMOVUPS      640(R9), Y7
+	VADDPS       Y7, Y6, Y8
+	VSUBPS       Y11, Y3, Y3
+	VSUBPS       Y7, Y6, Y6
+	VADDPS       Y4, Y2, Y7
+	VADDPS       Y8, Y5, Y9
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination2
+	MOVQ         40(R10), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination2:
+	MOVQ    32(DI), CX
+	VMOVUPS Y7, (SI)(CX*1)
+	VMOVUPS Y9, 32(SI)(CX*1)
+	VSUBPS  Y4, Y2, Y2
+	VSUBPS  Y8, Y5, Y4
+	MOVQ    112(DI), CX
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y4, 32(SI)(CX*1)
+	VADDPS  Y6, Y0, Y2
+	VSUBPS  Y3, Y1, Y4
+	MOVQ    72(DI), CX
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y4, 32(SI)(CX*1)
+	VSUBPS  Y6, Y0, Y0
+	VADDPS  Y3, Y1, Y1
+	MOVQ    152(DI), CX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    $0x00000030, R10
+	ADDQ    56(AX), DX
+	ADDQ    64(AX), SI
+	DECQ    R11
+	JNZ     runs_next
+	MOVQ    48(AX), R11
+	MOVQ    (AX), DX
+	MOVQ    8(AX), SI
+	ADDQ    $0x000000a0, BX
+	ADDQ    $0x000000a0, DI
+
+runs_next:
+	DECQ R8
+	JNZ  runs_iteration
+	MOVQ R10, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 	MOVQ  48(AX), R10
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000028, 120(AX), R12
+	IMUL3Q  $0x00000028, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -13111,8 +19818,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -13123,26 +19830,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000028, 168(AX), R12
+	IMUL3Q  $0x00000028, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -13150,8 +19857,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -13671,37 +20378,670 @@ next:
 // func avx2f32Twiddle20(c *struct{})
 // Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·avx2f32Twiddle20(SB), $1088-8
-	MOVQ c+0(FP), AX
-	MOVQ (AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 8(AX), SI
-	MOVQ 24(AX), DI
-	MOVQ 40(AX), R8
-	MOVQ 32(AX), R9
-	LEAQ 31(SP), R10
-	ANDQ $-32, R10
+	MOVQ  c+0(FP), AX
+	MOVQ  (AX), DX
+	MOVQ  16(AX), BX
+	MOVQ  8(AX), SI
+	MOVQ  24(AX), DI
+	MOVQ  40(AX), R8
+	MOVQ  32(AX), R9
+	LEAQ  31(SP), R10
+	ANDQ  $-32, R10
+	MOVQ  88(AX), R11
+	TESTQ R11, R11
+	JZ    no_runs
 
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 152(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 24(R9), Y4
+	VMULPS       Y4, Y2, Y5
+	VBROADCASTSS 28(R9), Y6
+	VFNMADD231PS Y6, Y3, Y5
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y4, Y3, Y2
+	MOVQ         128(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	VMOVUPS      32(DX)(CX*1), Y4
+	VBROADCASTSS 120(R9), Y6
+	VMULPS       Y6, Y3, Y7
+	VBROADCASTSS 124(R9), Y8
+	VFNMADD231PS Y8, Y4, Y7
+	VMULPS       Y8, Y3, Y3
+	MOVQ         (R11), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VFMADD231PS  Y6, Y4, Y3
+	VADDPS       Y7, Y5, Y4
+	VADDPS       Y3, Y2, Y6
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y4, Y0, Y3
+	VADDPS       Y6, Y1, Y7
+	MOVQ         64(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y9
+	VBROADCASTSS 56(R9), Y10
+	VMULPS       Y10, Y8, Y11
+	VBROADCASTSS 60(R9), Y12
+	VFNMADD231PS Y12, Y9, Y11
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y10, Y9, Y8
+	MOVQ         96(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y10
+	VBROADCASTSS 88(R9), Y12
+	VMULPS       Y12, Y9, Y13
+	VBROADCASTSS 92(R9), Y14
+	VFNMADD231PS Y14, Y10, Y13
+	VMULPS       Y14, Y9, Y9
+	VFMADD231PS  Y12, Y10, Y9
+	VADDPS       Y13, Y11, Y10
+	VADDPS       Y9, Y8, Y12
+	VSUBPS       Y13, Y11, Y11
+	VSUBPS       Y9, Y8, Y8
+	VADDPS       Y10, Y3, Y3
+	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS k3e9e377a<>+0(SB), Y9
+	VMOVAPS      Y0, Y13
+	VFMADD231PS  Y9, Y4, Y13
+	VMOVAPS      Y1, Y14
+	VFMADD231PS  Y9, Y6, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y15
+	VFNMADD231PS Y15, Y10, Y13
+	VFNMADD231PS Y15, Y12, Y14
+	VMOVUPS      Y7, (R10)
+	VBROADCASTSS k3f1e377a<>+0(SB), Y7
+	VMOVUPS      Y3, 32(R10)
+	VMOVAPS      Y5, Y3
+	VFMADD231PS  Y7, Y11, Y3
+	PREFETCHT1   127(R12)
+	VMOVAPS      Y2, Y9
+	VFMADD231PS  Y7, Y8, Y9
+	VBROADCASTSS k3f737871<>+0(SB), Y7
+	VMOVAPS      Y13, Y15
+	VFMADD231PS  Y7, Y9, Y15
+	VMOVUPS      Y15, 64(R10)
+	VMOVAPS      Y14, Y15
+	VFNMADD231PS Y7, Y3, Y15
+	VFNMADD231PS Y7, Y9, Y13
+	VFMADD231PS  Y7, Y3, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y3
+	VFNMADD231PS Y3, Y4, Y0
+	VFNMADD231PS Y3, Y6, Y1
+	VBROADCASTSS k3e9e377a<>+0(SB), Y4
+	VFMADD231PS  Y4, Y10, Y0
+	VFMADD231PS  Y4, Y12, Y1
+	VBROADCASTSS k3f1e377a<>+0(SB), Y6
+	VFMSUB231PS  Y6, Y5, Y11
+	VFMSUB231PS  Y6, Y2, Y8
+	VMOVAPS      Y0, Y2
+	VFMADD231PS  Y7, Y8, Y2
+	VMOVAPS      Y1, Y5
+	VFNMADD231PS Y7, Y11, Y5
+	VFNMADD231PS Y7, Y8, Y0
+	VFMADD231PS  Y7, Y11, Y1
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y9
+	VBROADCASTSS 32(R9), Y10
+	VMULPS       Y10, Y8, Y11
+	VBROADCASTSS 36(R9), Y12
+	VFNMADD231PS Y12, Y9, Y11
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y10, Y9, Y8
+	MOVQ         72(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y10
+	VBROADCASTSS 64(R9), Y12
+	VMOVUPS      Y14, 96(R10)
+	VMULPS       Y12, Y9, Y14
+	VMOVUPS      Y13, 128(R10)
+	VBROADCASTSS 68(R9), Y13
+	VFNMADD231PS Y13, Y10, Y14
+	VMULPS       Y13, Y9, Y9
+	VFMADD231PS  Y12, Y10, Y9
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y10
+	VMOVUPS      32(DX)(CX*1), Y12
+	VBROADCASTSS (R9), Y13
+	VMOVUPS      Y1, 160(R10)
+	VMULPS       Y13, Y10, Y1
+	VMOVUPS      Y0, 192(R10)
+	VBROADCASTSS 4(R9), Y0
+	VFNMADD231PS Y0, Y12, Y1
+	PREFETCHT1   191(R12)
+	VMULPS       Y0, Y10, Y0
+	VFMADD231PS  Y13, Y12, Y0
+	VADDPS       Y1, Y14, Y10
+	VADDPS       Y0, Y9, Y12
+	VSUBPS       Y1, Y14, Y1
+	VSUBPS       Y0, Y9, Y0
+	VADDPS       Y10, Y11, Y9
+	VADDPS       Y12, Y8, Y13
+	MOVQ         104(BX), CX
+	VMOVUPS      (DX)(CX*1), Y14
+	VMOVUPS      Y5, 224(R10)
+	VMOVUPS      32(DX)(CX*1), Y5
+	VMOVUPS      Y2, 256(R10)
+	VBROADCASTSS 96(R9), Y2
+	VMOVUPS      Y15, 288(R10)
+	VMULPS       Y2, Y14, Y15
+	VBROADCASTSS 100(R9), Y7
+	VFNMADD231PS Y7, Y5, Y15
+	VMULPS       Y7, Y14, Y7
+	VFMADD231PS  Y2, Y5, Y7
+	MOVQ         136(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y5
+	VBROADCASTSS 128(R9), Y14
+	VMULPS       Y14, Y2, Y6
+	VBROADCASTSS 132(R9), Y3
+	VFNMADD231PS Y3, Y5, Y6
+	VMULPS       Y3, Y2, Y2
+	VFMADD231PS  Y14, Y5, Y2
+	VADDPS       Y6, Y15, Y3
+	VADDPS       Y2, Y7, Y5
+	VSUBPS       Y6, Y15, Y6
+	VSUBPS       Y2, Y7, Y2
+	VADDPS       Y3, Y9, Y7
+	VADDPS       Y5, Y13, Y9
+	VMOVAPS      Y11, Y13
+	VFMADD231PS  Y4, Y10, Y13
+	VMOVAPS      Y8, Y14
+	VFMADD231PS  Y4, Y12, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y15
+	VFNMADD231PS Y15, Y3, Y13
+	VFNMADD231PS Y15, Y5, Y14
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R11), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination0:
+	VMOVUPS      Y9, 320(R10)
+	VBROADCASTSS k3f1e377a<>+0(SB), Y9
+	VMOVUPS      Y7, 352(R10)
+	VMOVAPS      Y1, Y7
+	VFMADD231PS  Y9, Y6, Y7
+	VMOVAPS      Y0, Y4
+	VFMADD231PS  Y9, Y2, Y4
+	VBROADCASTSS k3f737871<>+0(SB), Y9
+	VMOVAPS      Y13, Y15
+	VFMADD231PS  Y9, Y4, Y15
+	VMOVUPS      Y15, 384(R10)
+	VMOVAPS      Y14, Y15
+	VFNMADD231PS Y9, Y7, Y15
+	VFNMADD231PS Y9, Y4, Y13
+	VFMADD231PS  Y9, Y7, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y4
+	VFNMADD231PS Y4, Y10, Y11
+	VFNMADD231PS Y4, Y12, Y8
+	VBROADCASTSS k3e9e377a<>+0(SB), Y7
+	VFMADD231PS  Y7, Y3, Y11
+	VFMADD231PS  Y7, Y5, Y8
+	VBROADCASTSS k3f1e377a<>+0(SB), Y3
+	VFMSUB231PS  Y3, Y1, Y6
+	VFMSUB231PS  Y3, Y0, Y2
+	VMOVAPS      Y11, Y0
+	VFMADD231PS  Y9, Y2, Y0
+	VMOVAPS      Y8, Y1
+	VFNMADD231PS Y9, Y6, Y1
+	VFNMADD231PS Y9, Y2, Y11
+	VFMADD231PS  Y9, Y6, Y8
+	MOVQ         80(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y5
+	VBROADCASTSS 72(R9), Y6
+	VMULPS       Y6, Y2, Y10
+	VBROADCASTSS 76(R9), Y12
+	VFNMADD231PS Y12, Y5, Y10
+	VMULPS       Y12, Y2, Y2
+	VFMADD231PS  Y6, Y5, Y2
+	MOVQ         112(BX), CX
+	VMOVUPS      (DX)(CX*1), Y5
+	VMOVUPS      32(DX)(CX*1), Y6
+	VBROADCASTSS 104(R9), Y12
+	VMOVUPS      Y14, 416(R10)
+	VMULPS       Y12, Y5, Y14
+	VMOVUPS      Y13, 448(R10)
+	VBROADCASTSS 108(R9), Y13
+	VFNMADD231PS Y13, Y6, Y14
+	VMULPS       Y13, Y5, Y5
+	VFMADD231PS  Y12, Y6, Y5
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y6
+	VMOVUPS      32(DX)(CX*1), Y12
+	VBROADCASTSS 40(R9), Y13
+	VMOVUPS      Y8, 480(R10)
+	VMULPS       Y13, Y6, Y8
+	MOVQ         16(R11), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VMOVUPS      Y11, 512(R10)
+	VBROADCASTSS 44(R9), Y11
+	VFNMADD231PS Y11, Y12, Y8
+	VMULPS       Y11, Y6, Y6
+	VFMADD231PS  Y13, Y12, Y6
+	VADDPS       Y8, Y14, Y11
+	VADDPS       Y6, Y5, Y12
+	VSUBPS       Y8, Y14, Y8
+	VSUBPS       Y6, Y5, Y5
+	VADDPS       Y11, Y10, Y6
+	VADDPS       Y12, Y2, Y13
+	MOVQ         144(BX), CX
+	VMOVUPS      (DX)(CX*1), Y14
+	VMOVUPS      Y1, 544(R10)
+	VMOVUPS      32(DX)(CX*1), Y1
+	VMOVUPS      Y0, 576(R10)
+	VBROADCASTSS 136(R9), Y0
+	VMOVUPS      Y15, 608(R10)
+	VMULPS       Y0, Y14, Y15
+	VBROADCASTSS 140(R9), Y9
+	VFNMADD231PS Y9, Y1, Y15
+	VMULPS       Y9, Y14, Y9
+	VFMADD231PS  Y0, Y1, Y9
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 8(R9), Y14
+	VMULPS       Y14, Y0, Y3
+	VBROADCASTSS 12(R9), Y4
+	VFNMADD231PS Y4, Y1, Y3
+	VMULPS       Y4, Y0, Y0
+	VFMADD231PS  Y14, Y1, Y0
+	VADDPS       Y3, Y15, Y1
+	VADDPS       Y0, Y9, Y4
+	VSUBPS       Y3, Y15, Y3
+	VSUBPS       Y0, Y9, Y0
+	VADDPS       Y1, Y6, Y6
+	VADDPS       Y4, Y13, Y9
+	VMOVAPS      Y10, Y13
+	VFMADD231PS  Y7, Y11, Y13
+	VMOVAPS      Y2, Y14
+	VFMADD231PS  Y7, Y12, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y15
+	VFNMADD231PS Y15, Y1, Y13
+	PREFETCHT1   127(R12)
+	VFNMADD231PS Y15, Y4, Y14
+	VMOVUPS      Y9, 640(R10)
+	VBROADCASTSS k3f1e377a<>+0(SB), Y9
+	VMOVUPS      Y6, 672(R10)
+	VMOVAPS      Y8, Y6
+	VFMADD231PS  Y9, Y3, Y6
+	VMOVAPS      Y5, Y7
+	VFMADD231PS  Y9, Y0, Y7
+	VBROADCASTSS k3f737871<>+0(SB), Y9
+	VMOVAPS      Y13, Y15
+	VFMADD231PS  Y9, Y7, Y15
+	VMOVUPS      Y15, 704(R10)
+	VMOVAPS      Y14, Y15
+	VFNMADD231PS Y9, Y6, Y15
+	VFNMADD231PS Y9, Y7, Y13
+	VFMADD231PS  Y9, Y6, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y6
+	VFNMADD231PS Y6, Y11, Y10
+	VFNMADD231PS Y6, Y12, Y2
+	VBROADCASTSS k3e9e377a<>+0(SB), Y7
+	VFMADD231PS  Y7, Y1, Y10
+	VFMADD231PS  Y7, Y4, Y2
+	VBROADCASTSS k3f1e377a<>+0(SB), Y1
+	VFMSUB231PS  Y1, Y8, Y3
+	VFMSUB231PS  Y1, Y5, Y0
+	VMOVAPS      Y10, Y4
+	VFMADD231PS  Y9, Y0, Y4
+	VMOVAPS      Y2, Y5
+	VFNMADD231PS Y9, Y3, Y5
+	VFNMADD231PS Y9, Y0, Y10
+	VFMADD231PS  Y9, Y3, Y2
+	MOVQ         120(BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 112(R9), Y8
+	VMULPS       Y8, Y0, Y11
+	VBROADCASTSS 116(R9), Y12
+	VFNMADD231PS Y12, Y3, Y11
+	VMULPS       Y12, Y0, Y0
+	VFMADD231PS  Y8, Y3, Y0
+	MOVQ         152(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	VMOVUPS      32(DX)(CX*1), Y8
+	VBROADCASTSS 144(R9), Y12
+	VMOVUPS      Y14, 736(R10)
+	VMULPS       Y12, Y3, Y14
+	VMOVUPS      Y13, 768(R10)
+	VBROADCASTSS 148(R9), Y13
+	VFNMADD231PS Y13, Y8, Y14
+	VMULPS       Y13, Y3, Y3
+	VFMADD231PS  Y12, Y8, Y3
+	MOVQ         88(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y12
+	PREFETCHT1   191(R12)
+	VBROADCASTSS 80(R9), Y13
+	VMOVUPS      Y2, 800(R10)
+	VMULPS       Y13, Y8, Y2
+	VMOVUPS      Y10, 832(R10)
+	VBROADCASTSS 84(R9), Y10
+	VFNMADD231PS Y10, Y12, Y2
+	VMULPS       Y10, Y8, Y8
+	VFMADD231PS  Y13, Y12, Y8
+	VADDPS       Y2, Y14, Y10
+	VADDPS       Y8, Y3, Y12
+	VSUBPS       Y2, Y14, Y2
+	VSUBPS       Y8, Y3, Y3
+	VADDPS       Y10, Y11, Y8
+	VADDPS       Y12, Y0, Y13
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y14
+	VMOVUPS      Y5, 864(R10)
+	VMOVUPS      32(DX)(CX*1), Y5
+	VMOVUPS      Y4, 896(R10)
+	VBROADCASTSS 16(R9), Y4
+	VMOVUPS      Y15, 928(R10)
+	VMULPS       Y4, Y14, Y15
+	VBROADCASTSS 20(R9), Y9
+	VFNMADD231PS Y9, Y5, Y15
+	VMULPS       Y9, Y14, Y9
+	VFMADD231PS  Y4, Y5, Y9
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VMOVUPS      32(DX)(CX*1), Y5
+	VBROADCASTSS 48(R9), Y14
+	VMULPS       Y14, Y4, Y1
+	VBROADCASTSS 52(R9), Y6
+	VFNMADD231PS Y6, Y5, Y1
+	VMULPS       Y6, Y4, Y4
+	VFMADD231PS  Y14, Y5, Y4
+	VADDPS       Y1, Y15, Y5
+	VADDPS       Y4, Y9, Y6
+	VSUBPS       Y1, Y15, Y1
+	VSUBPS       Y4, Y9, Y4
+	VADDPS       Y5, Y8, Y8
+	VADDPS       Y6, Y13, Y9
+	VMOVAPS      Y11, Y13
+	VFMADD231PS  Y7, Y10, Y13
+	VMOVAPS      Y0, Y14
+	VFMADD231PS  Y7, Y12, Y14
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination1
+	MOVQ         24(R11), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination1:
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y15
+	VFNMADD231PS Y15, Y5, Y13
+	VFNMADD231PS Y15, Y6, Y14
+	VBROADCASTSS k3f1e377a<>+0(SB), Y7
+	VMOVAPS      Y2, Y15
+	VFMADD231PS  Y7, Y1, Y15
+	VMOVUPS      Y9, 960(R10)
+	VMOVAPS      Y3, Y9
+	VFMADD231PS  Y7, Y4, Y9
+	VBROADCASTSS k3f737871<>+0(SB), Y7
+	VMOVUPS      Y8, 992(R10)
+	VMOVAPS      Y13, Y8
+	VFMADD231PS  Y7, Y9, Y8
+	VMOVUPS      Y8, 1024(R10)
+	VMOVAPS      Y14, Y8
+	VFNMADD231PS Y7, Y15, Y8
+	VFNMADD231PS Y7, Y9, Y13
+	VFMADD231PS  Y7, Y15, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y9
+	VFNMADD231PS Y9, Y10, Y11
+	VFNMADD231PS Y9, Y12, Y0
+	VBROADCASTSS k3e9e377a<>+0(SB), Y9
+	VFMADD231PS  Y9, Y5, Y11
+	VFMADD231PS  Y9, Y6, Y0
+	VBROADCASTSS k3f1e377a<>+0(SB), Y5
+	VFMSUB231PS  Y5, Y2, Y1
+	VFMSUB231PS  Y5, Y3, Y4
+	VMOVAPS      Y11, Y2
+	VFMADD231PS  Y7, Y4, Y2
+	VMOVAPS      Y0, Y3
+	VFNMADD231PS Y7, Y1, Y3
+	VFNMADD231PS Y7, Y4, Y11
+	VFMADD231PS  Y7, Y1, Y0
+	VMOVUPS      32(R10), Y1
+	VMOVUPS      672(R10), Y4
+	VADDPS       Y4, Y1, Y5
+	VMOVUPS      (R10), Y6
+	VMOVUPS      640(R10), Y7
+	VADDPS       Y7, Y6, Y9
+	VSUBPS       Y4, Y1, Y1
+	VSUBPS       Y7, Y6, Y4
+	VMOVUPS      352(R10), Y6
+	VMOVUPS      992(R10), Y7
+	VADDPS       Y7, Y6, Y10
+	VMOVUPS      320(R10), Y12
+	VMOVUPS      960(R10), Y15
+	VMOVUPS      Y14, 640(R10)
+	VADDPS       Y15, Y12, Y14
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y15, Y12, Y7
+	VADDPS       Y10, Y5, Y12
+	VADDPS       Y14, Y9, Y15
+	MOVQ         (DI), CX
+	VMOVUPS      Y12, (SI)(CX*1)
+	VMOVUPS      Y15, 32(SI)(CX*1)
+	VSUBPS       Y10, Y5, Y5
+	MOVQ         32(R11), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VSUBPS       Y14, Y9, Y9
+	MOVQ         80(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VADDPS       Y7, Y1, Y5
+	VSUBPS       Y6, Y4, Y9
+	MOVQ         40(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VSUBPS       Y7, Y1, Y1
+	VADDPS       Y6, Y4, Y4
+	MOVQ         120(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	VMOVUPS      64(R10), Y1
+	VMOVUPS      704(R10), Y4
+	VADDPS       Y4, Y1, Y5
+	VMOVUPS      288(R10), Y6
+	VMOVUPS      928(R10), Y7
+	VADDPS       Y7, Y6, Y9
+	VSUBPS       Y4, Y1, Y1
+	VSUBPS       Y7, Y6, Y4
+	VMOVUPS      384(R10), Y6
+	VMOVUPS      1024(R10), Y7
+	VADDPS       Y7, Y6, Y10
+	VMOVUPS      608(R10), Y12
+	VADDPS       Y8, Y12, Y14
+	VSUBPS       Y7, Y6, Y6
+	VSUBPS       Y8, Y12, Y7
+	VADDPS       Y10, Y5, Y8
+	VADDPS       Y14, Y9, Y12
+	MOVQ         128(DI), CX
+	VMOVUPS      Y8, (SI)(CX*1)
+	VMOVUPS      Y12, 32(SI)(CX*1)
+	VSUBPS       Y10, Y5, Y5
+	VSUBPS       Y14, Y9, Y8
+	MOVQ         48(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	VADDPS       Y7, Y1, Y5
+	VSUBPS       Y6, Y4, Y8
+	MOVQ         8(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	PREFETCHT1   127(R12)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	VSUBPS       Y7, Y1, Y1
+	VADDPS       Y6, Y4, Y4
+	MOVQ         88(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	VMOVUPS      256(R10), Y1
+	VMOVUPS      896(R10), Y4
+	VADDPS       Y4, Y1, Y5
+	VMOVUPS      224(R10), Y6
+	VMOVUPS      864(R10), Y7
+	VADDPS       Y7, Y6, Y8
+	VSUBPS       Y4, Y1, Y1
+	VSUBPS       Y7, Y6, Y4
+	VMOVUPS      576(R10), Y6
+	VADDPS       Y2, Y6, Y7
+	VMOVUPS      544(R10), Y9
+	VADDPS       Y3, Y9, Y10
+	VSUBPS       Y2, Y6, Y2
+	VSUBPS       Y3, Y9, Y3
+	VADDPS       Y7, Y5, Y6
+	VADDPS       Y10, Y8, Y9
+	MOVQ         96(DI), CX
+	VMOVUPS      Y6, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y10, Y8, Y6
+	MOVQ         16(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VADDPS       Y3, Y1, Y5
+	VSUBPS       Y2, Y4, Y6
+	MOVQ         136(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y2, Y4, Y2
+	MOVQ         56(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VMOVUPS      192(R10), Y1
+	VMOVUPS      832(R10), Y2
+	VADDPS       Y2, Y1, Y3
+	VMOVUPS      160(R10), Y4
+	VMOVUPS      800(R10), Y5
+	VADDPS       Y5, Y4, Y6
+	PREFETCHT1   191(R12)
+	VSUBPS       Y2, Y1, Y1
+	VSUBPS       Y5, Y4, Y2
+	VMOVUPS      512(R10), Y4
+	VADDPS       Y11, Y4, Y5
+	VMOVUPS      480(R10), Y7
+	VADDPS       Y0, Y7, Y8
+	VSUBPS       Y11, Y4, Y4
+	VSUBPS       Y0, Y7, Y0
+	VADDPS       Y5, Y3, Y7
+	VADDPS       Y8, Y6, Y9
+	MOVQ         64(DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	VMOVUPS      Y9, 32(SI)(CX*1)
+	VSUBPS       Y5, Y3, Y3
+	VSUBPS       Y8, Y6, Y5
+	MOVQ         144(DI), CX
+	VMOVUPS      Y3, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VADDPS       Y0, Y1, Y3
+	VSUBPS       Y4, Y2, Y5
+	MOVQ         104(DI), CX
+	VMOVUPS      Y3, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VSUBPS       Y0, Y1, Y0
+	VADDPS       Y4, Y2, Y1
+	MOVQ         24(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	VMOVUPS      128(R10), Y0
+	VMOVUPS      768(R10), Y1
+	VADDPS       Y1, Y0, Y2
+	VMOVUPS      96(R10), Y3
+	VMOVUPS      736(R10), Y4
+	VADDPS       Y4, Y3, Y5
+	VSUBPS       Y1, Y0, Y0
+	VSUBPS       Y4, Y3, Y1
+	VMOVUPS      448(R10), Y3
+	VADDPS       Y13, Y3, Y4
+	VMOVUPS      416(R10), Y6
+	VMOVUPS      640(R10), Y7
+	VADDPS       Y7, Y6, Y8
+	VSUBPS       Y13, Y3, Y3
+	VSUBPS       Y7, Y6, Y6
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination2
+	MOVQ         40(R11), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination2:
+	VADDPS  Y4, Y2, Y7
+	VADDPS  Y8, Y5, Y9
+	MOVQ    32(DI), CX
+	VMOVUPS Y7, (SI)(CX*1)
+	VMOVUPS Y9, 32(SI)(CX*1)
+	VSUBPS  Y4, Y2, Y2
+	VSUBPS  Y8, Y5, Y4
+	MOVQ    112(DI), CX
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y4, 32(SI)(CX*1)
+	VADDPS  Y6, Y0, Y2
+	VSUBPS  Y3, Y1, Y4
+	MOVQ    72(DI), CX
+	VMOVUPS Y2, (SI)(CX*1)
+	VMOVUPS Y4, 32(SI)(CX*1)
+	VSUBPS  Y6, Y0, Y0
+	VADDPS  Y3, Y1, Y1
+	MOVQ    152(DI), CX
+	VMOVUPS Y0, (SI)(CX*1)
+	VMOVUPS Y1, 32(SI)(CX*1)
+	ADDQ    $0x00000030, R11
+	ADDQ    $0x000000a0, BX
+	ADDQ    $0x000000a0, DI
+	ADDQ    $0x0000009c, R9
+	DECQ    R8
+	JNZ     runs_iteration
+	MOVQ    R11, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000028, 120(AX), R12
+	IMUL3Q  $0x00000028, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -13709,8 +21049,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -13721,26 +21061,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000028, 168(AX), R12
+	IMUL3Q  $0x00000028, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -13748,8 +21088,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -14350,30 +21690,717 @@ TEXT ·avx2f32Twiddle20Store(SB), $1088-8
 	MOVQ  32(AX), R9
 	LEAQ  31(SP), R10
 	ANDQ  $-32, R10
+	MOVQ  88(AX), R11
+	TESTQ R11, R11
+	JZ    no_runs
+	MOVQ  48(AX), R12
+	IMULQ R12, R8
+
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 152(R9), Y2
+	VMULPS       Y2, Y0, Y0
+	VMULPS       Y2, Y1, Y1
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y3
+	VBROADCASTSS 24(R9), Y4
+	VMULPS       Y4, Y2, Y5
+	VBROADCASTSS 28(R9), Y6
+	VFNMADD231PS Y6, Y3, Y5
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y4, Y3, Y2
+	MOVQ         128(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	VMOVUPS      32(DX)(CX*1), Y4
+	VBROADCASTSS 120(R9), Y6
+	VMULPS       Y6, Y3, Y7
+	VBROADCASTSS 124(R9), Y8
+	VFNMADD231PS Y8, Y4, Y7
+	VMULPS       Y8, Y3, Y3
+	VFMADD231PS  Y6, Y4, Y3
+	MOVQ         (R11), R13
+	ADDQ         96(AX), R13
+	PREFETCHT1   63(R13)
+	VADDPS       Y7, Y5, Y4
+	VADDPS       Y3, Y2, Y6
+	VSUBPS       Y7, Y5, Y5
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y4, Y0, Y3
+	VADDPS       Y6, Y1, Y7
+	MOVQ         64(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y9
+	VBROADCASTSS 56(R9), Y10
+	VMULPS       Y10, Y8, Y11
+	VBROADCASTSS 60(R9), Y12
+	VFNMADD231PS Y12, Y9, Y11
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y10, Y9, Y8
+	MOVQ         96(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y10
+	VBROADCASTSS 88(R9), Y12
+	VMULPS       Y12, Y9, Y13
+	VBROADCASTSS 92(R9), Y14
+	VFNMADD231PS Y14, Y10, Y13
+	VMULPS       Y14, Y9, Y9
+	VFMADD231PS  Y12, Y10, Y9
+	VADDPS       Y13, Y11, Y10
+	VADDPS       Y9, Y8, Y12
+	VSUBPS       Y13, Y11, Y11
+	VSUBPS       Y9, Y8, Y8
+	VADDPS       Y10, Y3, Y3
+	VADDPS       Y12, Y7, Y7
+	VBROADCASTSS k3e9e377a<>+0(SB), Y9
+	VMOVAPS      Y0, Y13
+	VFMADD231PS  Y9, Y4, Y13
+	VMOVAPS      Y1, Y14
+	VFMADD231PS  Y9, Y6, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y15
+	VFNMADD231PS Y15, Y10, Y13
+	VFNMADD231PS Y15, Y12, Y14
+	VMOVUPS      Y7, (R10)
+	VBROADCASTSS k3f1e377a<>+0(SB), Y7
+	VMOVUPS      Y3, 32(R10)
+	VMOVAPS      Y5, Y3
+	VFMADD231PS  Y7, Y11, Y3
+	VMOVAPS      Y2, Y9
+	VFMADD231PS  Y7, Y8, Y9
+	VBROADCASTSS k3f737871<>+0(SB), Y7
+	VMOVAPS      Y13, Y15
+	VFMADD231PS  Y7, Y9, Y15
+	VMOVUPS      Y15, 64(R10)
+	VMOVAPS      Y14, Y15
+	VFNMADD231PS Y7, Y3, Y15
+	VFNMADD231PS Y7, Y9, Y13
+	VFMADD231PS  Y7, Y3, Y14
+	PREFETCHT1   127(R13)
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y3
+	VFNMADD231PS Y3, Y4, Y0
+	VFNMADD231PS Y3, Y6, Y1
+	VBROADCASTSS k3e9e377a<>+0(SB), Y4
+	VFMADD231PS  Y4, Y10, Y0
+	VFMADD231PS  Y4, Y12, Y1
+	VBROADCASTSS k3f1e377a<>+0(SB), Y6
+	VFMSUB231PS  Y6, Y5, Y11
+	VFMSUB231PS  Y6, Y2, Y8
+	VMOVAPS      Y0, Y2
+	VFMADD231PS  Y7, Y8, Y2
+	VMOVAPS      Y1, Y5
+	VFNMADD231PS Y7, Y11, Y5
+	VFNMADD231PS Y7, Y8, Y0
+	VFMADD231PS  Y7, Y11, Y1
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y9
+	VBROADCASTSS 32(R9), Y10
+	VMULPS       Y10, Y8, Y11
+	VBROADCASTSS 36(R9), Y12
+	VFNMADD231PS Y12, Y9, Y11
+	VMULPS       Y12, Y8, Y8
+	VFMADD231PS  Y10, Y9, Y8
+	MOVQ         72(BX), CX
+	VMOVUPS      (DX)(CX*1), Y9
+	VMOVUPS      32(DX)(CX*1), Y10
+	VBROADCASTSS 64(R9), Y12
+	VMOVUPS      Y14, 96(R10)
+	VMULPS       Y12, Y9, Y14
+	VMOVUPS      Y13, 128(R10)
+	VBROADCASTSS 68(R9), Y13
+	VFNMADD231PS Y13, Y10, Y14
+	VMULPS       Y13, Y9, Y9
+	VFMADD231PS  Y12, Y10, Y9
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y10
+	VMOVUPS      32(DX)(CX*1), Y12
+	VBROADCASTSS (R9), Y13
+	VMOVUPS      Y1, 160(R10)
+	VMULPS       Y13, Y10, Y1
+	VMOVUPS      Y0, 192(R10)
+	VBROADCASTSS 4(R9), Y0
+	VFNMADD231PS Y0, Y12, Y1
+	VMULPS       Y0, Y10, Y0
+	VFMADD231PS  Y13, Y12, Y0
+	VADDPS       Y1, Y14, Y10
+	VADDPS       Y0, Y9, Y12
+	VSUBPS       Y1, Y14, Y1
+	VSUBPS       Y0, Y9, Y0
+	VADDPS       Y10, Y11, Y9
+	VADDPS       Y12, Y8, Y13
+	PREFETCHT1   191(R13)
+	MOVQ         104(BX), CX
+	VMOVUPS      (DX)(CX*1), Y14
+	VMOVUPS      Y5, 224(R10)
+	VMOVUPS      32(DX)(CX*1), Y5
+	VMOVUPS      Y2, 256(R10)
+	VBROADCASTSS 96(R9), Y2
+	VMOVUPS      Y15, 288(R10)
+	VMULPS       Y2, Y14, Y15
+	VBROADCASTSS 100(R9), Y7
+	VFNMADD231PS Y7, Y5, Y15
+	VMULPS       Y7, Y14, Y7
+	VFMADD231PS  Y2, Y5, Y7
+	MOVQ         136(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y5
+	VBROADCASTSS 128(R9), Y14
+	VMULPS       Y14, Y2, Y6
+	VBROADCASTSS 132(R9), Y3
+	VFNMADD231PS Y3, Y5, Y6
+	VMULPS       Y3, Y2, Y2
+	VFMADD231PS  Y14, Y5, Y2
+	VADDPS       Y6, Y15, Y3
+	VADDPS       Y2, Y7, Y5
+	VSUBPS       Y6, Y15, Y6
+	VSUBPS       Y2, Y7, Y2
+	VADDPS       Y3, Y9, Y7
+	VADDPS       Y5, Y13, Y9
+	VMOVAPS      Y11, Y13
+	VFMADD231PS  Y4, Y10, Y13
+	VMOVAPS      Y8, Y14
+	VFMADD231PS  Y4, Y12, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y15
+	VFNMADD231PS Y15, Y3, Y13
+	VFNMADD231PS Y15, Y5, Y14
+	VMOVUPS      Y9, 320(R10)
+	VBROADCASTSS k3f1e377a<>+0(SB), Y9
+	VMOVUPS      Y7, 352(R10)
+	VMOVAPS      Y1, Y7
+	VFMADD231PS  Y9, Y6, Y7
+	VMOVAPS      Y0, Y4
+	VFMADD231PS  Y9, Y2, Y4
+	VBROADCASTSS k3f737871<>+0(SB), Y9
+	VMOVAPS      Y13, Y15
+	VFMADD231PS  Y9, Y4, Y15
+	VMOVUPS      Y15, 384(R10)
+	VMOVAPS      Y14, Y15
+	VFNMADD231PS Y9, Y7, Y15
+	VFNMADD231PS Y9, Y4, Y13
+	VFMADD231PS  Y9, Y7, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y4
+	VFNMADD231PS Y4, Y10, Y11
+	VFNMADD231PS Y4, Y12, Y8
+	VBROADCASTSS k3e9e377a<>+0(SB), Y7
+	VFMADD231PS  Y7, Y3, Y11
+	VFMADD231PS  Y7, Y5, Y8
+	VBROADCASTSS k3f1e377a<>+0(SB), Y3
+	VFMSUB231PS  Y3, Y1, Y6
+	VFMSUB231PS  Y3, Y0, Y2
+	PREFETCHT1   255(R13)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R11), R13
+	ADDQ         144(AX), R13
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $63 // PREFETCHW 63(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $127 // PREFETCHW 127(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $191 // PREFETCHW 191(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $255 // PREFETCHW 255(R13)
+
+no_destination0:
+	VMOVAPS      Y11, Y0
+	VFMADD231PS  Y9, Y2, Y0
+	VMOVAPS      Y8, Y1
+	VFNMADD231PS Y9, Y6, Y1
+	VFNMADD231PS Y9, Y2, Y11
+	VFMADD231PS  Y9, Y6, Y8
+	MOVQ         80(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y5
+	VBROADCASTSS 72(R9), Y6
+	VMULPS       Y6, Y2, Y10
+	VBROADCASTSS 76(R9), Y12
+	VFNMADD231PS Y12, Y5, Y10
+	VMULPS       Y12, Y2, Y2
+	VFMADD231PS  Y6, Y5, Y2
+	MOVQ         112(BX), CX
+	VMOVUPS      (DX)(CX*1), Y5
+	VMOVUPS      32(DX)(CX*1), Y6
+	VBROADCASTSS 104(R9), Y12
+	VMOVUPS      Y14, 416(R10)
+	VMULPS       Y12, Y5, Y14
+	VMOVUPS      Y13, 448(R10)
+	VBROADCASTSS 108(R9), Y13
+	VFNMADD231PS Y13, Y6, Y14
+	VMULPS       Y13, Y5, Y5
+	VFMADD231PS  Y12, Y6, Y5
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y6
+	VMOVUPS      32(DX)(CX*1), Y12
+	VBROADCASTSS 40(R9), Y13
+	VMOVUPS      Y8, 480(R10)
+	VMULPS       Y13, Y6, Y8
+	VMOVUPS      Y11, 512(R10)
+	VBROADCASTSS 44(R9), Y11
+	VFNMADD231PS Y11, Y12, Y8
+	VMULPS       Y11, Y6, Y6
+	VFMADD231PS  Y13, Y12, Y6
+	VADDPS       Y8, Y14, Y11
+	VADDPS       Y6, Y5, Y12
+	VSUBPS       Y8, Y14, Y8
+	VSUBPS       Y6, Y5, Y5
+	VADDPS       Y11, Y10, Y6
+	VADDPS       Y12, Y2, Y13
+	MOVQ         144(BX), CX
+	VMOVUPS      (DX)(CX*1), Y14
+	VMOVUPS      Y1, 544(R10)
+	VMOVUPS      32(DX)(CX*1), Y1
+	VMOVUPS      Y0, 576(R10)
+	VBROADCASTSS 136(R9), Y0
+	VMOVUPS      Y15, 608(R10)
+	VMULPS       Y0, Y14, Y15
+	VBROADCASTSS 140(R9), Y9
+	VFNMADD231PS Y9, Y1, Y15
+	VMULPS       Y9, Y14, Y9
+	VFMADD231PS  Y0, Y1, Y9
+	MOVQ         16(R11), R13
+	ADDQ         96(AX), R13
+	PREFETCHT1   63(R13)
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VBROADCASTSS 8(R9), Y14
+	VMULPS       Y14, Y0, Y3
+	VBROADCASTSS 12(R9), Y4
+	VFNMADD231PS Y4, Y1, Y3
+	VMULPS       Y4, Y0, Y0
+	VFMADD231PS  Y14, Y1, Y0
+	VADDPS       Y3, Y15, Y1
+	VADDPS       Y0, Y9, Y4
+	VSUBPS       Y3, Y15, Y3
+	VSUBPS       Y0, Y9, Y0
+	VADDPS       Y1, Y6, Y6
+	VADDPS       Y4, Y13, Y9
+	VMOVAPS      Y10, Y13
+	VFMADD231PS  Y7, Y11, Y13
+	VMOVAPS      Y2, Y14
+	VFMADD231PS  Y7, Y12, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y15
+	VFNMADD231PS Y15, Y1, Y13
+	VFNMADD231PS Y15, Y4, Y14
+	VMOVUPS      Y9, 640(R10)
+	VBROADCASTSS k3f1e377a<>+0(SB), Y9
+	VMOVUPS      Y6, 672(R10)
+	VMOVAPS      Y8, Y6
+	VFMADD231PS  Y9, Y3, Y6
+	VMOVAPS      Y5, Y7
+	VFMADD231PS  Y9, Y0, Y7
+	VBROADCASTSS k3f737871<>+0(SB), Y9
+	VMOVAPS      Y13, Y15
+	VFMADD231PS  Y9, Y7, Y15
+	VMOVUPS      Y15, 704(R10)
+	VMOVAPS      Y14, Y15
+	VFNMADD231PS Y9, Y6, Y15
+	VFNMADD231PS Y9, Y7, Y13
+	VFMADD231PS  Y9, Y6, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y6
+	VFNMADD231PS Y6, Y11, Y10
+	VFNMADD231PS Y6, Y12, Y2
+	VBROADCASTSS k3e9e377a<>+0(SB), Y7
+	VFMADD231PS  Y7, Y1, Y10
+	VFMADD231PS  Y7, Y4, Y2
+	VBROADCASTSS k3f1e377a<>+0(SB), Y1
+	VFMSUB231PS  Y1, Y8, Y3
+	VFMSUB231PS  Y1, Y5, Y0
+	VMOVAPS      Y10, Y4
+	VFMADD231PS  Y9, Y0, Y4
+	VMOVAPS      Y2, Y5
+	VFNMADD231PS Y9, Y3, Y5
+	VFNMADD231PS Y9, Y0, Y10
+	VFMADD231PS  Y9, Y3, Y2
+	MOVQ         120(BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y3
+	PREFETCHT1   127(R13)
+	VBROADCASTSS 112(R9), Y8
+	VMULPS       Y8, Y0, Y11
+	VBROADCASTSS 116(R9), Y12
+	VFNMADD231PS Y12, Y3, Y11
+	VMULPS       Y12, Y0, Y0
+	VFMADD231PS  Y8, Y3, Y0
+	MOVQ         152(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	VMOVUPS      32(DX)(CX*1), Y8
+	VBROADCASTSS 144(R9), Y12
+	VMOVUPS      Y14, 736(R10)
+	VMULPS       Y12, Y3, Y14
+	VMOVUPS      Y13, 768(R10)
+	VBROADCASTSS 148(R9), Y13
+	VFNMADD231PS Y13, Y8, Y14
+	VMULPS       Y13, Y3, Y3
+	VFMADD231PS  Y12, Y8, Y3
+	MOVQ         88(BX), CX
+	VMOVUPS      (DX)(CX*1), Y8
+	VMOVUPS      32(DX)(CX*1), Y12
+	VBROADCASTSS 80(R9), Y13
+	VMOVUPS      Y2, 800(R10)
+	VMULPS       Y13, Y8, Y2
+	VMOVUPS      Y10, 832(R10)
+	VBROADCASTSS 84(R9), Y10
+	VFNMADD231PS Y10, Y12, Y2
+	VMULPS       Y10, Y8, Y8
+	VFMADD231PS  Y13, Y12, Y8
+	VADDPS       Y2, Y14, Y10
+	VADDPS       Y8, Y3, Y12
+	VSUBPS       Y2, Y14, Y2
+	VSUBPS       Y8, Y3, Y3
+	VADDPS       Y10, Y11, Y8
+	VADDPS       Y12, Y0, Y13
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y14
+	VMOVUPS      Y5, 864(R10)
+	VMOVUPS      32(DX)(CX*1), Y5
+	VMOVUPS      Y4, 896(R10)
+	VBROADCASTSS 16(R9), Y4
+	VMOVUPS      Y15, 928(R10)
+	VMULPS       Y4, Y14, Y15
+	VBROADCASTSS 20(R9), Y9
+	VFNMADD231PS Y9, Y5, Y15
+	VMULPS       Y9, Y14, Y9
+	VFMADD231PS  Y4, Y5, Y9
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VMOVUPS      32(DX)(CX*1), Y5
+	VBROADCASTSS 48(R9), Y14
+	VMULPS       Y14, Y4, Y1
+	VBROADCASTSS 52(R9), Y6
+	VFNMADD231PS Y6, Y5, Y1
+	VMULPS       Y6, Y4, Y4
+	PREFETCHT1   191(R13)
+	VFMADD231PS  Y14, Y5, Y4
+	VADDPS       Y1, Y15, Y5
+	VADDPS       Y4, Y9, Y6
+	VSUBPS       Y1, Y15, Y1
+	VSUBPS       Y4, Y9, Y4
+	VADDPS       Y5, Y8, Y8
+	VADDPS       Y6, Y13, Y9
+	VMOVAPS      Y11, Y13
+	VFMADD231PS  Y7, Y10, Y13
+	VMOVAPS      Y0, Y14
+	VFMADD231PS  Y7, Y12, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y15
+	VFNMADD231PS Y15, Y5, Y13
+	VFNMADD231PS Y15, Y6, Y14
+	VBROADCASTSS k3f1e377a<>+0(SB), Y7
+	VMOVAPS      Y2, Y15
+	VFMADD231PS  Y7, Y1, Y15
+	VMOVUPS      Y9, 960(R10)
+	VMOVAPS      Y3, Y9
+	VFMADD231PS  Y7, Y4, Y9
+	VBROADCASTSS k3f737871<>+0(SB), Y7
+	VMOVUPS      Y8, 992(R10)
+	VMOVAPS      Y13, Y8
+	VFMADD231PS  Y7, Y9, Y8
+	VMOVUPS      Y8, 1024(R10)
+	VMOVAPS      Y14, Y8
+	VFNMADD231PS Y7, Y15, Y8
+	VFNMADD231PS Y7, Y9, Y13
+	VFMADD231PS  Y7, Y15, Y14
+	VBROADCASTSS k3f4f1bbd<>+0(SB), Y9
+	VFNMADD231PS Y9, Y10, Y11
+	VFNMADD231PS Y9, Y12, Y0
+	VBROADCASTSS k3e9e377a<>+0(SB), Y9
+	VFMADD231PS  Y9, Y5, Y11
+	VFMADD231PS  Y9, Y6, Y0
+	VBROADCASTSS k3f1e377a<>+0(SB), Y5
+	VFMSUB231PS  Y5, Y2, Y1
+	VFMSUB231PS  Y5, Y3, Y4
+	VMOVAPS      Y11, Y2
+	VFMADD231PS  Y7, Y4, Y2
+	VMOVAPS      Y0, Y3
+	VFNMADD231PS Y7, Y1, Y3
+	VFNMADD231PS Y7, Y4, Y11
+	VFMADD231PS  Y7, Y1, Y0
+	VMOVUPS      32(R10), Y1
+	VMOVUPS      672(R10), Y4
+	VADDPS       Y4, Y1, Y5
+	VMOVUPS      (R10), Y6
+	VMOVUPS      640(R10), Y7
+	VADDPS       Y7, Y6, Y9
+	VSUBPS       Y4, Y1, Y1
+	VSUBPS       Y7, Y6, Y4
+	VMOVUPS      352(R10), Y6
+	VMOVUPS      992(R10), Y7
+	VADDPS       Y7, Y6, Y10
+	VMOVUPS      320(R10), Y12
+	VMOVUPS      960(R10), Y15
+	VMOVUPS      Y14, 640(R10)
+	VADDPS       Y15, Y12, Y14
+	VSUBPS       Y7, Y6, Y6
+	PREFETCHT1   255(R13)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination1
+	MOVQ         24(R11), R13
+	ADDQ         144(AX), R13
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $63 // PREFETCHW 63(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $127 // PREFETCHW 127(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $191 // PREFETCHW 191(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $255 // PREFETCHW 255(R13)
+
+no_destination1:
+	VSUBPS      Y15, Y12, Y7
+	VADDPS      Y10, Y5, Y12
+	VADDPS      Y14, Y9, Y15
+	VMOVUPS     Y13, 960(R10)
+	VUNPCKLPS   Y15, Y12, Y13
+	VUNPCKHPS   Y15, Y12, Y12
+	MOVQ        (DI), CX
+	VMOVUPS     Y13, (SI)(CX*1)
+	VMOVUPS     Y12, 32(SI)(CX*1)
+	VSUBPS      Y10, Y5, Y5
+	VSUBPS      Y14, Y9, Y9
+	VUNPCKLPS   Y9, Y5, Y10
+	VUNPCKHPS   Y9, Y5, Y5
+	MOVQ        80(DI), CX
+	VMOVUPS     Y10, (SI)(CX*1)
+	VMOVUPS     Y5, 32(SI)(CX*1)
+	VADDPS      Y7, Y1, Y5
+	VSUBPS      Y6, Y4, Y9
+	VUNPCKLPS   Y9, Y5, Y10
+	VUNPCKHPS   Y9, Y5, Y5
+	MOVQ        40(DI), CX
+	VMOVUPS     Y10, (SI)(CX*1)
+	VMOVUPS     Y5, 32(SI)(CX*1)
+	VSUBPS      Y7, Y1, Y1
+	VADDPS      Y6, Y4, Y4
+	VUNPCKLPS   Y4, Y1, Y5
+	VUNPCKHPS   Y4, Y1, Y1
+	MOVQ        120(DI), CX
+	VMOVUPS     Y5, (SI)(CX*1)
+	VMOVUPS     Y1, 32(SI)(CX*1)
+	VMOVUPS     64(R10), Y1
+	VMOVUPS     704(R10), Y4
+	VADDPS      Y4, Y1, Y5
+	VMOVUPS     288(R10), Y6
+	VMOVUPS     928(R10), Y7
+	VADDPS      Y7, Y6, Y9
+	VSUBPS      Y4, Y1, Y1
+	VSUBPS      Y7, Y6, Y4
+	VMOVUPS     384(R10), Y6
+	VMOVUPS     1024(R10), Y7
+	VADDPS      Y7, Y6, Y10
+	VMOVUPS     608(R10), Y12
+	VADDPS      Y8, Y12, Y13
+	VSUBPS      Y7, Y6, Y6
+	VSUBPS      Y8, Y12, Y7
+	VADDPS      Y10, Y5, Y8
+	MOVQ        32(R11), R13
+	ADDQ        96(AX), R13
+	PREFETCHT1  63(R13)
+	VADDPS      Y13, Y9, Y12
+	VUNPCKLPS   Y12, Y8, Y14
+	VUNPCKHPS   Y12, Y8, Y8
+	MOVQ        128(DI), CX
+	VMOVUPS     Y14, (SI)(CX*1)
+	VMOVUPS     Y8, 32(SI)(CX*1)
+	VSUBPS      Y10, Y5, Y5
+	VSUBPS      Y13, Y9, Y8
+	VUNPCKLPS   Y8, Y5, Y9
+	VUNPCKHPS   Y8, Y5, Y5
+	MOVQ        48(DI), CX
+	VMOVUPS     Y9, (SI)(CX*1)
+	VMOVUPS     Y5, 32(SI)(CX*1)
+	VADDPS      Y7, Y1, Y5
+	VSUBPS      Y6, Y4, Y8
+	VUNPCKLPS   Y8, Y5, Y9
+	VUNPCKHPS   Y8, Y5, Y5
+	MOVQ        8(DI), CX
+	VMOVUPS     Y9, (SI)(CX*1)
+	VMOVUPS     Y5, 32(SI)(CX*1)
+	VSUBPS      Y7, Y1, Y1
+	VADDPS      Y6, Y4, Y4
+	VUNPCKLPS   Y4, Y1, Y5
+	VUNPCKHPS   Y4, Y1, Y1
+	MOVQ        88(DI), CX
+	VMOVUPS     Y5, (SI)(CX*1)
+	VMOVUPS     Y1, 32(SI)(CX*1)
+	VMOVUPS     256(R10), Y1
+	VMOVUPS     896(R10), Y4
+	VADDPS      Y4, Y1, Y5
+	VMOVUPS     224(R10), Y6
+	VMOVUPS     864(R10), Y7
+	VADDPS      Y7, Y6, Y8
+	VSUBPS      Y4, Y1, Y1
+	VSUBPS      Y7, Y6, Y4
+	VMOVUPS     576(R10), Y6
+	VADDPS      Y2, Y6, Y7
+	VMOVUPS     544(R10), Y9
+	VADDPS      Y3, Y9, Y10
+	VSUBPS      Y2, Y6, Y2
+	VSUBPS      Y3, Y9, Y3
+	VADDPS      Y7, Y5, Y6
+	VADDPS      Y10, Y8, Y9
+	VUNPCKLPS   Y9, Y6, Y12
+	PREFETCHT1  127(R13)
+	VUNPCKHPS   Y9, Y6, Y6
+	MOVQ        96(DI), CX
+	VMOVUPS     Y12, (SI)(CX*1)
+	VMOVUPS     Y6, 32(SI)(CX*1)
+	VSUBPS      Y7, Y5, Y5
+	VSUBPS      Y10, Y8, Y6
+	VUNPCKLPS   Y6, Y5, Y7
+	VUNPCKHPS   Y6, Y5, Y5
+	MOVQ        16(DI), CX
+	VMOVUPS     Y7, (SI)(CX*1)
+	VMOVUPS     Y5, 32(SI)(CX*1)
+	VADDPS      Y3, Y1, Y5
+	VSUBPS      Y2, Y4, Y6
+	VUNPCKLPS   Y6, Y5, Y7
+	VUNPCKHPS   Y6, Y5, Y5
+	MOVQ        136(DI), CX
+	VMOVUPS     Y7, (SI)(CX*1)
+	VMOVUPS     Y5, 32(SI)(CX*1)
+	VSUBPS      Y3, Y1, Y1
+	VADDPS      Y2, Y4, Y2
+	VUNPCKLPS   Y2, Y1, Y3
+	VUNPCKHPS   Y2, Y1, Y1
+	MOVQ        56(DI), CX
+	VMOVUPS     Y3, (SI)(CX*1)
+	VMOVUPS     Y1, 32(SI)(CX*1)
+	VMOVUPS     192(R10), Y1
+	VMOVUPS     832(R10), Y2
+	VADDPS      Y2, Y1, Y3
+	VMOVUPS     160(R10), Y4
+	VMOVUPS     800(R10), Y5
+	VADDPS      Y5, Y4, Y6
+	VSUBPS      Y2, Y1, Y1
+	VSUBPS      Y5, Y4, Y2
+	VMOVUPS     512(R10), Y4
+	VADDPS      Y11, Y4, Y5
+	VMOVUPS     480(R10), Y7
+	VADDPS      Y0, Y7, Y8
+	VSUBPS      Y11, Y4, Y4
+	VSUBPS      Y0, Y7, Y0
+	VADDPS      Y5, Y3, Y7
+	VADDPS      Y8, Y6, Y9
+	VUNPCKLPS   Y9, Y7, Y10
+	VUNPCKHPS   Y9, Y7, Y7
+	MOVQ        64(DI), CX
+	VMOVUPS     Y10, (SI)(CX*1)
+	PREFETCHT1  191(R13)
+	VMOVUPS     Y7, 32(SI)(CX*1)
+	VSUBPS      Y5, Y3, Y3
+	VSUBPS      Y8, Y6, Y5
+	VUNPCKLPS   Y5, Y3, Y6
+	VUNPCKHPS   Y5, Y3, Y3
+	MOVQ        144(DI), CX
+	VMOVUPS     Y6, (SI)(CX*1)
+	VMOVUPS     Y3, 32(SI)(CX*1)
+	VADDPS      Y0, Y1, Y3
+	VSUBPS      Y4, Y2, Y5
+	VUNPCKLPS   Y5, Y3, Y6
+	VUNPCKHPS   Y5, Y3, Y3
+	MOVQ        104(DI), CX
+	VMOVUPS     Y6, (SI)(CX*1)
+	VMOVUPS     Y3, 32(SI)(CX*1)
+	VSUBPS      Y0, Y1, Y0
+	VADDPS      Y4, Y2, Y1
+	VUNPCKLPS   Y1, Y0, Y2
+	VUNPCKHPS   Y1, Y0, Y0
+	MOVQ        24(DI), CX
+	VMOVUPS     Y2, (SI)(CX*1)
+	VMOVUPS     Y0, 32(SI)(CX*1)
+	VMOVUPS     128(R10), Y0
+	VMOVUPS     768(R10), Y1
+	VADDPS      Y1, Y0, Y2
+	VMOVUPS     96(R10), Y3
+	VMOVUPS     736(R10), Y4
+	VADDPS      Y4, Y3, Y5
+	VSUBPS      Y1, Y0, Y0
+	VSUBPS      Y4, Y3, Y1
+	VMOVUPS     448(R10), Y3
+	VMOVUPS     960(R10), Y4
+	VADDPS      Y4, Y3, Y6
+	VMOVUPS     416(R10), Y7
+	VMOVUPS     640(R10), Y8
+	VADDPS      Y8, Y7, Y9
+	VSUBPS      Y4, Y3, Y3
+	VSUBPS      Y8, Y7, Y4
+	VADDPS      Y6, Y2, Y7
+	VADDPS      Y9, Y5, Y8
+	VUNPCKLPS   Y8, Y7, Y10
+	VUNPCKHPS   Y8, Y7, Y7
+	MOVQ        32(DI), CX
+	VMOVUPS     Y10, (SI)(CX*1)
+	VMOVUPS     Y7, 32(SI)(CX*1)
+	VSUBPS      Y6, Y2, Y2
+	PREFETCHT1  255(R13)
+	CMPQ        144(AX), $0x00
+	JEQ         no_destination2
+	MOVQ        40(R11), R13
+	ADDQ        144(AX), R13
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $63 // PREFETCHW 63(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $127 // PREFETCHW 127(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $191 // PREFETCHW 191(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $255 // PREFETCHW 255(R13)
+
+no_destination2:
+	VSUBPS    Y9, Y5, Y5
+	VUNPCKLPS Y5, Y2, Y6
+	VUNPCKHPS Y5, Y2, Y2
+	MOVQ      112(DI), CX
+	VMOVUPS   Y6, (SI)(CX*1)
+	VMOVUPS   Y2, 32(SI)(CX*1)
+	VADDPS    Y4, Y0, Y2
+	VSUBPS    Y3, Y1, Y5
+	VUNPCKLPS Y5, Y2, Y6
+	VUNPCKHPS Y5, Y2, Y2
+	MOVQ      72(DI), CX
+	VMOVUPS   Y6, (SI)(CX*1)
+	VMOVUPS   Y2, 32(SI)(CX*1)
+	VSUBPS    Y4, Y0, Y0
+	VADDPS    Y3, Y1, Y1
+	VUNPCKLPS Y1, Y0, Y2
+	VUNPCKHPS Y1, Y0, Y0
+	MOVQ      152(DI), CX
+	VMOVUPS   Y2, (SI)(CX*1)
+	VMOVUPS   Y0, 32(SI)(CX*1)
+	ADDQ      $0x00000030, R11
+	ADDQ      56(AX), DX
+	ADDQ      64(AX), SI
+	DECQ      R12
+	JNZ       runs_next
+	MOVQ      48(AX), R12
+	MOVQ      (AX), DX
+	MOVQ      8(AX), SI
+	ADDQ      $0x000000a0, BX
+	ADDQ      $0x000000a0, DI
+	ADDQ      $0x0000009c, R9
+
+runs_next:
+	DECQ R8
+	JNZ  runs_iteration
+	MOVQ R11, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 	MOVQ  48(AX), R11
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000028, 120(AX), R13
+	IMUL3Q  $0x00000028, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch0
@@ -14381,8 +22408,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -14393,26 +22420,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000028, 168(AX), R13
+	IMUL3Q  $0x00000028, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch1
@@ -14420,8 +22447,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -15074,26 +23101,26 @@ TEXT ·avx2f32Swap(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch0
@@ -15101,8 +23128,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -15113,26 +23140,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch1
@@ -15140,8 +23167,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -15186,26 +23213,26 @@ TEXT ·avx2f32SwapLoad(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -15213,8 +23240,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -15225,26 +23252,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -15252,8 +23279,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -15311,26 +23338,26 @@ TEXT ·avx2f32SwapStore(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -15338,8 +23365,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -15350,26 +23377,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -15377,8 +23404,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -15435,26 +23462,26 @@ TEXT ·avx2f32Untangle(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -15462,8 +23489,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -15474,26 +23501,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -15501,8 +23528,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -15563,26 +23590,26 @@ TEXT ·avx2f32Conjugate(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch0
@@ -15590,8 +23617,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -15602,26 +23629,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch1
@@ -15629,8 +23656,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -15673,26 +23700,26 @@ TEXT ·avx2f32RealRadix3(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000c, 120(AX), R11
+	IMUL3Q  $0x0000000c, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -15700,8 +23727,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -15712,26 +23739,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000c, 168(AX), R11
+	IMUL3Q  $0x0000000c, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -15739,8 +23766,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -15819,26 +23846,26 @@ TEXT ·avx2f32ToRealRadix3(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000c, 120(AX), R11
+	IMUL3Q  $0x0000000c, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -15846,8 +23873,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -15858,26 +23885,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000c, 168(AX), R11
+	IMUL3Q  $0x0000000c, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -15885,8 +23912,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -15961,26 +23988,26 @@ TEXT ·avx2f32RealRadix5(SB), $96-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000014, 120(AX), R12
+	IMUL3Q  $0x00000014, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -15988,8 +24015,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -16000,26 +24027,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000014, 168(AX), R12
+	IMUL3Q  $0x00000014, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -16027,8 +24054,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -16165,26 +24192,26 @@ TEXT ·avx2f32ToRealRadix5(SB), $64-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000014, 120(AX), R12
+	IMUL3Q  $0x00000014, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -16192,8 +24219,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -16204,26 +24231,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000014, 168(AX), R12
+	IMUL3Q  $0x00000014, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -16231,8 +24258,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -16356,26 +24383,26 @@ TEXT ·avx2f32RealRadix7(SB), $320-8
 	ANDQ $-32, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000e, 120(AX), R12
+	IMUL3Q  $0x0000000e, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -16383,8 +24410,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -16395,26 +24422,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000e, 168(AX), R12
+	IMUL3Q  $0x0000000e, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -16422,8 +24449,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -16642,26 +24669,26 @@ TEXT ·avx2f32ToRealRadix7(SB), $256-8
 	ANDQ $-32, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000e, 120(AX), R12
+	IMUL3Q  $0x0000000e, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -16669,8 +24696,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -16681,26 +24708,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000e, 168(AX), R12
+	IMUL3Q  $0x0000000e, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -16708,8 +24735,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -16913,26 +24940,26 @@ TEXT ·avx2f32RealRadix11(SB), $544-8
 	ANDQ $-32, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000016, 120(AX), R12
+	IMUL3Q  $0x00000016, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -16940,8 +24967,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -16952,26 +24979,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000016, 168(AX), R12
+	IMUL3Q  $0x00000016, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -16979,8 +25006,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -17422,26 +25449,26 @@ TEXT ·avx2f32ToRealRadix11(SB), $544-8
 	ANDQ $-32, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000016, 120(AX), R12
+	IMUL3Q  $0x00000016, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -17449,8 +25476,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -17461,26 +25488,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000016, 168(AX), R12
+	IMUL3Q  $0x00000016, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -17488,8 +25515,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -17910,26 +25937,26 @@ TEXT ·avx2f32RealRadix13(SB), $672-8
 	ANDQ $-32, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000001a, 120(AX), R12
+	IMUL3Q  $0x0000001a, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -17937,8 +25964,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -17949,26 +25976,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000001a, 168(AX), R12
+	IMUL3Q  $0x0000001a, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -17976,8 +26003,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -18561,26 +26588,26 @@ TEXT ·avx2f32ToRealRadix13(SB), $672-8
 	ANDQ $-32, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000001a, 120(AX), R12
+	IMUL3Q  $0x0000001a, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -18588,8 +26615,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -18600,26 +26627,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000001a, 168(AX), R12
+	IMUL3Q  $0x0000001a, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -18627,8 +26654,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -19186,26 +27213,26 @@ TEXT ·avx2f32PackedRadix4(SB), $96-8
 	ANDQ $-32, R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -19213,8 +27240,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -19225,26 +27252,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -19252,8 +27279,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -19370,26 +27397,26 @@ TEXT ·avx2f32PackedRadix4Load(SB), $96-8
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -19397,8 +27424,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -19409,26 +27436,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -19436,8 +27463,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -19577,26 +27604,26 @@ TEXT ·avx2f32PackedRadix8(SB), $608-8
 	ANDQ $-32, R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R11
+	IMUL3Q  $0x00000020, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -19604,8 +27631,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -19616,26 +27643,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R11
+	IMUL3Q  $0x00000020, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -19643,8 +27670,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -19927,26 +27954,26 @@ TEXT ·avx2f32PackedRadix8Load(SB), $608-8
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R12
+	IMUL3Q  $0x00000020, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -19954,8 +27981,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -19966,26 +27993,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R12
+	IMUL3Q  $0x00000020, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -19993,8 +28020,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -20316,26 +28343,26 @@ TEXT ·avx2f32PackedRadix10(SB), $1088-8
 	ANDQ $-32, R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000028, 120(AX), R11
+	IMUL3Q  $0x00000028, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -20343,8 +28370,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -20355,26 +28382,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000028, 168(AX), R11
+	IMUL3Q  $0x00000028, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -20382,8 +28409,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -20850,26 +28877,26 @@ TEXT ·avx2f32PackedRadix10Load(SB), $1088-8
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000028, 120(AX), R12
+	IMUL3Q  $0x00000028, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -20877,8 +28904,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -20889,26 +28916,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000028, 168(AX), R12
+	IMUL3Q  $0x00000028, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -20916,8 +28943,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -21431,26 +29458,26 @@ TEXT ·avx2f32PackedRadix16(SB), $1632-8
 	ANDQ $-32, R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000040, 120(AX), R11
+	IMUL3Q  $0x00000040, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -21458,8 +29485,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -21470,26 +29497,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000040, 168(AX), R11
+	IMUL3Q  $0x00000040, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -21497,8 +29524,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -22195,26 +30222,26 @@ TEXT ·avx2f32PackedRadix16Load(SB), $1632-8
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000040, 120(AX), R12
+	IMUL3Q  $0x00000040, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -22222,8 +30249,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -22234,26 +30261,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000040, 168(AX), R12
+	IMUL3Q  $0x00000040, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -22261,8 +30288,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -23031,26 +31058,26 @@ TEXT ·avx2f32UnpackedTwiddle8(SB), $640-8
 	ANDQ $-32, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R12
+	IMUL3Q  $0x00000020, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -23058,8 +31085,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -23070,26 +31097,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R12
+	IMUL3Q  $0x00000020, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -23097,8 +31124,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -23476,26 +31503,26 @@ TEXT ·avx2f32UnpackedTwiddle8Store(SB), $640-8
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R13
+	IMUL3Q  $0x00000020, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch0
@@ -23503,8 +31530,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -23515,26 +31542,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R13
+	IMUL3Q  $0x00000020, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch1
@@ -23542,8 +31569,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -23960,26 +31987,26 @@ TEXT ·avx2f32UnpackedTwiddle10(SB), $1088-8
 	ANDQ $-32, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000028, 120(AX), R12
+	IMUL3Q  $0x00000028, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -23987,8 +32014,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -23999,26 +32026,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000028, 168(AX), R12
+	IMUL3Q  $0x00000028, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -24026,8 +32053,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -24613,26 +32640,26 @@ TEXT ·avx2f32UnpackedTwiddle10Store(SB), $1088-8
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000028, 120(AX), R13
+	IMUL3Q  $0x00000028, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch0
@@ -24640,8 +32667,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -24652,26 +32679,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000028, 168(AX), R13
+	IMUL3Q  $0x00000028, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch1
@@ -24679,8 +32706,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -25313,26 +33340,26 @@ TEXT ·avx2f32UnpackedTwiddle12(SB), $1184-8
 	ANDQ $-32, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000030, 120(AX), R12
+	IMUL3Q  $0x00000030, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -25340,8 +33367,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -25352,26 +33379,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000030, 168(AX), R12
+	IMUL3Q  $0x00000030, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -25379,8 +33406,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -26005,26 +34032,26 @@ TEXT ·avx2f32UnpackedTwiddle12Store(SB), $1184-8
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000030, 120(AX), R13
+	IMUL3Q  $0x00000030, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch0
@@ -26032,8 +34059,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -26044,26 +34071,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000030, 168(AX), R13
+	IMUL3Q  $0x00000030, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch1
@@ -26071,8 +34098,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -26752,26 +34779,26 @@ TEXT ·avx2f32UnpackedTwiddle16(SB), $1664-8
 	ANDQ $-32, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000040, 120(AX), R12
+	IMUL3Q  $0x00000040, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -26779,8 +34806,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -26791,26 +34818,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000040, 168(AX), R12
+	IMUL3Q  $0x00000040, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -26818,8 +34845,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -27709,26 +35736,26 @@ TEXT ·avx2f32UnpackedTwiddle16Store(SB), $1696-8
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000040, 120(AX), R13
+	IMUL3Q  $0x00000040, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch0
@@ -27736,8 +35763,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -27748,26 +35775,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000040, 168(AX), R13
+	IMUL3Q  $0x00000040, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch1
@@ -27775,8 +35802,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -28739,26 +36766,26 @@ TEXT ·avx2f32Pack2(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -28766,8 +36793,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -28778,26 +36805,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -28805,8 +36832,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -28865,26 +36892,26 @@ TEXT ·avx2f32Pack2Load(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -28892,8 +36919,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -28904,26 +36931,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -28931,8 +36958,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -29002,26 +37029,26 @@ TEXT ·avx2f32Pack4(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -29029,8 +37056,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -29041,26 +37068,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -29068,8 +37095,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -29176,26 +37203,26 @@ TEXT ·avx2f32Pack4Load(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -29203,8 +37230,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -29215,26 +37242,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -29242,8 +37269,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -29365,26 +37392,26 @@ TEXT ·avx2f32Unpack2to2(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -29392,8 +37419,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -29404,26 +37431,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -29431,8 +37458,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -29491,26 +37518,26 @@ TEXT ·avx2f32Unpack2to2Store(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -29518,8 +37545,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -29530,26 +37557,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -29557,8 +37584,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -29628,26 +37655,26 @@ TEXT ·avx2f32Unpack4to2(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -29655,8 +37682,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -29667,26 +37694,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -29694,8 +37721,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -29772,26 +37799,26 @@ TEXT ·avx2f32Unpack4to2Store(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -29799,8 +37826,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -29811,26 +37838,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -29838,8 +37865,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -29927,26 +37954,26 @@ TEXT ·avx2f32Unpack4to4(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -29954,8 +37981,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -29966,26 +37993,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -29993,8 +38020,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -30101,26 +38128,26 @@ TEXT ·avx2f32Unpack4to4Store(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -30128,8 +38155,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -30140,26 +38167,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -30167,8 +38194,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -30290,26 +38317,26 @@ TEXT ·avx2f32DivideComplex(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -30317,8 +38344,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -30329,26 +38356,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -30356,8 +38383,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -30419,26 +38446,26 @@ TEXT ·avx2f32DivideReals(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -30446,8 +38473,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -30458,26 +38485,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -30485,8 +38512,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -30552,26 +38579,26 @@ TEXT ·avx2f32DivideComplexSigned(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -30579,8 +38606,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -30591,26 +38618,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -30618,8 +38645,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -30671,26 +38698,26 @@ TEXT ·avx2f32DivideRealsSigned(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -30698,8 +38725,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -30710,26 +38737,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -30737,8 +38764,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -30796,26 +38823,26 @@ TEXT ·avx2f32WeighTwo(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch0
@@ -30823,8 +38850,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -30835,26 +38862,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch1
@@ -30862,8 +38889,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -30914,26 +38941,26 @@ TEXT ·avx2f32EliminateRowSums1(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000c, 120(AX), R11
+	IMUL3Q  $0x0000000c, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -30941,8 +38968,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -30953,26 +38980,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000c, 168(AX), R11
+	IMUL3Q  $0x0000000c, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -30980,8 +39007,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -31081,26 +39108,26 @@ TEXT ·avx2f32EliminateRowSums2(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -31108,8 +39135,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -31120,26 +39147,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -31147,8 +39174,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -31286,26 +39313,26 @@ TEXT ·avx2f32EliminateDiagonal2(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000c, 120(AX), R11
+	IMUL3Q  $0x0000000c, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -31313,8 +39340,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -31325,26 +39352,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000c, 168(AX), R11
+	IMUL3Q  $0x0000000c, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -31352,8 +39379,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -31479,26 +39506,26 @@ TEXT ·avx2f32EliminatePair(SB), $0-8
 	MOVQ 32(AX), R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000c, 120(AX), R11
+	IMUL3Q  $0x0000000c, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -31506,8 +39533,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -31518,26 +39545,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000c, 168(AX), R11
+	IMUL3Q  $0x0000000c, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -31545,8 +39572,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -31717,26 +39744,26 @@ TEXT ·avx2f32Substitute1(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch0
@@ -31744,8 +39771,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -31756,26 +39783,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch1
@@ -31783,8 +39810,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -31833,26 +39860,26 @@ TEXT ·avx2f32Substitute2(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch0
@@ -31860,8 +39887,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -31872,26 +39899,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch1
@@ -31899,8 +39926,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -31962,26 +39989,26 @@ TEXT ·avx2f32SweepBack(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -31989,8 +40016,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -32001,26 +40028,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -32028,8 +40055,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -32080,26 +40107,26 @@ TEXT ·avx2f32Sum(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -32107,8 +40134,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -32119,26 +40146,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -32146,8 +40173,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -32201,26 +40228,26 @@ TEXT ·avx2f32ProductPlus(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -32228,8 +40255,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -32240,26 +40267,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -32267,8 +40294,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -32320,26 +40347,26 @@ TEXT ·avx2f32SweepForward4(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -32347,8 +40374,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -32359,26 +40386,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -32386,8 +40413,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -32456,26 +40483,26 @@ TEXT ·avx2f32SweepForward5(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -32483,8 +40510,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -32495,26 +40522,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -32522,8 +40549,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -32598,26 +40625,26 @@ TEXT ·avx2f32SweepForward6(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -32625,8 +40652,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -32637,26 +40664,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -32664,8 +40691,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -32742,30 +40769,307 @@ TEXT ·avx2f32Transposed8Store(SB), $192-8
 	MOVQ  32(AX), R9
 	LEAQ  31(SP), R10
 	ANDQ  $-32, R10
+	MOVQ  88(AX), R11
+	TESTQ R11, R11
+	JZ    no_runs
+	MOVQ  48(AX), R12
+	IMULQ R12, R8
+
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	VUNPCKLPS    Y1, Y0, Y4
+	VUNPCKHPS    Y1, Y0, Y0
+	VUNPCKLPS    Y3, Y2, Y1
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKLPD    Y1, Y4, Y3
+	VUNPCKHPD    Y1, Y4, Y1
+	VUNPCKLPD    Y2, Y0, Y4
+	VUNPCKHPD    Y2, Y0, Y0
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y5
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y6
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y7
+	VUNPCKLPS    Y5, Y2, Y8
+	VUNPCKHPS    Y5, Y2, Y2
+	VUNPCKLPS    Y7, Y6, Y5
+	VUNPCKHPS    Y7, Y6, Y6
+	VUNPCKLPD    Y5, Y8, Y7
+	VUNPCKHPD    Y5, Y8, Y5
+	MOVQ         (R11), R13
+	ADDQ         96(AX), R13
+	PREFETCHT1   63(R13)
+	VUNPCKLPD    Y6, Y2, Y8
+	VUNPCKHPD    Y6, Y2, Y2
+	VPERM2F128   $0x20, Y7, Y3, Y6
+	VPERM2F128   $0x31, Y7, Y3, Y3
+	VPERM2F128   $0x20, Y5, Y1, Y7
+	VPERM2F128   $0x31, Y5, Y1, Y1
+	VPERM2F128   $0x20, Y8, Y4, Y5
+	VPERM2F128   $0x31, Y8, Y4, Y4
+	VPERM2F128   $0x20, Y2, Y0, Y8
+	VPERM2F128   $0x31, Y2, Y0, Y0
+	MOVQ         (BX), CX
+	VMOVUPS      32(DX)(CX*1), Y2
+	MOVQ         8(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y9
+	MOVQ         16(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y10
+	MOVQ         24(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y11
+	VUNPCKLPS    Y9, Y2, Y12
+	VUNPCKHPS    Y9, Y2, Y2
+	VUNPCKLPS    Y11, Y10, Y9
+	VUNPCKHPS    Y11, Y10, Y10
+	VUNPCKLPD    Y9, Y12, Y11
+	VUNPCKHPD    Y9, Y12, Y9
+	VUNPCKLPD    Y10, Y2, Y12
+	VUNPCKHPD    Y10, Y2, Y2
+	MOVQ         32(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y10
+	MOVQ         40(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y13
+	MOVQ         48(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y14
+	MOVQ         56(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y15
+	VMOVUPS      Y0, (R10)
+	VUNPCKLPS    Y13, Y10, Y0
+	VUNPCKHPS    Y13, Y10, Y10
+	VUNPCKLPS    Y15, Y14, Y13
+	VUNPCKHPS    Y15, Y14, Y14
+	VUNPCKLPD    Y13, Y0, Y15
+	VUNPCKHPD    Y13, Y0, Y0
+	VUNPCKLPD    Y14, Y10, Y13
+	VUNPCKHPD    Y14, Y10, Y10
+	VPERM2F128   $0x20, Y15, Y11, Y14
+	VPERM2F128   $0x31, Y15, Y11, Y11
+	VPERM2F128   $0x20, Y0, Y9, Y15
+	VPERM2F128   $0x31, Y0, Y9, Y0
+	VPERM2F128   $0x20, Y13, Y12, Y9
+	VPERM2F128   $0x31, Y13, Y12, Y12
+	VPERM2F128   $0x20, Y10, Y2, Y13
+	VPERM2F128   $0x31, Y10, Y2, Y2
+	VMOVUPS      448(R9), Y10
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y10, Y14, Y10
+	PREFETCHT1   127(R13)
+	VMOVUPS      192(R9), Y14
+	VMOVUPS      Y2, 32(R10)
+	VMULPS       Y14, Y5, Y2
+	VMOVUPS      Y0, 64(R10)
+	VMOVUPS      224(R9), Y0
+	VFNMADD231PS Y0, Y9, Y2
+	VMULPS       Y0, Y5, Y0
+	VFMADD231PS  Y14, Y9, Y0
+	VADDPS       Y2, Y6, Y5
+	VADDPS       Y0, Y10, Y9
+	VSUBPS       Y2, Y6, Y2
+	VSUBPS       Y0, Y10, Y0
+	VMOVUPS      (R9), Y6
+	VMULPS       Y6, Y7, Y10
+	VMOVUPS      32(R9), Y14
+	VFNMADD231PS Y14, Y15, Y10
+	VMULPS       Y14, Y7, Y7
+	VFMADD231PS  Y6, Y15, Y7
+	VMOVUPS      256(R9), Y6
+	VMULPS       Y6, Y8, Y14
+	VMOVUPS      288(R9), Y15
+	VFNMADD231PS Y15, Y13, Y14
+	VMULPS       Y15, Y8, Y8
+	VFMADD231PS  Y6, Y13, Y8
+	VADDPS       Y14, Y10, Y6
+	VADDPS       Y8, Y7, Y13
+	VSUBPS       Y14, Y10, Y10
+	VSUBPS       Y8, Y7, Y7
+	VMOVUPS      64(R9), Y8
+	VMULPS       Y8, Y3, Y14
+	VMOVUPS      96(R9), Y15
+	VFNMADD231PS Y15, Y11, Y14
+	VMULPS       Y15, Y3, Y3
+	VFMADD231PS  Y8, Y11, Y3
+	VMOVUPS      320(R9), Y8
+	VMULPS       Y8, Y4, Y11
+	VMOVUPS      352(R9), Y15
+	VFNMADD231PS Y15, Y12, Y11
+	VMULPS       Y15, Y4, Y4
+	VFMADD231PS  Y8, Y12, Y4
+	VADDPS       Y11, Y14, Y8
+	VADDPS       Y4, Y3, Y12
+	VSUBPS       Y11, Y14, Y11
+	VSUBPS       Y4, Y3, Y3
+	VMOVUPS      128(R9), Y4
+	VMULPS       Y4, Y1, Y14
+	VMOVUPS      64(R10), Y15
+	VMOVUPS      Y7, 96(R10)
+	VMOVUPS      160(R9), Y7
+	VFNMADD231PS Y7, Y15, Y14
+	VMULPS       Y7, Y1, Y1
+	VFMADD231PS  Y4, Y15, Y1
+	VMOVUPS      (R10), Y4
+	VMOVUPS      384(R9), Y7
+	VMULPS       Y7, Y4, Y15
+	VMOVUPS      Y10, 64(R10)
+	VMOVUPS      32(R10), Y10
+	VMOVUPS      Y0, 128(R10)
+	VMOVUPS      416(R9), Y0
+	VFNMADD231PS Y0, Y10, Y15
+	VMULPS       Y0, Y4, Y0
+	VFMADD231PS  Y7, Y10, Y0
+	VADDPS       Y15, Y14, Y4
+	VADDPS       Y0, Y1, Y7
+	VSUBPS       Y15, Y14, Y10
+	VSUBPS       Y0, Y1, Y0
+	VADDPS       Y8, Y5, Y1
+	PREFETCHT1   191(R13)
+	VADDPS       Y12, Y9, Y14
+	VSUBPS       Y8, Y5, Y5
+	VSUBPS       Y12, Y9, Y8
+	VADDPS       Y4, Y6, Y9
+	VADDPS       Y7, Y13, Y12
+	VSUBPS       Y4, Y6, Y4
+	VSUBPS       Y7, Y13, Y6
+	VADDPS       Y9, Y1, Y7
+	VADDPS       Y12, Y14, Y13
+	VUNPCKLPS    Y13, Y7, Y15
+	VUNPCKHPS    Y13, Y7, Y7
+	MOVQ         (DI), CX
+	VMOVUPS      Y15, (SI)(CX*1)
+	VMOVUPS      Y7, 32(SI)(CX*1)
+	VSUBPS       Y9, Y1, Y1
+	VSUBPS       Y12, Y14, Y7
+	VUNPCKLPS    Y7, Y1, Y9
+	VUNPCKHPS    Y7, Y1, Y1
+	MOVQ         32(DI), CX
+	VMOVUPS      Y9, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	VADDPS       Y6, Y5, Y1
+	VSUBPS       Y4, Y8, Y7
+	VUNPCKLPS    Y7, Y1, Y9
+	VUNPCKHPS    Y7, Y1, Y1
+	MOVQ         16(DI), CX
+	VMOVUPS      Y9, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	VSUBPS       Y6, Y5, Y1
+	VADDPS       Y4, Y8, Y4
+	VUNPCKLPS    Y4, Y1, Y5
+	VUNPCKHPS    Y4, Y1, Y1
+	MOVQ         48(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	VADDPS       Y3, Y2, Y1
+	VMOVUPS      128(R10), Y4
+	VSUBPS       Y11, Y4, Y5
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y11, Y4, Y3
+	VMOVUPS      64(R10), Y4
+	VMOVUPS      96(R10), Y6
+	VADDPS       Y6, Y4, Y7
+	VSUBPS       Y4, Y6, Y4
+	VSUBPS       Y10, Y0, Y6
+	VADDPS       Y10, Y0, Y0
+	VADDPS       Y6, Y7, Y8
+	VSUBPS       Y0, Y4, Y9
+	VSUBPS       Y6, Y7, Y6
+	VADDPS       Y0, Y4, Y0
+	VBROADCASTSS k3f3504f3<>+0(SB), Y4
+	VMOVAPS      Y1, Y7
+	VFMADD231PS  Y4, Y8, Y7
+	PREFETCHT1   255(R13)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R11), R13
+	ADDQ         144(AX), R13
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $63 // PREFETCHW 63(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $127 // PREFETCHW 127(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $191 // PREFETCHW 191(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $255 // PREFETCHW 255(R13)
+
+no_destination0:
+	VMOVAPS      Y5, Y10
+	VFMADD231PS  Y4, Y9, Y10
+	VUNPCKLPS    Y10, Y7, Y11
+	VUNPCKHPS    Y10, Y7, Y7
+	MOVQ         8(DI), CX
+	VMOVUPS      Y11, (SI)(CX*1)
+	VMOVUPS      Y7, 32(SI)(CX*1)
+	VFNMADD231PS Y4, Y8, Y1
+	VFNMADD231PS Y4, Y9, Y5
+	VUNPCKLPS    Y5, Y1, Y7
+	VUNPCKHPS    Y5, Y1, Y1
+	MOVQ         40(DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	VMOVAPS      Y2, Y1
+	VFMADD231PS  Y4, Y0, Y1
+	VMOVAPS      Y3, Y5
+	VFNMADD231PS Y4, Y6, Y5
+	VUNPCKLPS    Y5, Y1, Y7
+	VUNPCKHPS    Y5, Y1, Y1
+	MOVQ         24(DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	VFNMADD231PS Y4, Y0, Y2
+	VFMADD231PS  Y4, Y6, Y3
+	VUNPCKLPS    Y3, Y2, Y0
+	VUNPCKHPS    Y3, Y2, Y1
+	MOVQ         56(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	ADDQ         $0x00000010, R11
+	ADDQ         56(AX), DX
+	ADDQ         64(AX), SI
+	DECQ         R12
+	JNZ          runs_next
+	MOVQ         48(AX), R12
+	MOVQ         (AX), DX
+	MOVQ         8(AX), SI
+	ADDQ         $0x00000040, BX
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x000001e0, R9
+
+runs_next:
+	DECQ R8
+	JNZ  runs_iteration
+	MOVQ R11, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 	MOVQ  48(AX), R11
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R13
+	IMUL3Q  $0x00000010, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch0
@@ -32773,8 +41077,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -32785,26 +41089,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R13
+	IMUL3Q  $0x00000010, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch1
@@ -32812,8 +41116,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -33087,30 +41391,668 @@ TEXT ·avx2f32Transposed16Store(SB), $704-8
 	MOVQ  32(AX), R9
 	LEAQ  31(SP), R10
 	ANDQ  $-32, R10
+	MOVQ  88(AX), R11
+	TESTQ R11, R11
+	JZ    no_runs
+	MOVQ  48(AX), R12
+	IMULQ R12, R8
+
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	VUNPCKLPS    Y1, Y0, Y4
+	VUNPCKHPS    Y1, Y0, Y0
+	VUNPCKLPS    Y3, Y2, Y1
+	VUNPCKHPS    Y3, Y2, Y2
+	VUNPCKLPD    Y1, Y4, Y3
+	VUNPCKHPD    Y1, Y4, Y1
+	VUNPCKLPD    Y2, Y0, Y4
+	VUNPCKHPD    Y2, Y0, Y0
+	MOVQ         32(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	MOVQ         40(BX), CX
+	VMOVUPS      (DX)(CX*1), Y5
+	MOVQ         48(BX), CX
+	VMOVUPS      (DX)(CX*1), Y6
+	MOVQ         56(BX), CX
+	VMOVUPS      (DX)(CX*1), Y7
+	VUNPCKLPS    Y5, Y2, Y8
+	VUNPCKHPS    Y5, Y2, Y2
+	VUNPCKLPS    Y7, Y6, Y5
+	VUNPCKHPS    Y7, Y6, Y6
+	VUNPCKLPD    Y5, Y8, Y7
+	VUNPCKHPD    Y5, Y8, Y5
+	VUNPCKLPD    Y6, Y2, Y8
+	VUNPCKHPD    Y6, Y2, Y2
+	MOVQ         (R11), R13
+	ADDQ         96(AX), R13
+	PREFETCHT1   63(R13)
+	VPERM2F128   $0x20, Y7, Y3, Y6
+	VPERM2F128   $0x31, Y7, Y3, Y3
+	VPERM2F128   $0x20, Y5, Y1, Y7
+	VPERM2F128   $0x31, Y5, Y1, Y1
+	VPERM2F128   $0x20, Y8, Y4, Y5
+	VPERM2F128   $0x31, Y8, Y4, Y4
+	VPERM2F128   $0x20, Y2, Y0, Y8
+	VPERM2F128   $0x31, Y2, Y0, Y0
+	MOVQ         (BX), CX
+	VMOVUPS      32(DX)(CX*1), Y2
+	MOVQ         8(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y9
+	MOVQ         16(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y10
+	MOVQ         24(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y11
+	VUNPCKLPS    Y9, Y2, Y12
+	VUNPCKHPS    Y9, Y2, Y2
+	VUNPCKLPS    Y11, Y10, Y9
+	VUNPCKHPS    Y11, Y10, Y10
+	VUNPCKLPD    Y9, Y12, Y11
+	VUNPCKHPD    Y9, Y12, Y9
+	VUNPCKLPD    Y10, Y2, Y12
+	VUNPCKHPD    Y10, Y2, Y2
+	MOVQ         32(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y10
+	MOVQ         40(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y13
+	MOVQ         48(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y14
+	MOVQ         56(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y15
+	VMOVUPS      Y0, (R10)
+	VUNPCKLPS    Y13, Y10, Y0
+	VUNPCKHPS    Y13, Y10, Y10
+	VUNPCKLPS    Y15, Y14, Y13
+	VUNPCKHPS    Y15, Y14, Y14
+	VUNPCKLPD    Y13, Y0, Y15
+	VUNPCKHPD    Y13, Y0, Y0
+	VUNPCKLPD    Y14, Y10, Y13
+	VUNPCKHPD    Y14, Y10, Y10
+	VPERM2F128   $0x20, Y15, Y11, Y14
+	VPERM2F128   $0x31, Y15, Y11, Y11
+	VPERM2F128   $0x20, Y0, Y9, Y15
+	VPERM2F128   $0x31, Y0, Y9, Y0
+	VPERM2F128   $0x20, Y13, Y12, Y9
+	VPERM2F128   $0x31, Y13, Y12, Y12
+	VPERM2F128   $0x20, Y10, Y2, Y13
+	VPERM2F128   $0x31, Y10, Y2, Y2
+	VMOVUPS      960(R9), Y10
+	VMULPS       Y10, Y6, Y6
+	VMULPS       Y10, Y14, Y10
+	MOVQ         64(BX), CX
+	VMOVUPS      (DX)(CX*1), Y14
+	VMOVUPS      Y2, 32(R10)
+	MOVQ         72(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      Y0, 64(R10)
+	MOVQ         80(BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      Y1, 96(R10)
+	MOVQ         88(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VMOVUPS      Y12, 128(R10)
+	VUNPCKLPS    Y2, Y14, Y12
+	VUNPCKHPS    Y2, Y14, Y2
+	VUNPCKLPS    Y1, Y0, Y14
+	VUNPCKHPS    Y1, Y0, Y0
+	PREFETCHT1   127(R13)
+	VUNPCKLPD    Y14, Y12, Y1
+	VUNPCKHPD    Y14, Y12, Y12
+	VUNPCKLPD    Y0, Y2, Y14
+	VUNPCKHPD    Y0, Y2, Y0
+	MOVQ         96(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      Y4, 160(R10)
+	MOVQ         104(BX), CX
+	VMOVUPS      (DX)(CX*1), Y4
+	VMOVUPS      Y11, 192(R10)
+	MOVQ         112(BX), CX
+	VMOVUPS      (DX)(CX*1), Y11
+	VMOVUPS      Y3, 224(R10)
+	MOVQ         120(BX), CX
+	VMOVUPS      (DX)(CX*1), Y3
+	VMOVUPS      Y13, 256(R10)
+	VUNPCKLPS    Y4, Y2, Y13
+	VUNPCKHPS    Y4, Y2, Y2
+	VUNPCKLPS    Y3, Y11, Y4
+	VUNPCKHPS    Y3, Y11, Y3
+	VUNPCKLPD    Y4, Y13, Y11
+	VUNPCKHPD    Y4, Y13, Y4
+	VUNPCKLPD    Y3, Y2, Y13
+	VUNPCKHPD    Y3, Y2, Y2
+	VPERM2F128   $0x20, Y11, Y1, Y3
+	VPERM2F128   $0x31, Y11, Y1, Y1
+	VPERM2F128   $0x20, Y4, Y12, Y11
+	VPERM2F128   $0x31, Y4, Y12, Y4
+	VPERM2F128   $0x20, Y13, Y14, Y12
+	VPERM2F128   $0x31, Y13, Y14, Y13
+	VPERM2F128   $0x20, Y2, Y0, Y14
+	VPERM2F128   $0x31, Y2, Y0, Y0
+	MOVQ         64(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y2
+	VMOVUPS      Y0, 288(R10)
+	MOVQ         72(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y0
+	VMOVUPS      Y4, 320(R10)
+	MOVQ         80(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y4
+	VMOVUPS      Y13, 352(R10)
+	MOVQ         88(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y13
+	VMOVUPS      Y1, 384(R10)
+	VUNPCKLPS    Y0, Y2, Y1
+	VUNPCKHPS    Y0, Y2, Y0
+	VUNPCKLPS    Y13, Y4, Y2
+	VUNPCKHPS    Y13, Y4, Y4
+	VUNPCKLPD    Y2, Y1, Y13
+	VUNPCKHPD    Y2, Y1, Y1
+	VUNPCKLPD    Y4, Y0, Y2
+	VUNPCKHPD    Y4, Y0, Y0
+	MOVQ         96(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y4
+	VMOVUPS      Y14, 416(R10)
+	MOVQ         104(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y14
+	VMOVUPS      Y8, 448(R10)
+	MOVQ         112(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y8
+	VMOVUPS      Y11, 480(R10)
+	MOVQ         120(BX), CX
+	VMOVUPS      32(DX)(CX*1), Y11
+	VMOVUPS      Y15, 512(R10)
+	VUNPCKLPS    Y14, Y4, Y15
+	VUNPCKHPS    Y14, Y4, Y4
+	VUNPCKLPS    Y11, Y8, Y14
+	VUNPCKHPS    Y11, Y8, Y8
+	VUNPCKLPD    Y14, Y15, Y11
+	VUNPCKHPD    Y14, Y15, Y14
+	VUNPCKLPD    Y8, Y4, Y15
+	VUNPCKHPD    Y8, Y4, Y4
+	VPERM2F128   $0x20, Y11, Y13, Y8
+	VPERM2F128   $0x31, Y11, Y13, Y11
+	PREFETCHT1   191(R13)
+	VPERM2F128   $0x20, Y14, Y1, Y13
+	VPERM2F128   $0x31, Y14, Y1, Y1
+	VPERM2F128   $0x20, Y15, Y2, Y14
+	VPERM2F128   $0x31, Y15, Y2, Y2
+	VPERM2F128   $0x20, Y4, Y0, Y15
+	VPERM2F128   $0x31, Y4, Y0, Y0
+	VMOVUPS      448(R9), Y4
+	VMOVUPS      Y0, 544(R10)
+	VMULPS       Y4, Y3, Y0
+	VMOVUPS      Y1, 576(R10)
+	VMOVUPS      480(R9), Y1
+	VFNMADD231PS Y1, Y8, Y0
+	VMULPS       Y1, Y3, Y1
+	VFMADD231PS  Y4, Y8, Y1
+	VADDPS       Y0, Y6, Y3
+	VADDPS       Y1, Y10, Y4
+	VSUBPS       Y0, Y6, Y0
+	VSUBPS       Y1, Y10, Y1
+	VMOVUPS      192(R9), Y6
+	VMULPS       Y6, Y5, Y8
+	VMOVUPS      224(R9), Y10
+	VFNMADD231PS Y10, Y9, Y8
+	VMULPS       Y10, Y5, Y5
+	VFMADD231PS  Y6, Y9, Y5
+	VMOVUPS      704(R9), Y6
+	VMULPS       Y6, Y12, Y9
+	VMOVUPS      736(R9), Y10
+	VFNMADD231PS Y10, Y14, Y9
+	VMULPS       Y10, Y12, Y10
+	VFMADD231PS  Y6, Y14, Y10
+	VADDPS       Y9, Y8, Y6
+	VADDPS       Y10, Y5, Y12
+	VSUBPS       Y9, Y8, Y8
+	VSUBPS       Y10, Y5, Y5
+	VADDPS       Y6, Y3, Y9
+	VADDPS       Y12, Y4, Y10
+	VSUBPS       Y6, Y3, Y3
+	VSUBPS       Y12, Y4, Y4
+	VADDPS       Y5, Y0, Y6
+	VSUBPS       Y8, Y1, Y12
+	VSUBPS       Y5, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VMOVUPS      (R9), Y5
+	VMULPS       Y5, Y7, Y8
+	VMOVUPS      512(R10), Y14
+	VMOVUPS      Y1, 608(R10)
+	VMOVUPS      32(R9), Y1
+	VFNMADD231PS Y1, Y14, Y8
+	VMULPS       Y1, Y7, Y1
+	VFMADD231PS  Y5, Y14, Y1
+	VMOVUPS      480(R10), Y5
+	VMOVUPS      512(R9), Y7
+	VMULPS       Y7, Y5, Y14
+	VMOVUPS      Y0, 512(R10)
+	VMOVUPS      544(R9), Y0
+	VFNMADD231PS Y0, Y13, Y14
+	VMULPS       Y0, Y5, Y0
+	VFMADD231PS  Y7, Y13, Y0
+	VADDPS       Y14, Y8, Y5
+	VADDPS       Y0, Y1, Y7
+	VSUBPS       Y14, Y8, Y8
+	VSUBPS       Y0, Y1, Y0
+	VMOVUPS      448(R10), Y1
+	VMOVUPS      256(R9), Y13
+	VMULPS       Y13, Y1, Y14
+	VMOVUPS      Y4, 480(R10)
+	VMOVUPS      256(R10), Y4
+	VMOVUPS      Y3, 640(R10)
+	VMOVUPS      288(R9), Y3
+	VFNMADD231PS Y3, Y4, Y14
+	VMULPS       Y3, Y1, Y1
+	VFMADD231PS  Y13, Y4, Y1
+	PREFETCHT1   255(R13)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R11), R13
+	ADDQ         144(AX), R13
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $63 // PREFETCHW 63(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $127 // PREFETCHW 127(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $191 // PREFETCHW 191(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $255 // PREFETCHW 255(R13)
+
+no_destination0:
+	VMOVUPS      416(R10), Y3
+	VMOVUPS      768(R9), Y4
+	VMULPS       Y4, Y3, Y13
+	VMOVUPS      Y12, 256(R10)
+	VMOVUPS      800(R9), Y12
+	VFNMADD231PS Y12, Y15, Y13
+	VMULPS       Y12, Y3, Y3
+	VFMADD231PS  Y4, Y15, Y3
+	VADDPS       Y13, Y14, Y4
+	VADDPS       Y3, Y1, Y12
+	VSUBPS       Y13, Y14, Y13
+	VSUBPS       Y3, Y1, Y1
+	VADDPS       Y4, Y5, Y3
+	VADDPS       Y12, Y7, Y14
+	VSUBPS       Y4, Y5, Y4
+	VSUBPS       Y12, Y7, Y5
+	VADDPS       Y1, Y8, Y7
+	VSUBPS       Y13, Y0, Y12
+	VSUBPS       Y1, Y8, Y1
+	VADDPS       Y13, Y0, Y0
+	VMOVUPS      224(R10), Y8
+	VMOVUPS      64(R9), Y13
+	VMULPS       Y13, Y8, Y15
+	VMOVUPS      Y0, 416(R10)
+	VMOVUPS      192(R10), Y0
+	VMOVUPS      Y1, 448(R10)
+	VMOVUPS      96(R9), Y1
+	VFNMADD231PS Y1, Y0, Y15
+	VMULPS       Y1, Y8, Y1
+	VFMADD231PS  Y13, Y0, Y1
+	VMOVUPS      384(R10), Y0
+	VMOVUPS      576(R9), Y8
+	VMULPS       Y8, Y0, Y13
+	VMOVUPS      Y4, 192(R10)
+	VMOVUPS      608(R9), Y4
+	VFNMADD231PS Y4, Y11, Y13
+	VMULPS       Y4, Y0, Y0
+	VFMADD231PS  Y8, Y11, Y0
+	VADDPS       Y13, Y15, Y4
+	VADDPS       Y0, Y1, Y8
+	VSUBPS       Y13, Y15, Y11
+	VSUBPS       Y0, Y1, Y0
+	VMOVUPS      160(R10), Y1
+	VMOVUPS      320(R9), Y13
+	VMULPS       Y13, Y1, Y15
+	VMOVUPS      Y5, 384(R10)
+	VMOVUPS      128(R10), Y5
+	VMOVUPS      Y7, 224(R10)
+	VMOVUPS      352(R9), Y7
+	VFNMADD231PS Y7, Y5, Y15
+	VMULPS       Y7, Y1, Y1
+	VFMADD231PS  Y13, Y5, Y1
+	VMOVUPS      352(R10), Y5
+	VMOVUPS      832(R9), Y7
+	VMULPS       Y7, Y5, Y13
+	VMOVUPS      Y12, 128(R10)
+	VMOVUPS      864(R9), Y12
+	VFNMADD231PS Y12, Y2, Y13
+	VMULPS       Y12, Y5, Y5
+	VFMADD231PS  Y7, Y2, Y5
+	VADDPS       Y13, Y15, Y2
+	VADDPS       Y5, Y1, Y7
+	VSUBPS       Y13, Y15, Y12
+	VSUBPS       Y5, Y1, Y1
+	VADDPS       Y2, Y4, Y5
+	VADDPS       Y7, Y8, Y13
+	VSUBPS       Y2, Y4, Y2
+	VSUBPS       Y7, Y8, Y4
+	VADDPS       Y1, Y11, Y7
+	VSUBPS       Y12, Y0, Y8
+	VSUBPS       Y1, Y11, Y1
+	VADDPS       Y12, Y0, Y0
+	VMOVUPS      96(R10), Y11
+	VMOVUPS      128(R9), Y12
+	VMULPS       Y12, Y11, Y15
+	MOVQ         16(R11), R13
+	ADDQ         96(AX), R13
+	PREFETCHT1   63(R13)
+	VMOVUPS      Y0, 352(R10)
+	VMOVUPS      64(R10), Y0
+	VMOVUPS      Y1, 160(R10)
+	VMOVUPS      160(R9), Y1
+	VFNMADD231PS Y1, Y0, Y15
+	VMULPS       Y1, Y11, Y1
+	VFMADD231PS  Y12, Y0, Y1
+	VMOVUPS      320(R10), Y0
+	VMOVUPS      640(R9), Y11
+	VMULPS       Y11, Y0, Y12
+	VMOVUPS      Y2, 64(R10)
+	VMOVUPS      576(R10), Y2
+	VMOVUPS      Y4, 96(R10)
+	VMOVUPS      672(R9), Y4
+	VFNMADD231PS Y4, Y2, Y12
+	VMULPS       Y4, Y0, Y0
+	VFMADD231PS  Y11, Y2, Y0
+	VADDPS       Y12, Y15, Y2
+	VADDPS       Y0, Y1, Y4
+	VSUBPS       Y12, Y15, Y11
+	VSUBPS       Y0, Y1, Y0
+	VMOVUPS      (R10), Y1
+	VMOVUPS      384(R9), Y12
+	VMULPS       Y12, Y1, Y15
+	VMOVUPS      Y6, 576(R10)
+	VMOVUPS      32(R10), Y6
+	VMOVUPS      Y7, 320(R10)
+	VMOVUPS      416(R9), Y7
+	VFNMADD231PS Y7, Y6, Y15
+	VMULPS       Y7, Y1, Y1
+	VFMADD231PS  Y12, Y6, Y1
+	VMOVUPS      288(R10), Y6
+	VMOVUPS      896(R9), Y7
+	VMULPS       Y7, Y6, Y12
+	VMOVUPS      Y8, 32(R10)
+	VMOVUPS      544(R10), Y8
+	VMOVUPS      Y14, (R10)
+	VMOVUPS      928(R9), Y14
+	VFNMADD231PS Y14, Y8, Y12
+	VMULPS       Y14, Y6, Y6
+	VFMADD231PS  Y7, Y8, Y6
+	VADDPS       Y12, Y15, Y7
+	VADDPS       Y6, Y1, Y8
+	VSUBPS       Y12, Y15, Y12
+	VSUBPS       Y6, Y1, Y1
+	VADDPS       Y7, Y2, Y6
+	VADDPS       Y8, Y4, Y14
+	VSUBPS       Y7, Y2, Y2
+	VSUBPS       Y8, Y4, Y4
+	VADDPS       Y1, Y11, Y7
+	VSUBPS       Y12, Y0, Y8
+	VSUBPS       Y1, Y11, Y1
+	VADDPS       Y12, Y0, Y0
+	VADDPS       Y5, Y9, Y11
+	VADDPS       Y13, Y10, Y12
+	VSUBPS       Y5, Y9, Y5
+	VSUBPS       Y13, Y10, Y9
+	VADDPS       Y6, Y3, Y10
+	VMOVUPS      (R10), Y13
+	VADDPS       Y14, Y13, Y15
+	VSUBPS       Y6, Y3, Y3
+	VSUBPS       Y14, Y13, Y6
+	VADDPS       Y10, Y11, Y13
+	VADDPS       Y15, Y12, Y14
+	VMOVUPS      Y0, (R10)
+	VUNPCKLPS    Y14, Y13, Y0
+	VUNPCKHPS    Y14, Y13, Y13
+	MOVQ         (DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y13, 32(SI)(CX*1)
+	VSUBPS       Y10, Y11, Y0
+	VSUBPS       Y15, Y12, Y10
+	VUNPCKLPS    Y10, Y0, Y11
+	VUNPCKHPS    Y10, Y0, Y0
+	MOVQ         64(DI), CX
+	VMOVUPS      Y11, (SI)(CX*1)
+	PREFETCHT1   127(R13)
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	VADDPS       Y6, Y5, Y0
+	VSUBPS       Y3, Y9, Y10
+	VUNPCKLPS    Y10, Y0, Y11
+	VUNPCKHPS    Y10, Y0, Y0
+	MOVQ         32(DI), CX
+	VMOVUPS      Y11, (SI)(CX*1)
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	VSUBPS       Y6, Y5, Y0
+	VADDPS       Y3, Y9, Y3
+	VUNPCKLPS    Y3, Y0, Y5
+	VUNPCKHPS    Y3, Y0, Y0
+	MOVQ         96(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	VMOVUPS      320(R10), Y0
+	VMOVUPS      32(R10), Y3
+	VADDPS       Y3, Y0, Y5
+	VSUBPS       Y0, Y3, Y0
+	VBROADCASTSS k3f3504f3<>+0(SB), Y3
+	VMOVUPS      576(R10), Y6
+	VMOVAPS      Y6, Y9
+	VFMADD231PS  Y3, Y5, Y9
+	VMOVUPS      256(R10), Y10
+	VMOVAPS      Y10, Y11
+	VFMADD231PS  Y3, Y0, Y11
+	VFNMADD231PS Y3, Y5, Y6
+	VFNMADD231PS Y3, Y0, Y10
+	VMOVUPS      128(R10), Y0
+	VBROADCASTSS k3ed413cd<>+0(SB), Y5
+	VMOVUPS      224(R10), Y12
+	VMOVAPS      Y12, Y13
+	VFMADD231PS  Y5, Y0, Y13
+	VFNMADD231PS Y5, Y12, Y0
+	VMOVAPS      Y8, Y12
+	VFMADD231PS  Y5, Y7, Y12
+	VFMSUB231PS  Y5, Y8, Y7
+	VADDPS       Y12, Y13, Y8
+	VADDPS       Y7, Y0, Y14
+	VSUBPS       Y12, Y13, Y12
+	VSUBPS       Y7, Y0, Y0
+	VBROADCASTSS k3f6c835e<>+0(SB), Y7
+	VMOVAPS      Y9, Y13
+	VFMADD231PS  Y7, Y8, Y13
+	VMOVAPS      Y11, Y15
+	VFMADD231PS  Y7, Y14, Y15
+	VUNPCKLPS    Y15, Y13, Y5
+	VUNPCKHPS    Y15, Y13, Y13
+	MOVQ         8(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y13, 32(SI)(CX*1)
+	VFNMADD231PS Y7, Y8, Y9
+	VFNMADD231PS Y7, Y14, Y11
+	VUNPCKLPS    Y11, Y9, Y5
+	VUNPCKHPS    Y11, Y9, Y8
+	MOVQ         72(DI), CX
+	VMOVUPS      Y5, (SI)(CX*1)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	VMOVAPS      Y6, Y5
+	VFMADD231PS  Y7, Y0, Y5
+	VMOVAPS      Y10, Y8
+	VFNMADD231PS Y7, Y12, Y8
+	VUNPCKLPS    Y8, Y5, Y9
+	VUNPCKHPS    Y8, Y5, Y5
+	MOVQ         40(DI), CX
+	VMOVUPS      Y9, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VFNMADD231PS Y7, Y0, Y6
+	VFMADD231PS  Y7, Y12, Y10
+	VUNPCKLPS    Y10, Y6, Y0
+	VUNPCKHPS    Y10, Y6, Y5
+	MOVQ         104(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	PREFETCHT1   191(R13)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VMOVUPS      640(R10), Y0
+	VMOVUPS      96(R10), Y5
+	VADDPS       Y5, Y0, Y6
+	VMOVUPS      480(R10), Y8
+	VMOVUPS      64(R10), Y9
+	VSUBPS       Y9, Y8, Y10
+	VSUBPS       Y5, Y0, Y0
+	VADDPS       Y9, Y8, Y5
+	VMOVUPS      192(R10), Y8
+	VMOVUPS      384(R10), Y9
+	VADDPS       Y9, Y8, Y11
+	VSUBPS       Y8, Y9, Y8
+	VSUBPS       Y2, Y4, Y9
+	VADDPS       Y2, Y4, Y2
+	VADDPS       Y9, Y11, Y4
+	VSUBPS       Y2, Y8, Y12
+	VSUBPS       Y9, Y11, Y9
+	VADDPS       Y2, Y8, Y2
+	VMOVAPS      Y6, Y8
+	VFMADD231PS  Y3, Y4, Y8
+	VMOVAPS      Y10, Y11
+	VFMADD231PS  Y3, Y12, Y11
+	VUNPCKLPS    Y11, Y8, Y13
+	VUNPCKHPS    Y11, Y8, Y8
+	MOVQ         16(DI), CX
+	VMOVUPS      Y13, (SI)(CX*1)
+	VMOVUPS      Y8, 32(SI)(CX*1)
+	VFNMADD231PS Y3, Y4, Y6
+	VFNMADD231PS Y3, Y12, Y10
+	VUNPCKLPS    Y10, Y6, Y4
+	VUNPCKHPS    Y10, Y6, Y6
+	MOVQ         80(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y6, 32(SI)(CX*1)
+	VMOVAPS      Y0, Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VMOVAPS      Y5, Y6
+	VFNMADD231PS Y3, Y9, Y6
+	VUNPCKLPS    Y6, Y4, Y8
+	VUNPCKHPS    Y6, Y4, Y4
+	MOVQ         48(DI), CX
+	VMOVUPS      Y8, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	VFNMADD231PS Y3, Y2, Y0
+	VFMADD231PS  Y3, Y9, Y5
+	VUNPCKLPS    Y5, Y0, Y2
+	VUNPCKHPS    Y5, Y0, Y0
+	MOVQ         112(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	VMOVUPS      352(R10), Y0
+	VMOVUPS      160(R10), Y2
+	VSUBPS       Y2, Y0, Y4
+	VADDPS       Y2, Y0, Y0
+	VMOVUPS      512(R10), Y2
+	VMOVAPS      Y2, Y5
+	VFMADD231PS  Y3, Y4, Y5
+	VMOVUPS      608(R10), Y6
+	VMOVAPS      Y6, Y8
+	VFNMADD231PS Y3, Y0, Y8
+	VFNMADD231PS Y3, Y4, Y2
+	VFMADD231PS  Y3, Y0, Y6
+	VMOVUPS      448(R10), Y0
+	VBROADCASTSS k3ed413cd<>+0(SB), Y3
+	VMOVUPS      416(R10), Y4
+	VMOVAPS      Y4, Y9
+	VFMADD231PS  Y3, Y0, Y9
+	VFMSUB231PS  Y3, Y4, Y0
+	VMOVUPS      (R10), Y4
+	VMOVAPS      Y1, Y10
+	VFNMSUB231PS Y3, Y4, Y10
+	VFMSUB231PS  Y3, Y1, Y4
+	VADDPS       Y10, Y9, Y1
+	VADDPS       Y4, Y0, Y3
+	VSUBPS       Y10, Y9, Y9
+	PREFETCHT1   255(R13)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination1
+	MOVQ         24(R11), R13
+	ADDQ         144(AX), R13
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $63 // PREFETCHW 63(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $127 // PREFETCHW 127(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $191 // PREFETCHW 191(R13)
+	LONG $0x8c0d0f41; BYTE $0x25; LONG $255 // PREFETCHW 255(R13)
+
+no_destination1:
+	VSUBPS       Y4, Y0, Y0
+	VMOVAPS      Y5, Y4
+	VFMADD231PS  Y7, Y1, Y4
+	VMOVAPS      Y8, Y10
+	VFMADD231PS  Y7, Y3, Y10
+	VUNPCKLPS    Y10, Y4, Y11
+	VUNPCKHPS    Y10, Y4, Y4
+	MOVQ         24(DI), CX
+	VMOVUPS      Y11, (SI)(CX*1)
+	VMOVUPS      Y4, 32(SI)(CX*1)
+	VFNMADD231PS Y7, Y1, Y5
+	VFNMADD231PS Y7, Y3, Y8
+	VUNPCKLPS    Y8, Y5, Y1
+	VUNPCKHPS    Y8, Y5, Y3
+	MOVQ         88(DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y3, 32(SI)(CX*1)
+	VMOVAPS      Y2, Y1
+	VFMADD231PS  Y7, Y0, Y1
+	VMOVAPS      Y6, Y3
+	VFNMADD231PS Y7, Y9, Y3
+	VUNPCKLPS    Y3, Y1, Y4
+	VUNPCKHPS    Y3, Y1, Y1
+	MOVQ         56(DI), CX
+	VMOVUPS      Y4, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	VFNMADD231PS Y7, Y0, Y2
+	VFMADD231PS  Y7, Y9, Y6
+	VUNPCKLPS    Y6, Y2, Y0
+	VUNPCKHPS    Y6, Y2, Y1
+	MOVQ         120(DI), CX
+	VMOVUPS      Y0, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	ADDQ         $0x00000020, R11
+	ADDQ         56(AX), DX
+	ADDQ         64(AX), SI
+	DECQ         R12
+	JNZ          runs_next
+	MOVQ         48(AX), R12
+	MOVQ         (AX), DX
+	MOVQ         8(AX), SI
+	ADDQ         $0x00000080, BX
+	ADDQ         $0x00000080, DI
+	ADDQ         $0x000003e0, R9
+
+runs_next:
+	DECQ R8
+	JNZ  runs_iteration
+	MOVQ R11, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 	MOVQ  48(AX), R11
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R13
+	IMUL3Q  $0x00000020, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch0
@@ -33118,8 +42060,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -33130,26 +42072,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R13
+	IMUL3Q  $0x00000020, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R12
 	JNZ        fetch1
@@ -33157,8 +42099,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -33775,32 +42717,164 @@ TEXT ·avx2f32UntangleReversed(SB), $0-8
 	MOVQ  24(AX), DI
 	MOVQ  40(AX), R8
 	MOVQ  32(AX), R9
+	MOVQ  88(AX), R10
+	TESTQ R10, R10
+	JZ    no_runs
+	MOVQ  48(AX), R11
+	IMULQ R11, R8
+
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VSHUFPS      $0x88, Y1, Y0, Y2
+	VSHUFPS      $0xdd, Y1, Y0, Y0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VMOVUPS      32(DX)(CX*1), Y3
+	VSHUFPS      $0x88, Y3, Y1, Y4
+	VSHUFPS      $0xdd, Y3, Y1, Y1
+	MOVQ         (R10), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VPERMPD      $0x1b, Y4, Y3
+	VSHUFPS      $0xb1, Y3, Y3, Y3
+	VPERMPD      $0x1b, Y1, Y1
+	VSHUFPS      $0xb1, Y1, Y1, Y1
+	VADDPS       Y3, Y2, Y4
+	VSUBPS       Y1, Y0, Y5
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      32(R9), Y1
+	VMULPS       Y1, Y2, Y3
+	VMOVUPS      64(R9), Y6
+	VFNMADD231PS Y6, Y0, Y3
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VMOVUPS      (R9), Y0
+	VMOVAPS      Y3, Y1
+	VFMADD231PS  Y0, Y4, Y1
+	VMOVAPS      Y2, Y6
+	VFMADD231PS  Y0, Y5, Y6
+	VUNPCKLPS    Y6, Y1, Y7
+	VUNPCKHPS    Y6, Y1, Y1
+	MOVQ         (DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	PREFETCHT1   127(R12)
+	VFMSUB231PS  Y0, Y4, Y3
+	VFNMADD231PS Y0, Y5, Y2
+	VPERMPD      $0x1b, Y3, Y1
+	VSHUFPS      $0xb1, Y1, Y1, Y1
+	VPERMPD      $0x1b, Y2, Y2
+	VSHUFPS      $0xb1, Y2, Y2, Y2
+	VUNPCKLPS    Y2, Y1, Y3
+	VUNPCKHPS    Y2, Y1, Y1
+	MOVQ         8(DI), CX
+	VMOVUPS      Y3, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VMOVUPS      32(DX)(CX*1), Y2
+	VSHUFPS      $0x88, Y2, Y1, Y3
+	VSHUFPS      $0xdd, Y2, Y1, Y1
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y4
+	VSHUFPS      $0x88, Y4, Y2, Y5
+	VSHUFPS      $0xdd, Y4, Y2, Y2
+	PREFETCHT1   191(R12)
+	VPERMPD      $0x1b, Y5, Y4
+	VSHUFPS      $0xb1, Y4, Y4, Y4
+	VPERMPD      $0x1b, Y2, Y2
+	VSHUFPS      $0xb1, Y2, Y2, Y2
+	VADDPS       Y4, Y3, Y5
+	VSUBPS       Y2, Y1, Y6
+	VSUBPS       Y4, Y3, Y3
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      96(R9), Y2
+	VMULPS       Y2, Y3, Y4
+	VMOVUPS      128(R9), Y7
+	VFNMADD231PS Y7, Y1, Y4
+	VMULPS       Y7, Y3, Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VMOVAPS      Y4, Y1
+	VFMADD231PS  Y0, Y5, Y1
+	VMOVAPS      Y3, Y2
+	VFMADD231PS  Y0, Y6, Y2
+	VUNPCKLPS    Y2, Y1, Y7
+	VUNPCKHPS    Y2, Y1, Y1
+	MOVQ         16(DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	VMOVUPS      Y1, 32(SI)(CX*1)
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R10), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination0:
+	VFMSUB231PS  Y0, Y5, Y4
+	VFNMADD231PS Y0, Y6, Y3
+	VPERMPD      $0x1b, Y4, Y0
+	VSHUFPS      $0xb1, Y0, Y0, Y0
+	VPERMPD      $0x1b, Y3, Y1
+	VSHUFPS      $0xb1, Y1, Y1, Y1
+	VUNPCKLPS    Y1, Y0, Y2
+	VUNPCKHPS    Y1, Y0, Y0
+	MOVQ         24(DI), CX
+	VMOVUPS      Y2, (SI)(CX*1)
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	ADDQ         $0x00000010, R10
+	ADDQ         56(AX), DX
+	ADDQ         64(AX), SI
+	DECQ         R11
+	JNZ          runs_next
+	MOVQ         48(AX), R11
+	MOVQ         (AX), DX
+	MOVQ         8(AX), SI
+	ADDQ         $0x00000020, BX
+	ADDQ         $0x00000020, DI
+	ADDQ         $0x000000a0, R9
+
+runs_next:
+	DECQ R8
+	JNZ  runs_iteration
+	MOVQ R10, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 	MOVQ  48(AX), R10
 	IMULQ R10, R8
 
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -33808,8 +42882,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -33820,26 +42894,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -33847,8 +42921,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -33975,32 +43049,138 @@ TEXT ·avx2f32UntangleToLower(SB), $0-8
 	MOVQ  24(AX), DI
 	MOVQ  40(AX), R8
 	MOVQ  32(AX), R9
+	MOVQ  88(AX), R10
+	TESTQ R10, R10
+	JZ    no_runs
+	MOVQ  48(AX), R11
+	IMULQ R11, R8
+
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VSHUFPS      $0x88, Y1, Y0, Y2
+	VSHUFPS      $0xdd, Y1, Y0, Y0
+	MOVQ         8(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VMOVUPS      32(DX)(CX*1), Y3
+	MOVQ         (R10), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VSHUFPS      $0x88, Y3, Y1, Y4
+	VSHUFPS      $0xdd, Y3, Y1, Y1
+	VPERMPD      $0x1b, Y4, Y3
+	VSHUFPS      $0xb1, Y3, Y3, Y3
+	VPERMPD      $0x1b, Y1, Y1
+	VSHUFPS      $0xb1, Y1, Y1, Y1
+	VADDPS       Y3, Y2, Y4
+	VSUBPS       Y1, Y0, Y5
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y1, Y0, Y0
+	VMOVUPS      32(R9), Y1
+	VMULPS       Y1, Y2, Y3
+	VMOVUPS      64(R9), Y6
+	VFNMADD231PS Y6, Y0, Y3
+	VMULPS       Y6, Y2, Y2
+	VFMADD231PS  Y1, Y0, Y2
+	PREFETCHT1   127(R12)
+	VMOVUPS      (R9), Y0
+	VFMADD231PS  Y0, Y4, Y3
+	VFMADD231PS  Y0, Y5, Y2
+	VUNPCKLPS    Y2, Y3, Y1
+	VUNPCKHPS    Y2, Y3, Y2
+	MOVQ         (DI), CX
+	VMOVUPS      Y1, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y1
+	VMOVUPS      32(DX)(CX*1), Y2
+	VSHUFPS      $0x88, Y2, Y1, Y3
+	VSHUFPS      $0xdd, Y2, Y1, Y1
+	MOVQ         24(BX), CX
+	VMOVUPS      (DX)(CX*1), Y2
+	VMOVUPS      32(DX)(CX*1), Y4
+	PREFETCHT1   191(R12)
+	VSHUFPS      $0x88, Y4, Y2, Y5
+	VSHUFPS      $0xdd, Y4, Y2, Y2
+	VPERMPD      $0x1b, Y5, Y4
+	VSHUFPS      $0xb1, Y4, Y4, Y4
+	VPERMPD      $0x1b, Y2, Y2
+	VSHUFPS      $0xb1, Y2, Y2, Y2
+	VADDPS       Y4, Y3, Y5
+	VSUBPS       Y2, Y1, Y6
+	VSUBPS       Y4, Y3, Y3
+	VADDPS       Y2, Y1, Y1
+	VMOVUPS      96(R9), Y2
+	VMULPS       Y2, Y3, Y4
+	VMOVUPS      128(R9), Y7
+	VFNMADD231PS Y7, Y1, Y4
+	VMULPS       Y7, Y3, Y3
+	VFMADD231PS  Y2, Y1, Y3
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R10), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination0:
+	VFMADD231PS Y0, Y5, Y4
+	VFMADD231PS Y0, Y6, Y3
+	VUNPCKLPS   Y3, Y4, Y0
+	VUNPCKHPS   Y3, Y4, Y1
+	MOVQ        16(DI), CX
+	VMOVUPS     Y0, (SI)(CX*1)
+	VMOVUPS     Y1, 32(SI)(CX*1)
+	ADDQ        $0x00000010, R10
+	ADDQ        56(AX), DX
+	ADDQ        64(AX), SI
+	DECQ        R11
+	JNZ         runs_next
+	MOVQ        48(AX), R11
+	MOVQ        (AX), DX
+	MOVQ        8(AX), SI
+	ADDQ        $0x00000020, BX
+	ADDQ        $0x00000020, DI
+	ADDQ        $0x000000a0, R9
+
+runs_next:
+	DECQ R8
+	JNZ  runs_iteration
+	MOVQ R10, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 	MOVQ  48(AX), R10
 	IMULQ R10, R8
 
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -34008,8 +43188,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -34020,26 +43200,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -34047,8 +43227,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -34149,32 +43329,138 @@ TEXT ·avx2f32UntangleFromLower(SB), $0-8
 	MOVQ  24(AX), DI
 	MOVQ  40(AX), R8
 	MOVQ  32(AX), R9
+	MOVQ  88(AX), R10
+	TESTQ R10, R10
+	JZ    no_runs
+	MOVQ  48(AX), R11
+	IMULQ R11, R8
+
+runs_iteration:
+	MOVQ         (BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y1
+	VSHUFPS      $0x88, Y1, Y0, Y2
+	VSHUFPS      $0xdd, Y1, Y0, Y0
+	VMOVUPS      32(R9), Y1
+	VMULPS       Y1, Y2, Y3
+	MOVQ         (R10), R12
+	ADDQ         96(AX), R12
+	PREFETCHT1   63(R12)
+	VMOVUPS      64(R9), Y4
+	VFNMADD231PS Y4, Y0, Y3
+	VMULPS       Y4, Y2, Y4
+	VFMADD231PS  Y1, Y0, Y4
+	VMOVUPS      (R9), Y1
+	VMOVAPS      Y3, Y5
+	VFMADD231PS  Y1, Y2, Y5
+	VMOVAPS      Y4, Y6
+	VFMADD231PS  Y1, Y0, Y6
+	VUNPCKLPS    Y6, Y5, Y7
+	VUNPCKHPS    Y6, Y5, Y5
+	MOVQ         (DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	VMOVUPS      Y5, 32(SI)(CX*1)
+	VFMSUB231PS  Y1, Y2, Y3
+	VFNMADD231PS Y1, Y0, Y4
+	PREFETCHT1   127(R12)
+	VPERMPD      $0x1b, Y3, Y0
+	VSHUFPS      $0xb1, Y0, Y0, Y0
+	VPERMPD      $0x1b, Y4, Y2
+	VSHUFPS      $0xb1, Y2, Y2, Y2
+	VUNPCKLPS    Y2, Y0, Y3
+	VUNPCKHPS    Y2, Y0, Y0
+	MOVQ         8(DI), CX
+	VMOVUPS      Y3, (SI)(CX*1)
+	VMOVUPS      Y0, 32(SI)(CX*1)
+	MOVQ         16(BX), CX
+	VMOVUPS      (DX)(CX*1), Y0
+	VMOVUPS      32(DX)(CX*1), Y2
+	VSHUFPS      $0x88, Y2, Y0, Y3
+	VSHUFPS      $0xdd, Y2, Y0, Y0
+	VMOVUPS      96(R9), Y2
+	VMULPS       Y2, Y3, Y4
+	PREFETCHT1   191(R12)
+	VMOVUPS      128(R9), Y5
+	VFNMADD231PS Y5, Y0, Y4
+	VMULPS       Y5, Y3, Y5
+	VFMADD231PS  Y2, Y0, Y5
+	VMOVAPS      Y4, Y2
+	VFMADD231PS  Y1, Y3, Y2
+	VMOVAPS      Y5, Y6
+	VFMADD231PS  Y1, Y0, Y6
+	VUNPCKLPS    Y6, Y2, Y7
+	VUNPCKHPS    Y6, Y2, Y2
+	MOVQ         16(DI), CX
+	VMOVUPS      Y7, (SI)(CX*1)
+	VMOVUPS      Y2, 32(SI)(CX*1)
+	VFMSUB231PS  Y1, Y3, Y4
+	VFNMADD231PS Y1, Y0, Y5
+	PREFETCHT1   255(R12)
+	CMPQ         144(AX), $0x00
+	JEQ          no_destination0
+	MOVQ         8(R10), R12
+	ADDQ         144(AX), R12
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $63 // PREFETCHW 63(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $127 // PREFETCHW 127(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $191 // PREFETCHW 191(R12)
+	LONG $0x8c0d0f41; BYTE $0x24; LONG $255 // PREFETCHW 255(R12)
+
+no_destination0:
+	VPERMPD   $0x1b, Y4, Y0
+	VSHUFPS   $0xb1, Y0, Y0, Y0
+	VPERMPD   $0x1b, Y5, Y1
+	VSHUFPS   $0xb1, Y1, Y1, Y1
+	VUNPCKLPS Y1, Y0, Y2
+	VUNPCKHPS Y1, Y0, Y0
+	MOVQ      24(DI), CX
+	VMOVUPS   Y2, (SI)(CX*1)
+	VMOVUPS   Y0, 32(SI)(CX*1)
+	ADDQ      $0x00000010, R10
+	ADDQ      56(AX), DX
+	ADDQ      64(AX), SI
+	DECQ      R11
+	JNZ       runs_next
+	MOVQ      48(AX), R11
+	MOVQ      (AX), DX
+	MOVQ      8(AX), SI
+	ADDQ      $0x00000020, BX
+	ADDQ      $0x00000020, DI
+	ADDQ      $0x000000a0, R9
+
+runs_next:
+	DECQ R8
+	JNZ  runs_iteration
+	MOVQ R10, 88(AX)
+	VZEROUPPER
+	RET
+
+no_runs:
 	MOVQ  48(AX), R10
 	IMULQ R10, R8
 
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch0
@@ -34182,8 +43468,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -34194,26 +43480,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R11
 	JNZ        fetch1
@@ -34221,8 +43507,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -34361,26 +43647,26 @@ TEXT ·avx2f32InterleavedLoad(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        lone_fetch0
@@ -34388,8 +43674,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -34400,26 +43686,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        lone_fetch1
@@ -34427,8 +43713,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -34461,26 +43747,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -34488,8 +43774,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -34500,26 +43786,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -34527,8 +43813,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -34576,26 +43862,26 @@ TEXT ·avx2f32InterleavedLoadPart(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch0
@@ -34603,8 +43889,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -34615,26 +43901,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch1
@@ -34642,8 +43928,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -34688,26 +43974,26 @@ TEXT ·avx2f32InterleavedStore(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        lone_fetch0
@@ -34715,8 +44001,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -34727,26 +44013,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        lone_fetch1
@@ -34754,8 +44040,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -34788,26 +44074,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -34815,8 +44101,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -34827,26 +44113,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -34854,8 +44140,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -34903,26 +44189,26 @@ TEXT ·avx2f32InterleavedStorePart(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch0
@@ -34930,8 +44216,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -34942,26 +44228,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch1
@@ -34969,8 +44255,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -35015,26 +44301,26 @@ TEXT ·avx2f32InterleavedStream(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        lone_fetch0
@@ -35042,8 +44328,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -35054,26 +44340,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        lone_fetch1
@@ -35081,8 +44367,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -35115,26 +44401,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -35142,8 +44428,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -35154,26 +44440,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -35181,8 +44467,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -35232,26 +44518,26 @@ TEXT ·avx2f32RealsLoad(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        lone_fetch0
@@ -35259,8 +44545,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -35271,26 +44557,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        lone_fetch1
@@ -35298,8 +44584,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -35332,26 +44618,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -35359,8 +44645,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -35371,26 +44657,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -35398,8 +44684,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -35447,26 +44733,26 @@ TEXT ·avx2f32RealsLoadPart(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch0
@@ -35474,8 +44760,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -35486,26 +44772,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch1
@@ -35513,8 +44799,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -35559,26 +44845,26 @@ TEXT ·avx2f32RealsStore(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        lone_fetch0
@@ -35586,8 +44872,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -35598,26 +44884,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        lone_fetch1
@@ -35625,8 +44911,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -35659,26 +44945,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -35686,8 +44972,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -35698,26 +44984,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -35725,8 +45011,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -35774,26 +45060,26 @@ TEXT ·avx2f32RealsStorePart(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch0
@@ -35801,8 +45087,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -35813,26 +45099,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch1
@@ -35840,8 +45126,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -35886,26 +45172,26 @@ TEXT ·avx2f32RealsStream(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        lone_fetch0
@@ -35913,8 +45199,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -35925,26 +45211,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        lone_fetch1
@@ -35952,8 +45238,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -35986,26 +45272,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch0
@@ -36013,8 +45299,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -36025,26 +45311,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R10
 	JNZ        fetch1
@@ -36052,8 +45338,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -36101,26 +45387,26 @@ TEXT ·avx2f32LinesLoad(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch0
@@ -36128,8 +45414,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -36140,26 +45426,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch1
@@ -36167,8 +45453,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -36255,26 +45541,26 @@ TEXT ·avx2f32LinesLoadPart(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch0
@@ -36282,8 +45568,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -36294,26 +45580,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch1
@@ -36321,8 +45607,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -36411,26 +45697,26 @@ TEXT ·avx2f32LinesStore(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch0
@@ -36438,8 +45724,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -36450,26 +45736,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch1
@@ -36477,8 +45763,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -36565,26 +45851,26 @@ TEXT ·avx2f32LinesStorePart(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch0
@@ -36592,8 +45878,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -36604,26 +45890,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	INCQ       R9
 	JNZ        fetch1
@@ -36631,8 +45917,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)

@@ -18,26 +18,26 @@ TEXT ·avx512f32Scale(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -46,8 +46,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -59,26 +59,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -87,8 +87,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -133,26 +133,26 @@ TEXT ·avx512f32ScaleLoad(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -161,8 +161,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -174,26 +174,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -202,8 +202,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -241,26 +241,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -269,8 +269,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -282,26 +282,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -310,8 +310,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -367,26 +367,26 @@ TEXT ·avx512f32ScaleStore(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -395,8 +395,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -408,26 +408,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -436,8 +436,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -475,26 +475,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -503,8 +503,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -516,26 +516,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -544,8 +544,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -601,26 +601,26 @@ TEXT ·avx512f32ScaleStream(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -629,8 +629,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -642,26 +642,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -670,8 +670,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -709,26 +709,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -737,8 +737,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -750,26 +750,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -778,8 +778,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -833,26 +833,26 @@ TEXT ·avx512f32Multiply(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -861,8 +861,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -874,26 +874,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -902,8 +902,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -951,26 +951,26 @@ TEXT ·avx512f32MultiplyLoad(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -979,8 +979,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -992,26 +992,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -1020,8 +1020,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -1062,26 +1062,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -1090,8 +1090,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -1103,26 +1103,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -1131,8 +1131,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -1191,26 +1191,26 @@ TEXT ·avx512f32MultiplyStore(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -1219,8 +1219,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -1232,26 +1232,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -1260,8 +1260,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -1302,26 +1302,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -1330,8 +1330,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -1343,26 +1343,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -1371,8 +1371,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -1431,26 +1431,26 @@ TEXT ·avx512f32MultiplyStream(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -1459,8 +1459,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -1472,26 +1472,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      lone_fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -1500,8 +1500,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -1542,26 +1542,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -1570,8 +1570,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -1583,26 +1583,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -1611,8 +1611,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -1669,26 +1669,26 @@ TEXT ·avx512f32Mix(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -1697,8 +1697,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -1710,26 +1710,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -1738,8 +1738,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -1811,26 +1811,26 @@ TEXT ·avx512f32MixLoad(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -1839,8 +1839,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -1852,26 +1852,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -1880,8 +1880,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -1966,26 +1966,26 @@ TEXT ·avx512f32MixStore(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -1994,8 +1994,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -2007,26 +2007,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -2035,8 +2035,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -2121,26 +2121,26 @@ TEXT ·avx512f32MixStream(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -2149,8 +2149,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -2162,26 +2162,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -2190,8 +2190,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -2273,26 +2273,26 @@ TEXT ·avx512f32Radix2(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -2301,8 +2301,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -2314,26 +2314,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -2342,8 +2342,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -2392,26 +2392,26 @@ TEXT ·avx512f32Twiddle2(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -2420,8 +2420,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -2433,26 +2433,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -2461,8 +2461,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -2520,26 +2520,26 @@ TEXT ·avx512f32Radix3(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000c, 120(AX), R10
+	IMUL3Q  $0x0000000c, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -2548,8 +2548,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -2561,26 +2561,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000c, 168(AX), R10
+	IMUL3Q  $0x0000000c, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -2589,8 +2589,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -2663,26 +2663,26 @@ TEXT ·avx512f32Twiddle3(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000c, 120(AX), R11
+	IMUL3Q  $0x0000000c, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -2691,8 +2691,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -2704,26 +2704,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000c, 168(AX), R11
+	IMUL3Q  $0x0000000c, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -2732,8 +2732,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -2815,26 +2815,26 @@ TEXT ·avx512f32Radix4(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -2843,8 +2843,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -2856,26 +2856,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -2884,8 +2884,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -2959,26 +2959,26 @@ TEXT ·avx512f32Radix4Load(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -2987,8 +2987,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -3000,26 +3000,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -3028,8 +3028,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -3119,26 +3119,26 @@ TEXT ·avx512f32Twiddle4(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -3147,8 +3147,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -3160,26 +3160,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -3188,8 +3188,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -3283,26 +3283,26 @@ TEXT ·avx512f32Radix5(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000014, 120(AX), R10
+	IMUL3Q  $0x00000014, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -3311,8 +3311,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -3324,26 +3324,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000014, 168(AX), R10
+	IMUL3Q  $0x00000014, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -3352,8 +3352,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -3472,26 +3472,26 @@ TEXT ·avx512f32Twiddle5(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000014, 120(AX), R11
+	IMUL3Q  $0x00000014, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -3500,8 +3500,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -3513,26 +3513,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000014, 168(AX), R11
+	IMUL3Q  $0x00000014, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -3541,8 +3541,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -3674,26 +3674,26 @@ TEXT ·avx512f32Radix6(SB), $0-8
 	MOVQ 40(AX), R8
 
 iteration:
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000c, 120(AX), R10
+	IMUL3Q  $0x0000000c, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -3702,8 +3702,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -3715,26 +3715,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000c, 168(AX), R10
+	IMUL3Q  $0x0000000c, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -3743,8 +3743,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -3853,26 +3853,26 @@ TEXT ·avx512f32Twiddle6(SB), $0-8
 	MOVQ 32(AX), R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000c, 120(AX), R11
+	IMUL3Q  $0x0000000c, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -3881,8 +3881,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -3894,26 +3894,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000c, 168(AX), R11
+	IMUL3Q  $0x0000000c, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -3922,8 +3922,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -4065,26 +4065,26 @@ TEXT ·avx512f32Radix7(SB), $0-8
 	MOVQ 40(AX), R8
 
 iteration:
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000e, 120(AX), R10
+	IMUL3Q  $0x0000000e, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -4093,8 +4093,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -4106,26 +4106,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000e, 168(AX), R10
+	IMUL3Q  $0x0000000e, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -4134,8 +4134,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -4309,26 +4309,26 @@ TEXT ·avx512f32Twiddle7(SB), $0-8
 	MOVQ 32(AX), R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000e, 120(AX), R11
+	IMUL3Q  $0x0000000e, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -4337,8 +4337,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -4350,26 +4350,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000e, 168(AX), R11
+	IMUL3Q  $0x0000000e, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -4378,8 +4378,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -4571,26 +4571,26 @@ TEXT ·avx512f32Radix8(SB), $0-8
 	MOVQ 40(AX), R8
 
 iteration:
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -4599,8 +4599,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -4612,26 +4612,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -4640,8 +4640,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -4781,26 +4781,26 @@ TEXT ·avx512f32Radix8Load(SB), $0-8
 	IMULQ R9, R8
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -4809,8 +4809,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -4822,26 +4822,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -4850,8 +4850,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -5012,26 +5012,26 @@ TEXT ·avx512f32Twiddle8(SB), $0-8
 	MOVQ 32(AX), R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -5040,8 +5040,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -5053,26 +5053,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -5081,8 +5081,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -5266,26 +5266,26 @@ TEXT ·avx512f32Twiddle8Store(SB), $0-8
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -5294,8 +5294,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -5307,26 +5307,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -5335,8 +5335,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -5545,26 +5545,26 @@ TEXT ·avx512f32Twiddle8Stream(SB), $0-8
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -5573,8 +5573,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -5586,26 +5586,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -5614,8 +5614,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -5821,26 +5821,26 @@ TEXT ·avx512f32Radix9(SB), $0-8
 	MOVQ 40(AX), R8
 
 iteration:
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000012, 120(AX), R10
+	IMUL3Q  $0x00000012, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -5849,8 +5849,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -5862,26 +5862,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000012, 168(AX), R10
+	IMUL3Q  $0x00000012, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -5890,8 +5890,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -6113,26 +6113,26 @@ TEXT ·avx512f32Twiddle9(SB), $0-8
 	MOVQ 32(AX), R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000012, 120(AX), R11
+	IMUL3Q  $0x00000012, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -6141,8 +6141,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -6154,26 +6154,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000012, 168(AX), R11
+	IMUL3Q  $0x00000012, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -6182,8 +6182,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -6432,26 +6432,26 @@ TEXT ·avx512f32Radix10(SB), $0-8
 	MOVQ 40(AX), R8
 
 iteration:
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000014, 120(AX), R10
+	IMUL3Q  $0x00000014, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -6460,8 +6460,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -6473,26 +6473,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000014, 168(AX), R10
+	IMUL3Q  $0x00000014, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -6501,8 +6501,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -6698,26 +6698,26 @@ TEXT ·avx512f32Radix10Load(SB), $0-8
 	IMULQ R9, R8
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000014, 120(AX), R11
+	IMUL3Q  $0x00000014, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -6726,8 +6726,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -6739,26 +6739,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000014, 168(AX), R11
+	IMUL3Q  $0x00000014, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -6767,8 +6767,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -6992,26 +6992,26 @@ TEXT ·avx512f32Twiddle10(SB), $0-8
 	MOVQ 32(AX), R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000014, 120(AX), R11
+	IMUL3Q  $0x00000014, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -7020,8 +7020,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -7033,26 +7033,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000014, 168(AX), R11
+	IMUL3Q  $0x00000014, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -7061,8 +7061,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -7317,26 +7317,26 @@ TEXT ·avx512f32Twiddle10Store(SB), $0-8
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000014, 120(AX), R12
+	IMUL3Q  $0x00000014, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -7345,8 +7345,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -7358,26 +7358,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000014, 168(AX), R12
+	IMUL3Q  $0x00000014, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -7386,8 +7386,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -7671,26 +7671,26 @@ TEXT ·avx512f32Twiddle10Stream(SB), $0-8
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000014, 120(AX), R12
+	IMUL3Q  $0x00000014, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -7699,8 +7699,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -7712,26 +7712,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000014, 168(AX), R12
+	IMUL3Q  $0x00000014, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -7740,8 +7740,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -8022,26 +8022,26 @@ TEXT ·avx512f32Radix11(SB), $0-8
 	MOVQ 40(AX), R8
 
 iteration:
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000016, 120(AX), R10
+	IMUL3Q  $0x00000016, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -8050,8 +8050,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -8063,26 +8063,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000016, 168(AX), R10
+	IMUL3Q  $0x00000016, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -8091,8 +8091,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -8432,26 +8432,26 @@ TEXT ·avx512f32Twiddle11(SB), $0-8
 	MOVQ 32(AX), R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000016, 120(AX), R11
+	IMUL3Q  $0x00000016, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -8460,8 +8460,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -8473,26 +8473,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000016, 168(AX), R11
+	IMUL3Q  $0x00000016, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -8501,8 +8501,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -8860,26 +8860,26 @@ TEXT ·avx512f32Radix12(SB), $0-8
 	MOVQ 40(AX), R8
 
 iteration:
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000018, 120(AX), R10
+	IMUL3Q  $0x00000018, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -8888,8 +8888,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -8901,26 +8901,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000018, 168(AX), R10
+	IMUL3Q  $0x00000018, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -8929,8 +8929,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -9140,26 +9140,26 @@ TEXT ·avx512f32Radix12Load(SB), $0-8
 	IMULQ R9, R8
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000018, 120(AX), R11
+	IMUL3Q  $0x00000018, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -9168,8 +9168,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -9181,26 +9181,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000018, 168(AX), R11
+	IMUL3Q  $0x00000018, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -9209,8 +9209,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -9452,26 +9452,26 @@ TEXT ·avx512f32Twiddle12(SB), $0-8
 	MOVQ 32(AX), R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000018, 120(AX), R11
+	IMUL3Q  $0x00000018, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -9480,8 +9480,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -9493,26 +9493,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000018, 168(AX), R11
+	IMUL3Q  $0x00000018, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -9521,8 +9521,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -9803,26 +9803,26 @@ TEXT ·avx512f32Twiddle12Store(SB), $0-8
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000018, 120(AX), R12
+	IMUL3Q  $0x00000018, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -9831,8 +9831,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -9844,26 +9844,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000018, 168(AX), R12
+	IMUL3Q  $0x00000018, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -9872,8 +9872,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -10187,26 +10187,26 @@ TEXT ·avx512f32Twiddle12Stream(SB), $0-8
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000018, 120(AX), R12
+	IMUL3Q  $0x00000018, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -10215,8 +10215,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -10228,26 +10228,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000018, 168(AX), R12
+	IMUL3Q  $0x00000018, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -10256,8 +10256,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -10570,26 +10570,26 @@ TEXT ·avx512f32Radix13(SB), $128-8
 	ANDQ $-64, R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000001a, 120(AX), R11
+	IMUL3Q  $0x0000001a, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -10598,8 +10598,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -10611,26 +10611,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000001a, 168(AX), R11
+	IMUL3Q  $0x0000001a, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -10639,8 +10639,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -11105,26 +11105,26 @@ TEXT ·avx512f32Twiddle13(SB), $128-8
 	ANDQ $-64, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000001a, 120(AX), R12
+	IMUL3Q  $0x0000001a, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -11133,8 +11133,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -11146,26 +11146,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000001a, 168(AX), R12
+	IMUL3Q  $0x0000001a, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -11174,8 +11174,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -11655,26 +11655,26 @@ TEXT ·avx512f32Radix16(SB), $192-8
 	ANDQ $-64, R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R11
+	IMUL3Q  $0x00000020, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -11683,8 +11683,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -11696,26 +11696,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R11
+	IMUL3Q  $0x00000020, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -11724,8 +11724,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -12032,26 +12032,26 @@ TEXT ·avx512f32Radix16Load(SB), $192-8
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R12
+	IMUL3Q  $0x00000020, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -12060,8 +12060,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -12073,26 +12073,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R12
+	IMUL3Q  $0x00000020, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -12101,8 +12101,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -12443,26 +12443,26 @@ TEXT ·avx512f32Twiddle16(SB), $256-8
 	ANDQ $-64, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R12
+	IMUL3Q  $0x00000020, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -12471,8 +12471,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -12484,26 +12484,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R12
+	IMUL3Q  $0x00000020, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -12512,8 +12512,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -12911,26 +12911,26 @@ TEXT ·avx512f32Twiddle16Store(SB), $256-8
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R13
+	IMUL3Q  $0x00000020, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -12939,8 +12939,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -12952,26 +12952,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R13
+	IMUL3Q  $0x00000020, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -12980,8 +12980,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -13420,26 +13420,26 @@ TEXT ·avx512f32Twiddle16Stream(SB), $256-8
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R13
+	IMUL3Q  $0x00000020, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -13448,8 +13448,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -13461,26 +13461,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R13
+	IMUL3Q  $0x00000020, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -13489,8 +13489,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -13926,26 +13926,26 @@ TEXT ·avx512f32Radix20(SB), $1344-8
 	ANDQ $-64, R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000028, 120(AX), R11
+	IMUL3Q  $0x00000028, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -13954,8 +13954,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -13967,26 +13967,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000028, 168(AX), R11
+	IMUL3Q  $0x00000028, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -13995,8 +13995,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -14434,26 +14434,26 @@ TEXT ·avx512f32Radix20Load(SB), $1344-8
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000028, 120(AX), R12
+	IMUL3Q  $0x00000028, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -14462,8 +14462,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -14475,26 +14475,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000028, 168(AX), R12
+	IMUL3Q  $0x00000028, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -14503,8 +14503,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -14990,26 +14990,26 @@ TEXT ·avx512f32Twiddle20(SB), $1344-8
 	ANDQ $-64, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000028, 120(AX), R12
+	IMUL3Q  $0x00000028, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -15018,8 +15018,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -15031,26 +15031,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000028, 168(AX), R12
+	IMUL3Q  $0x00000028, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -15059,8 +15059,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -15617,26 +15617,26 @@ TEXT ·avx512f32Twiddle20Store(SB), $1344-8
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000028, 120(AX), R13
+	IMUL3Q  $0x00000028, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -15645,8 +15645,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -15658,26 +15658,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000028, 168(AX), R13
+	IMUL3Q  $0x00000028, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -15686,8 +15686,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -16293,26 +16293,26 @@ TEXT ·avx512f32Twiddle20Stream(SB), $1344-8
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000028, 120(AX), R13
+	IMUL3Q  $0x00000028, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -16321,8 +16321,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -16334,26 +16334,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000028, 168(AX), R13
+	IMUL3Q  $0x00000028, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -16362,8 +16362,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -16966,26 +16966,26 @@ TEXT ·avx512f32Swap(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -16994,8 +16994,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -17007,26 +17007,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -17035,8 +17035,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -17082,26 +17082,26 @@ TEXT ·avx512f32SwapLoad(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -17110,8 +17110,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -17123,26 +17123,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -17151,8 +17151,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -17211,26 +17211,26 @@ TEXT ·avx512f32SwapStore(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -17239,8 +17239,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -17252,26 +17252,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -17280,8 +17280,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -17340,26 +17340,26 @@ TEXT ·avx512f32SwapStream(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -17368,8 +17368,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -17381,26 +17381,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -17409,8 +17409,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -17468,26 +17468,26 @@ TEXT ·avx512f32Untangle(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -17496,8 +17496,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -17509,26 +17509,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -17537,8 +17537,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -17600,26 +17600,26 @@ TEXT ·avx512f32Conjugate(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -17628,8 +17628,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -17641,26 +17641,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -17669,8 +17669,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -17714,26 +17714,26 @@ TEXT ·avx512f32RealRadix3(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000c, 120(AX), R11
+	IMUL3Q  $0x0000000c, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -17742,8 +17742,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -17755,26 +17755,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000c, 168(AX), R11
+	IMUL3Q  $0x0000000c, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -17783,8 +17783,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -17864,26 +17864,26 @@ TEXT ·avx512f32ToRealRadix3(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000c, 120(AX), R11
+	IMUL3Q  $0x0000000c, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -17892,8 +17892,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -17905,26 +17905,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000c, 168(AX), R11
+	IMUL3Q  $0x0000000c, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -17933,8 +17933,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -18008,26 +18008,26 @@ TEXT ·avx512f32RealRadix5(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000014, 120(AX), R11
+	IMUL3Q  $0x00000014, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -18036,8 +18036,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -18049,26 +18049,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000014, 168(AX), R11
+	IMUL3Q  $0x00000014, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -18077,8 +18077,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -18206,26 +18206,26 @@ TEXT ·avx512f32ToRealRadix5(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000014, 120(AX), R11
+	IMUL3Q  $0x00000014, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -18234,8 +18234,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -18247,26 +18247,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000014, 168(AX), R11
+	IMUL3Q  $0x00000014, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -18275,8 +18275,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -18394,26 +18394,26 @@ TEXT ·avx512f32RealRadix7(SB), $0-8
 	MOVQ 32(AX), R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000e, 120(AX), R11
+	IMUL3Q  $0x0000000e, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -18422,8 +18422,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -18435,26 +18435,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000e, 168(AX), R11
+	IMUL3Q  $0x0000000e, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -18463,8 +18463,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -18646,26 +18646,26 @@ TEXT ·avx512f32ToRealRadix7(SB), $0-8
 	MOVQ 32(AX), R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000e, 120(AX), R11
+	IMUL3Q  $0x0000000e, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -18674,8 +18674,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -18687,26 +18687,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000e, 168(AX), R11
+	IMUL3Q  $0x0000000e, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -18715,8 +18715,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -18888,26 +18888,26 @@ TEXT ·avx512f32RealRadix11(SB), $0-8
 	MOVQ 32(AX), R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000016, 120(AX), R11
+	IMUL3Q  $0x00000016, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -18916,8 +18916,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -18929,26 +18929,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000016, 168(AX), R11
+	IMUL3Q  $0x00000016, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -18957,8 +18957,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -19309,26 +19309,26 @@ TEXT ·avx512f32ToRealRadix11(SB), $0-8
 	MOVQ 32(AX), R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000016, 120(AX), R11
+	IMUL3Q  $0x00000016, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -19337,8 +19337,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -19350,26 +19350,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000016, 168(AX), R11
+	IMUL3Q  $0x00000016, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -19378,8 +19378,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -19707,26 +19707,26 @@ TEXT ·avx512f32RealRadix13(SB), $192-8
 	ANDQ $-64, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000001a, 120(AX), R12
+	IMUL3Q  $0x0000001a, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -19735,8 +19735,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -19748,26 +19748,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000001a, 168(AX), R12
+	IMUL3Q  $0x0000001a, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -19776,8 +19776,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -20251,26 +20251,26 @@ TEXT ·avx512f32ToRealRadix13(SB), $128-8
 	ANDQ $-64, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000001a, 120(AX), R12
+	IMUL3Q  $0x0000001a, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -20279,8 +20279,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -20292,26 +20292,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000001a, 168(AX), R12
+	IMUL3Q  $0x0000001a, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -20320,8 +20320,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -20760,26 +20760,26 @@ TEXT ·avx512f32PackedRadix4(SB), $0-8
 	MOVQ 40(AX), R8
 
 iteration:
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -20788,8 +20788,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -20801,26 +20801,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -20829,8 +20829,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -20942,26 +20942,26 @@ TEXT ·avx512f32PackedRadix4Load(SB), $0-8
 	IMULQ R9, R8
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -20970,8 +20970,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -20983,26 +20983,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -21011,8 +21011,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -21149,26 +21149,26 @@ TEXT ·avx512f32PackedRadix8(SB), $192-8
 	ANDQ $-64, R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R11
+	IMUL3Q  $0x00000020, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -21177,8 +21177,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -21190,26 +21190,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R11
+	IMUL3Q  $0x00000020, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -21218,8 +21218,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -21466,26 +21466,26 @@ TEXT ·avx512f32PackedRadix8Load(SB), $192-8
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R12
+	IMUL3Q  $0x00000020, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -21494,8 +21494,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -21507,26 +21507,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R12
+	IMUL3Q  $0x00000020, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -21535,8 +21535,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -21822,26 +21822,26 @@ TEXT ·avx512f32PackedRadix10(SB), $1344-8
 	ANDQ $-64, R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000028, 120(AX), R11
+	IMUL3Q  $0x00000028, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -21850,8 +21850,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -21863,26 +21863,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000028, 168(AX), R11
+	IMUL3Q  $0x00000028, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -21891,8 +21891,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -22290,26 +22290,26 @@ TEXT ·avx512f32PackedRadix10Load(SB), $1344-8
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000028, 120(AX), R12
+	IMUL3Q  $0x00000028, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -22318,8 +22318,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -22331,26 +22331,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000028, 168(AX), R12
+	IMUL3Q  $0x00000028, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -22359,8 +22359,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -22805,26 +22805,26 @@ TEXT ·avx512f32PackedRadix16(SB), $2240-8
 	ANDQ $-64, R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000040, 120(AX), R11
+	IMUL3Q  $0x00000040, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -22833,8 +22833,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -22846,26 +22846,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000040, 168(AX), R11
+	IMUL3Q  $0x00000040, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -22874,8 +22874,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -23510,26 +23510,26 @@ TEXT ·avx512f32PackedRadix16Load(SB), $2240-8
 	IMULQ R10, R8
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000040, 120(AX), R12
+	IMUL3Q  $0x00000040, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -23538,8 +23538,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -23551,26 +23551,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000040, 168(AX), R12
+	IMUL3Q  $0x00000040, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -23579,8 +23579,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -24287,26 +24287,26 @@ TEXT ·avx512f32UnpackedTwiddle8(SB), $256-8
 	ANDQ $-64, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R12
+	IMUL3Q  $0x00000020, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -24315,8 +24315,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -24328,26 +24328,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R12
+	IMUL3Q  $0x00000020, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -24356,8 +24356,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -24685,26 +24685,26 @@ TEXT ·avx512f32UnpackedTwiddle8Store(SB), $256-8
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R13
+	IMUL3Q  $0x00000020, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -24713,8 +24713,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -24726,26 +24726,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R13
+	IMUL3Q  $0x00000020, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -24754,8 +24754,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -25124,26 +25124,26 @@ TEXT ·avx512f32UnpackedTwiddle8Stream(SB), $256-8
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R13
+	IMUL3Q  $0x00000020, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -25152,8 +25152,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -25165,26 +25165,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R13
+	IMUL3Q  $0x00000020, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -25193,8 +25193,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -25561,26 +25561,26 @@ TEXT ·avx512f32UnpackedTwiddle10(SB), $1216-8
 	ANDQ $-64, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000028, 120(AX), R12
+	IMUL3Q  $0x00000028, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -25589,8 +25589,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -25602,26 +25602,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000028, 168(AX), R12
+	IMUL3Q  $0x00000028, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -25630,8 +25630,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -26143,26 +26143,26 @@ TEXT ·avx512f32UnpackedTwiddle10Store(SB), $1344-8
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000028, 120(AX), R13
+	IMUL3Q  $0x00000028, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -26171,8 +26171,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -26184,26 +26184,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000028, 168(AX), R13
+	IMUL3Q  $0x00000028, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -26212,8 +26212,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -26776,26 +26776,26 @@ TEXT ·avx512f32UnpackedTwiddle10Stream(SB), $1344-8
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000028, 120(AX), R13
+	IMUL3Q  $0x00000028, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -26804,8 +26804,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -26817,26 +26817,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000028, 168(AX), R13
+	IMUL3Q  $0x00000028, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -26845,8 +26845,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -27407,26 +27407,26 @@ TEXT ·avx512f32UnpackedTwiddle12(SB), $1408-8
 	ANDQ $-64, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000030, 120(AX), R12
+	IMUL3Q  $0x00000030, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -27435,8 +27435,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -27448,26 +27448,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000030, 168(AX), R12
+	IMUL3Q  $0x00000030, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -27476,8 +27476,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -28043,26 +28043,26 @@ TEXT ·avx512f32UnpackedTwiddle12Store(SB), $1408-8
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000030, 120(AX), R13
+	IMUL3Q  $0x00000030, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -28071,8 +28071,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -28084,26 +28084,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000030, 168(AX), R13
+	IMUL3Q  $0x00000030, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -28112,8 +28112,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -28736,26 +28736,26 @@ TEXT ·avx512f32UnpackedTwiddle12Stream(SB), $1408-8
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000030, 120(AX), R13
+	IMUL3Q  $0x00000030, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -28764,8 +28764,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -28777,26 +28777,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000030, 168(AX), R13
+	IMUL3Q  $0x00000030, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -28805,8 +28805,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -29427,26 +29427,26 @@ TEXT ·avx512f32UnpackedTwiddle16(SB), $2304-8
 	ANDQ $-64, R10
 
 iteration:
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000040, 120(AX), R12
+	IMUL3Q  $0x00000040, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -29455,8 +29455,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -29468,26 +29468,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000040, 168(AX), R12
+	IMUL3Q  $0x00000040, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -29496,8 +29496,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -30320,26 +30320,26 @@ TEXT ·avx512f32UnpackedTwiddle16Store(SB), $2304-8
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000040, 120(AX), R13
+	IMUL3Q  $0x00000040, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -30348,8 +30348,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -30361,26 +30361,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000040, 168(AX), R13
+	IMUL3Q  $0x00000040, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -30389,8 +30389,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -31286,26 +31286,26 @@ TEXT ·avx512f32UnpackedTwiddle16Stream(SB), $2304-8
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000040, 120(AX), R13
+	IMUL3Q  $0x00000040, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -31314,8 +31314,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -31327,26 +31327,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000040, 168(AX), R13
+	IMUL3Q  $0x00000040, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -31355,8 +31355,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -32250,26 +32250,26 @@ TEXT ·avx512f32Pack2(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -32278,8 +32278,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -32291,26 +32291,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -32319,8 +32319,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -32380,26 +32380,26 @@ TEXT ·avx512f32Pack2Load(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -32408,8 +32408,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -32421,26 +32421,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -32449,8 +32449,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -32521,26 +32521,26 @@ TEXT ·avx512f32Pack4(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -32549,8 +32549,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -32562,26 +32562,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -32590,8 +32590,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -32699,26 +32699,26 @@ TEXT ·avx512f32Pack4Load(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -32727,8 +32727,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -32740,26 +32740,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -32768,8 +32768,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -32892,26 +32892,26 @@ TEXT ·avx512f32Unpack2to2(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -32920,8 +32920,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -32933,26 +32933,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -32961,8 +32961,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -33022,26 +33022,26 @@ TEXT ·avx512f32Unpack2to2Store(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -33050,8 +33050,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -33063,26 +33063,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -33091,8 +33091,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -33165,26 +33165,26 @@ TEXT ·avx512f32Unpack2to2Stream(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -33193,8 +33193,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -33206,26 +33206,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -33234,8 +33234,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -33306,26 +33306,26 @@ TEXT ·avx512f32Unpack4to2(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -33334,8 +33334,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -33347,26 +33347,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -33375,8 +33375,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -33454,26 +33454,26 @@ TEXT ·avx512f32Unpack4to2Store(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -33482,8 +33482,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -33495,26 +33495,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -33523,8 +33523,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -33615,26 +33615,26 @@ TEXT ·avx512f32Unpack4to2Stream(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -33643,8 +33643,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -33656,26 +33656,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -33684,8 +33684,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -33774,26 +33774,26 @@ TEXT ·avx512f32Unpack4to4(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -33802,8 +33802,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -33815,26 +33815,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -33843,8 +33843,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -33952,26 +33952,26 @@ TEXT ·avx512f32Unpack4to4Store(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -33980,8 +33980,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -33993,26 +33993,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -34021,8 +34021,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -34147,26 +34147,26 @@ TEXT ·avx512f32Unpack4to4Stream(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -34175,8 +34175,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -34188,26 +34188,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -34216,8 +34216,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -34340,26 +34340,26 @@ TEXT ·avx512f32DivideComplex(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -34368,8 +34368,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -34381,26 +34381,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -34409,8 +34409,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -34473,26 +34473,26 @@ TEXT ·avx512f32DivideReals(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -34501,8 +34501,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -34514,26 +34514,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -34542,8 +34542,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -34610,26 +34610,26 @@ TEXT ·avx512f32DivideComplexSigned(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -34638,8 +34638,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -34651,26 +34651,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -34679,8 +34679,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -34733,26 +34733,26 @@ TEXT ·avx512f32DivideRealsSigned(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -34761,8 +34761,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -34774,26 +34774,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -34802,8 +34802,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -34862,26 +34862,26 @@ TEXT ·avx512f32WeighTwo(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -34890,8 +34890,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -34903,26 +34903,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -34931,8 +34931,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -34984,26 +34984,26 @@ TEXT ·avx512f32EliminateRowSums1(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000c, 120(AX), R11
+	IMUL3Q  $0x0000000c, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -35012,8 +35012,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -35025,26 +35025,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000c, 168(AX), R11
+	IMUL3Q  $0x0000000c, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -35053,8 +35053,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -35155,26 +35155,26 @@ TEXT ·avx512f32EliminateRowSums2(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -35183,8 +35183,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -35196,26 +35196,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -35224,8 +35224,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -35364,26 +35364,26 @@ TEXT ·avx512f32EliminateDiagonal2(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000c, 120(AX), R11
+	IMUL3Q  $0x0000000c, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -35392,8 +35392,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -35405,26 +35405,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000c, 168(AX), R11
+	IMUL3Q  $0x0000000c, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -35433,8 +35433,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -35561,26 +35561,26 @@ TEXT ·avx512f32EliminatePair(SB), $0-8
 	MOVQ 32(AX), R9
 
 iteration:
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x0000000c, 120(AX), R11
+	IMUL3Q  $0x0000000c, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -35589,8 +35589,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -35602,26 +35602,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x0000000c, 168(AX), R11
+	IMUL3Q  $0x0000000c, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -35630,8 +35630,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -35799,26 +35799,26 @@ TEXT ·avx512f32Substitute1(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -35827,8 +35827,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -35840,26 +35840,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -35868,8 +35868,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -35919,26 +35919,26 @@ TEXT ·avx512f32Substitute2(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -35947,8 +35947,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -35960,26 +35960,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -35988,8 +35988,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -36052,26 +36052,26 @@ TEXT ·avx512f32SweepBack(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -36080,8 +36080,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -36093,26 +36093,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -36121,8 +36121,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -36174,26 +36174,26 @@ TEXT ·avx512f32Sum(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -36202,8 +36202,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -36215,26 +36215,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -36243,8 +36243,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -36299,26 +36299,26 @@ TEXT ·avx512f32ProductPlus(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -36327,8 +36327,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -36340,26 +36340,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -36368,8 +36368,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -36422,26 +36422,26 @@ TEXT ·avx512f32SweepForward4(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -36450,8 +36450,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -36463,26 +36463,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -36491,8 +36491,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -36562,26 +36562,26 @@ TEXT ·avx512f32SweepForward5(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -36590,8 +36590,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -36603,26 +36603,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -36631,8 +36631,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -36708,26 +36708,26 @@ TEXT ·avx512f32SweepForward6(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -36736,8 +36736,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -36749,26 +36749,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -36777,8 +36777,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -36860,26 +36860,26 @@ TEXT ·avx512f32Transposed16Store(SB), $384-8
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R13
+	IMUL3Q  $0x00000020, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -36888,8 +36888,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -36901,26 +36901,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R13
+	IMUL3Q  $0x00000020, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -36929,8 +36929,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -37519,26 +37519,26 @@ TEXT ·avx512f32Transposed16Stream(SB), $384-8
 	IMULQ R11, R8
 
 iteration:
-	MOVQ    112(AX), R12
-	CMPQ    R12, 104(AX)
+	MOVQ    120(AX), R12
+	CMPQ    R12, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000020, 120(AX), R13
+	IMUL3Q  $0x00000020, 128(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 104(AX)
-	CMOVQGT 104(AX), R13
-	MOVQ    R13, 112(AX)
+	CMPQ    R13, 112(AX)
+	CMOVQGT 112(AX), R13
+	MOVQ    R13, 120(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched0
 	SHLQ    $0x03, R13
-	ADDQ    96(AX), R13
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R13
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -37547,8 +37547,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R14
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R14
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -37560,26 +37560,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R12
-	CMPQ    R12, 152(AX)
+	MOVQ    168(AX), R12
+	CMPQ    R12, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000020, 168(AX), R13
+	IMUL3Q  $0x00000020, 176(AX), R13
 	ADDQ    R12, R13
-	CMPQ    R13, 152(AX)
-	CMOVQGT 152(AX), R13
-	MOVQ    R13, 160(AX)
+	CMPQ    R13, 160(AX)
+	CMOVQGT 160(AX), R13
+	MOVQ    R13, 168(AX)
 	SHRQ    $0x10, R12
 	SHRQ    $0x10, R13
 	SUBQ    R13, R12
 	JZ      fetched1
 	SHLQ    $0x03, R13
-	ADDQ    144(AX), R13
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R13
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R13)(R12*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R12
@@ -37588,8 +37588,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R13)(R12*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R14
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R14
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -38178,26 +38178,26 @@ TEXT ·avx512f32UntangleReversed(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -38206,8 +38206,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -38219,26 +38219,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -38247,8 +38247,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -38400,26 +38400,26 @@ TEXT ·avx512f32UntangleToLower(SB), $0-8
 iteration:
 	TESTQ   $0x00000003, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -38428,8 +38428,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -38441,26 +38441,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -38469,8 +38469,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -38582,26 +38582,26 @@ TEXT ·avx512f32UntangleFromLower(SB), $0-8
 iteration:
 	TESTQ   $0x00000001, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R11
-	CMPQ    R11, 104(AX)
+	MOVQ    120(AX), R11
+	CMPQ    R11, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R12
+	IMUL3Q  $0x00000010, 128(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 104(AX)
-	CMOVQGT 104(AX), R12
-	MOVQ    R12, 112(AX)
+	CMPQ    R12, 112(AX)
+	CMOVQGT 112(AX), R12
+	MOVQ    R12, 120(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched0
 	SHLQ    $0x03, R12
-	ADDQ    96(AX), R12
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R12
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -38610,8 +38610,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R13
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R13
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -38623,26 +38623,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R11
-	CMPQ    R11, 152(AX)
+	MOVQ    168(AX), R11
+	CMPQ    R11, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R12
+	IMUL3Q  $0x00000010, 176(AX), R12
 	ADDQ    R11, R12
-	CMPQ    R12, 152(AX)
-	CMOVQGT 152(AX), R12
-	MOVQ    R12, 160(AX)
+	CMPQ    R12, 160(AX)
+	CMOVQGT 160(AX), R12
+	MOVQ    R12, 168(AX)
 	SHRQ    $0x10, R11
 	SHRQ    $0x10, R12
 	SUBQ    R12, R11
 	JZ      fetched1
 	SHLQ    $0x03, R12
-	ADDQ    144(AX), R12
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R12
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R12)(R11*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R11
@@ -38651,8 +38651,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R12)(R11*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R13
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R13
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -38796,26 +38796,26 @@ TEXT ·avx512f32InterleavedLoad(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -38824,8 +38824,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -38837,26 +38837,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -38865,8 +38865,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -38900,26 +38900,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -38928,8 +38928,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -38941,26 +38941,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -38969,8 +38969,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -39021,26 +39021,26 @@ TEXT ·avx512f32InterleavedLoadPart(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -39049,8 +39049,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -39062,26 +39062,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -39090,8 +39090,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -39133,26 +39133,26 @@ TEXT ·avx512f32InterleavedStore(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -39161,8 +39161,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -39174,26 +39174,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -39202,8 +39202,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -39237,26 +39237,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -39265,8 +39265,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -39278,26 +39278,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -39306,8 +39306,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -39358,26 +39358,26 @@ TEXT ·avx512f32InterleavedStorePart(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -39386,8 +39386,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -39399,26 +39399,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -39427,8 +39427,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -39470,26 +39470,26 @@ TEXT ·avx512f32InterleavedStream(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -39498,8 +39498,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -39511,26 +39511,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -39539,8 +39539,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -39574,26 +39574,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -39602,8 +39602,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -39615,26 +39615,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -39643,8 +39643,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -39695,26 +39695,26 @@ TEXT ·avx512f32RealsLoad(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -39723,8 +39723,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -39736,26 +39736,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -39764,8 +39764,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -39801,26 +39801,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -39829,8 +39829,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -39842,26 +39842,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -39870,8 +39870,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -39934,26 +39934,26 @@ TEXT ·avx512f32RealsLoadPart(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -39962,8 +39962,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -39975,26 +39975,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -40003,8 +40003,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -40048,26 +40048,26 @@ TEXT ·avx512f32RealsStore(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -40076,8 +40076,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -40089,26 +40089,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -40117,8 +40117,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -40154,26 +40154,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -40182,8 +40182,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -40195,26 +40195,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -40223,8 +40223,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -40287,26 +40287,26 @@ TEXT ·avx512f32RealsStorePart(SB), $0-8
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -40315,8 +40315,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -40328,26 +40328,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -40356,8 +40356,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -40401,26 +40401,26 @@ TEXT ·avx512f32RealsStream(SB), $0-8
 lone_iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     lone_fetched1
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     lone_fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     lone_fetch0run
 
 lone_fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -40429,8 +40429,8 @@ lone_fetch0:
 
 lone_fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 lone_fetch0row:
 	PREFETCHT1 63(CX)
@@ -40442,26 +40442,26 @@ lone_fetch0row:
 	JNZ        lone_fetch0run
 
 lone_fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     lone_fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      lone_fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     lone_fetch1run
 
 lone_fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -40470,8 +40470,8 @@ lone_fetch1:
 
 lone_fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 lone_fetch1row:
 	PREFETCHT1 63(CX)
@@ -40507,26 +40507,26 @@ columns:
 iteration:
 	TESTQ   $0x00000007, R8
 	JNZ     fetched1
-	MOVQ    112(AX), R10
-	CMPQ    R10, 104(AX)
+	MOVQ    120(AX), R10
+	CMPQ    R10, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R11
+	IMUL3Q  $0x00000010, 128(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 104(AX)
-	CMOVQGT 104(AX), R11
-	MOVQ    R11, 112(AX)
+	CMPQ    R11, 112(AX)
+	CMOVQGT 112(AX), R11
+	MOVQ    R11, 120(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched0
 	SHLQ    $0x03, R11
-	ADDQ    96(AX), R11
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R11
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -40535,8 +40535,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R12
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R12
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -40548,26 +40548,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R10
-	CMPQ    R10, 152(AX)
+	MOVQ    168(AX), R10
+	CMPQ    R10, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R11
+	IMUL3Q  $0x00000010, 176(AX), R11
 	ADDQ    R10, R11
-	CMPQ    R11, 152(AX)
-	CMOVQGT 152(AX), R11
-	MOVQ    R11, 160(AX)
+	CMPQ    R11, 160(AX)
+	CMOVQGT 160(AX), R11
+	MOVQ    R11, 168(AX)
 	SHRQ    $0x10, R10
 	SHRQ    $0x10, R11
 	SUBQ    R11, R10
 	JZ      fetched1
 	SHLQ    $0x03, R11
-	ADDQ    144(AX), R11
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R11
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R11)(R10*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R10
@@ -40576,8 +40576,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R11)(R10*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R12
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R12
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -40626,26 +40626,26 @@ TEXT ·avx512f32LinesLoad(SB), $0-8
 	MOVQ 40(AX), R8
 
 iteration:
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -40654,8 +40654,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -40667,26 +40667,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -40695,8 +40695,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -40856,26 +40856,26 @@ TEXT ·avx512f32LinesLoadPart(SB), $0-8
 	KMOVW 74(AX), K2
 
 iteration:
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -40884,8 +40884,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -40897,26 +40897,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -40925,8 +40925,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -41084,26 +41084,26 @@ TEXT ·avx512f32LinesStore(SB), $0-8
 	MOVQ 40(AX), R8
 
 iteration:
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -41112,8 +41112,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -41125,26 +41125,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -41153,8 +41153,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -41314,26 +41314,26 @@ TEXT ·avx512f32LinesStorePart(SB), $0-8
 	KMOVW 74(AX), K2
 
 iteration:
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -41342,8 +41342,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -41355,26 +41355,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -41383,8 +41383,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)
@@ -41542,26 +41542,26 @@ TEXT ·avx512f32LinesStream(SB), $0-8
 	MOVQ 40(AX), R8
 
 iteration:
-	MOVQ    112(AX), R9
-	CMPQ    R9, 104(AX)
+	MOVQ    120(AX), R9
+	CMPQ    R9, 112(AX)
 	JGE     fetched0
-	IMUL3Q  $0x00000010, 120(AX), R10
+	IMUL3Q  $0x00000010, 128(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 104(AX)
-	CMOVQGT 104(AX), R10
-	MOVQ    R10, 112(AX)
+	CMPQ    R10, 112(AX)
+	CMOVQGT 112(AX), R10
+	MOVQ    R10, 120(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched0
 	SHLQ    $0x03, R10
-	ADDQ    96(AX), R10
-	CMPQ    128(AX), $0x01
+	ADDQ    104(AX), R10
+	CMPQ    136(AX), $0x01
 	JNE     fetch0run
 
 fetch0:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       88(AX), CX
+	ADDQ       96(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -41570,8 +41570,8 @@ fetch0:
 
 fetch0run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 88(AX), CX
-	MOVQ 128(AX), R11
+	ADDQ 96(AX), CX
+	MOVQ 136(AX), R11
 
 fetch0row:
 	PREFETCHT1 63(CX)
@@ -41583,26 +41583,26 @@ fetch0row:
 	JNZ        fetch0run
 
 fetched0:
-	MOVQ    160(AX), R9
-	CMPQ    R9, 152(AX)
+	MOVQ    168(AX), R9
+	CMPQ    R9, 160(AX)
 	JGE     fetched1
-	IMUL3Q  $0x00000010, 168(AX), R10
+	IMUL3Q  $0x00000010, 176(AX), R10
 	ADDQ    R9, R10
-	CMPQ    R10, 152(AX)
-	CMOVQGT 152(AX), R10
-	MOVQ    R10, 160(AX)
+	CMPQ    R10, 160(AX)
+	CMOVQGT 160(AX), R10
+	MOVQ    R10, 168(AX)
 	SHRQ    $0x10, R9
 	SHRQ    $0x10, R10
 	SUBQ    R10, R9
 	JZ      fetched1
 	SHLQ    $0x03, R10
-	ADDQ    144(AX), R10
-	CMPQ    176(AX), $0x01
+	ADDQ    152(AX), R10
+	CMPQ    184(AX), $0x01
 	JNE     fetch1run
 
 fetch1:
 	MOVQ       (R10)(R9*8), CX
-	ADDQ       136(AX), CX
+	ADDQ       144(AX), CX
 	PREFETCHT1 63(CX)
 	PREFETCHT1 127(CX)
 	INCQ       R9
@@ -41611,8 +41611,8 @@ fetch1:
 
 fetch1run:
 	MOVQ (R10)(R9*8), CX
-	ADDQ 136(AX), CX
-	MOVQ 176(AX), R11
+	ADDQ 144(AX), CX
+	MOVQ 184(AX), R11
 
 fetch1row:
 	PREFETCHT1 63(CX)

@@ -9,16 +9,24 @@ import "unsafe"
 type TileGroup struct {
 	*Across // the first tile, which can also run alone
 	tiles   int
-	// Where a vector is narrower than a cache line, results that are to be streamed wait here, a
-	// few rows at a time, to leave in whole runs.
-	staging     unsafe.Pointer
-	stagingRows []int
+	scratch *Scratch // nil for a lone tile, which has memory of its own
+	runs    runTable // empty unless the program's routines can fetch all its rows
+	staging
 }
 
-const (
-	stagedRows = 32 // enough for any step's iteration
-	leadRows   = 32 // how far ahead crowded rows are fetched
-)
+// A Scratch is the memory of one thread's groups, which use it in turn.
+type Scratch struct {
+	memory unsafe.Pointer
+	bytes  int
+	user   *TileGroup
+	_      [128]byte // keeps the threads' cache lines apart
+}
+
+// Bytes returns the size of the largest group.
+func (s *Scratch) Bytes() int { return s.bytes }
+
+// leadRows is how far ahead crowded rows are fetched.
+const leadRows = 32
 
 // groupPitch returns the rows' worth of memory from one row of a group to the next.
 // An odd number spreads one tile's rows over all the cache's sets.
@@ -32,19 +40,53 @@ func (m Machine) GroupBytes(tileBytes, tiles int) int {
 	return groupPitch(tiles) * (tileBytes + stagedRows*m.RowBytes())
 }
 
-// TileGroup returns so many tiles for lines that lie side by side.
-func (p *Program) TileGroup(tiles int) *TileGroup {
+// FetchesCheaply reports whether a group of at least RunTiles tiles prefetches at a fraction of a lone tile's cost.
+func (p *Program) FetchesCheaply() bool {
+	return p.Fused() && RunTiles*entriesOf(p.steps) >= max(len(p.in.offsets[0]), len(p.out.offsets[0]))
+}
+
+// RunTiles is how many tiles such a group has at least, and at best a multiple of.
+const RunTiles = runBytes / cacheLine
+
+// TileGroup returns so many tiles for lines that lie side by side. Only with streams may its Traffic ask for that.
+func (p *Program) TileGroup(tiles int, streams bool, s *Scratch) *TileGroup {
 	if tiles == 1 {
-		return &TileGroup{Across: p.across(), tiles: 1}
+		return &TileGroup{Across: p.across(1), tiles: 1}
 	}
-	a := &TileGroup{Across: p.spread(groupPitch(tiles)).across(), tiles: tiles}
+	a := &TileGroup{Across: p.spread(groupPitch(tiles)).across(0), tiles: tiles, scratch: s}
 	a.trash *= groupPitch(tiles)
 	pitch := groupPitch(tiles) * p.RowBytes()
-	a.staging = alignedBytes(stagedRows * pitch)
-	for i := range stagedRows {
-		a.stagingRows = append(a.stagingRows, i*pitch)
+	if streams && a.out.fused != nil && a.steps[len(a.steps)-1].stream == nil && a.routines.streamRuns != nil {
+		a.planStaging(pitch)
+	}
+	if bytes := a.bytes + len(a.stagingRows)*pitch; bytes > s.bytes {
+		*s = Scratch{memory: alignedBytes(bytes), bytes: bytes}
+	}
+	if p.FetchesCheaply() {
+		a.runs = newRunTable(tiles * entriesOf(a.steps))
 	}
 	return a
+}
+
+// Claim takes the scratch over from any other group. It must come before parameters are set or lines are run.
+func (a *TileGroup) Claim() {
+	if s := a.scratch; s != nil && s.user != a {
+		s.user, a.memory = a, s.memory
+		clear(unsafe.Slice((*byte)(a.memory), a.tiles*a.RowBytes())) // zeroRow
+	}
+}
+
+// Commit is as for [Across].
+func (a *TileGroup) Commit(s Side) {
+	a.Across.Commit(s)
+	rows := a.sides[s].fused // in the order of their use
+	if s == Destination {
+		a.commitStaging()
+	}
+	if a.sides[s].absent != nil {
+		rows = a.Offsets(s)
+	}
+	a.runs.lay(s, rows, a.tiles*a.RowBytes())
 }
 
 // spread returns the program with its rows so many times as far apart.
@@ -74,6 +116,9 @@ func (p *Program) spread(factor int) *Program {
 	return q
 }
 
+// FetchesRuns reports whether RunAll has the program's cheap prefetches. Its Traffic then needs a Next for the source, or none.
+func (a *TileGroup) FetchesRuns() bool { return len(a.runs) > 0 }
+
 // Tiles returns how many tiles run at once.
 func (a *TileGroup) Tiles() int { return a.tiles }
 
@@ -92,13 +137,18 @@ type Traffic struct {
 func (a *TileGroup) RunAll(dst, src unsafe.Pointer, tiles int, t Traffic) {
 	a.call.columns = tiles
 	middle := a.steps
+	if a.FetchesRuns() && t.Next[Source] != 0 {
+		a.call.fetchRuns(a.runs, t.Next)
+		t.Next = [2]uintptr{}
+	}
 	if t.Next[Destination] != 0 {
 		a.prefetch(Destination, t.Next[Destination], a.Offsets(Destination), a.tiles*len(a.out.offsets), tiles*a.vectors)
 	}
 	if a.load(src, t) {
 		middle = middle[1:]
 	}
-	if a.storesFused(t.Stream) {
+	staged := t.Stream && a.batches != nil
+	if staged || a.storesFused(t.Stream) {
 		middle = middle[:len(middle)-1]
 	}
 	first := a.memory
@@ -107,8 +157,14 @@ func (a *TileGroup) RunAll(dst, src unsafe.Pointer, tiles int, t Traffic) {
 		a.compute(middle)
 	}
 	a.memory = first
-	a.store(dst, t.Stream)
-	a.call.columns = 1
+	if c := &a.call; staged {
+		c.srcStep, c.dstStep = a.RowBytes(), a.RowBytes()
+		a.storeStaged(dst)
+	} else {
+		c.srcStep, c.dstStep = a.RowBytes(), len(a.out.offsets)*a.RowBytes()
+		a.store(dst, t.Stream)
+	}
+	a.call.columns, a.call.runs = 1, nil
 }
 
 // load fills the tiles, and reports whether it has done the first step on the way.
@@ -145,7 +201,6 @@ func (a *TileGroup) load(src unsafe.Pointer, t Traffic) (fused bool) {
 // store empties the tiles, through the last step if that can write to a field.
 func (a *TileGroup) store(dst unsafe.Pointer, stream bool) {
 	c, rows := &a.call, &a.sides[Destination]
-	c.srcStep, c.dstStep = a.RowBytes(), len(a.out.offsets)*a.RowBytes()
 	if !a.storesFused(stream) {
 		store := a.moverOf(&a.out).store
 		if stream {
@@ -158,22 +213,9 @@ func (a *TileGroup) store(dst unsafe.Pointer, stream bool) {
 	}
 	last := &a.steps[len(a.steps)-1]
 	store := last.store
-	if stream {
+	if stream && last.stream != nil {
 		store = last.stream
 	}
-	if store == nil && a.routines.streamRuns == nil {
-		store = last.store
-	}
-	if store != nil {
-		c.coefficients = last.coefficients
-		a.run(store, dst, a.fusedRows(Destination, dst), a.memory, last.src, last.count)
-		return
-	}
-	reads, writes := len(last.src)/last.count, len(last.dst)/last.count
-	for i, most := 0, stagedRows/writes; i < last.count; i += most {
-		count := min(most, last.count-i)
-		c.coefficients = last.coefficientsOf(i)
-		a.run(last.store, a.staging, a.stagingRows, a.memory, last.src[i*reads:], count)
-		a.run(a.routines.streamRuns, dst, rows.fused[i*writes:], a.staging, a.stagingRows, count*writes)
-	}
+	c.coefficients = last.coefficients
+	a.run(store, dst, a.fusedRows(Destination, dst), a.memory, last.src, last.count)
 }

@@ -44,7 +44,7 @@ func checkSolve[T float](t *testing.T, isa ISA, terms int, cyclic bool, toleranc
 	b.Solve(x, 0.5, s, x, y)
 	p := b.Program(Join(x, y), Join(x, product))
 
-	lines, tile := p.Lines(), p.across()
+	lines, tile := p.Lines(), p.across(1)
 	in, out := make([]T, 2*n*lines), make([]T, 2*n*lines)
 	for i := range in {
 		in[i] = T(random.Float64())

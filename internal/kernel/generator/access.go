@@ -38,6 +38,7 @@ type access struct {
 	from, to layout
 	masked   bool // the field's side is a partial row
 	stream   bool // stores bypass the cache
+	fetches  bool // the routine takes entries of call.runs, if its target does
 }
 
 // hasColumns reports whether the routine repeats each iteration for call.columns tiles.

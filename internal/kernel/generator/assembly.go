@@ -28,6 +28,7 @@ type routineSet struct {
 	write       func(name string, g *graph)
 	writeStream func(name string) // nil if the target has no streaming stores
 	stubs       bytes.Buffer
+	runs        int // of the last routine
 }
 
 // list writes all the routines, and their Go declarations to tables.
@@ -35,17 +36,17 @@ func (a *routineSet) list(tables io.Writer) {
 	t := a.target
 	fmt.Fprintf(tables, "func %s() *routines {\nreturn &routines{\noperations: map[string]variants{\n", t.name)
 	for _, op := range catalog() {
-		fmt.Fprintf(tables, "%q: {tile: %s", op.name, a.routine(op.name, op.body, access{}))
+		fmt.Fprintf(tables, "%q: {tile: %s", op.name, a.routine(op.name, op.body, access{fetches: op.fetches}))
 		if op.loads {
-			fmt.Fprintf(tables, ", load: %s", a.routine(op.name+"Load", op.body, access{from: interleaved}))
+			fmt.Fprintf(tables, ", load: %s", a.routine(op.name+"Load", op.body, access{from: interleaved, fetches: op.fetches}))
 		}
 		if op.stores {
-			fmt.Fprintf(tables, ", store: %s", a.routine(op.name+"Store", op.body, access{to: interleaved}))
+			fmt.Fprintf(tables, ", store: %s", a.routine(op.name+"Store", op.body, access{to: interleaved, fetches: op.fetches}))
 		}
 		if op.stores && t.streamsLines() {
 			fmt.Fprintf(tables, ", stream: %s", a.routine(op.name+"Stream", op.body, access{to: interleaved, stream: true}))
 		}
-		fmt.Fprint(tables, "},\n")
+		fmt.Fprint(tables, a.endEntry())
 	}
 	if slices.Contains(targets, t) {
 		fmt.Fprint(tables, a.contiguousOperations())
@@ -75,7 +76,7 @@ func assemble(t target, tables io.Writer) ([]byte, error) {
 	}
 	code, err := printer.NewGoAsm(printer.Config{}).Print(file)
 	_, body, _ := bytes.Cut(code, []byte("\n\n")) // avo's own first line gives way to ours
-	return append([]byte(header+assemblyOnly), body...), err
+	return append([]byte(header+assemblyOnly), withWritePrefetches(body)...), err
 }
 
 // mover writes the routines that copy between a tile and a field's layout.
@@ -96,9 +97,17 @@ func (a *routineSet) routine(name string, body func(*graph), how access) string 
 	how.target = a.target
 	g := newGraph(how)
 	body(g)
-	name = a.declare(name)
+	name, a.runs = a.declare(name), g.runs()
 	a.write(name, g)
 	return name
+}
+
+// endEntry closes the table entry of the operation whose routine was written last.
+func (a *routineSet) endEntry() string {
+	if a.runs == 0 {
+		return "},\n"
+	}
+	return fmt.Sprintf(", runs: %d},\n", a.runs)
 }
 
 // declare adds a routine's Go declaration, and returns its full name.

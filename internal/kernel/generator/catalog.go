@@ -10,6 +10,8 @@ type operation struct {
 	// loads and stores ask for variants that read from, or write to, a field
 	// in place of the tile. Each saves a pass over the tile and costs its size.
 	loads, stores bool
+	// fetches has all variants prefetch from a table of runs, which costs a second copy of their loops.
+	fetches bool
 }
 
 func catalog() []operation {

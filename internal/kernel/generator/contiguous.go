@@ -14,18 +14,19 @@ func (a *routineSet) contiguousOperations() (entries string) {
 			continue
 		}
 		name, body := fmt.Sprint("transposed", r), transposedButterfly(r)
-		entries += fmt.Sprintf("%q: {store: %s", name, a.routine(name+"Store", body, access{to: interleaved}))
+		entries += fmt.Sprintf("%q: {store: %s", name, a.routine(name+"Store", body, access{to: interleaved, fetches: true}))
 		if a.streamsLines() {
 			entries += ", stream: " + a.routine(name+"Stream", body, access{to: interleaved, stream: true})
 		}
-		entries += "},\n"
+		entries += a.endEntry()
 	}
 	for _, op := range []operation{
 		{name: "untangleReversed", body: untangleReversed(true, true)},
 		{name: "untangleToLower", body: untangleReversed(true, false)},
 		{name: "untangleFromLower", body: untangleReversed(false, true)},
 	} {
-		entries += fmt.Sprintf("%q: {store: %s},\n", op.name, a.routine(op.name, op.body, access{from: interleaved, to: interleaved}))
+		entries += fmt.Sprintf("%q: {store: %s", op.name, a.routine(op.name, op.body, access{from: interleaved, to: interleaved, fetches: true}))
+		entries += a.endEntry()
 	}
 	return entries
 }

@@ -28,12 +28,15 @@ func (l *loop) precise(double, single instruction) instruction {
 	return single
 }
 
-// body writes the graph's nodes.
-func (l *loop) body() {
+// body writes the graph's nodes, and before some of them other instructions.
+func (l *loop) body(before map[int]func()) {
 	a := newAllocator(l.graph)
 	a.spill = func(register, slot int) { l.VMOVUPS(l.vector(register), l.stackSlot(slot)) }
 	a.reload = l.reload
 	for _, n := range l.graph.nodes {
+		if write := before[n.id]; write != nil {
+			write()
+		}
 		registers := a.arguments(n)
 		args := make([]operand.Op, len(registers))
 		for i, r := range registers {

@@ -10,7 +10,7 @@ import (
 )
 
 // callFields are the words of kernel's call struct, in order.
-var callFields = []string{"src", "dst", "srcRows", "dstRows", "coefficients", "count", "columns", "srcStep", "dstStep", "maskBits", "maskWords", "ahead"}
+var callFields = []string{"src", "dst", "srcRows", "dstRows", "coefficients", "count", "columns", "srcStep", "dstStep", "maskBits", "maskWords", "runs", "ahead"}
 
 // The words of a prefetcher, two of which end the call struct.
 const (
@@ -84,14 +84,22 @@ func (l *loop) write() {
 	if g.hasColumns() && g.results == 1 { // so short that counting columns would slow a lone tile
 		l.CMPQ(l.field("columns"), operand.U8(1))
 		l.JNE(operand.LabelRef("columns"))
-		l.iterate("lone_", count, false)
+		l.iterate("lone_", count, false, nil)
 		l.Label("columns")
 	}
-	l.iterate("", count, g.hasColumns())
+	if g.runs() > 0 {
+		runs := l.loadField("runs")
+		l.TESTQ(runs, runs)
+		l.JZ(operand.LabelRef("no_runs"))
+		l.iterate("runs_", count, g.hasColumns(), runs)
+		l.Label("no_runs")
+	}
+	l.iterate("", count, g.hasColumns(), nil)
 }
 
-// iterate writes the loop and the return, with a prefix to their labels.
-func (l *loop) iterate(prefix string, count reg.Register, columns bool) {
+// iterate writes the loop and the return, with a prefix to their labels. It fetches runs, if
+// given their register, and else moves the prefetchers on.
+func (l *loop) iterate(prefix string, count reg.Register, columns bool, runs reg.Register) {
 	g := l.graph
 	var column reg.Register
 	if columns {
@@ -100,8 +108,13 @@ func (l *loop) iterate(prefix string, count reg.Register, columns bool) {
 	}
 	l.offsetOf = operand.Mem{}
 	l.Label(prefix + "iteration")
-	l.prefetch(prefix, count)
-	l.body()
+	if runs == nil {
+		l.prefetch(prefix, count)
+		l.body(nil)
+	} else {
+		l.body(l.fetchRuns(runs))
+		l.ADDQ(operand.U32(16*g.runs()), runs)
+	}
 	if columns {
 		l.ADDQ(l.field("srcStep"), l.src.base)
 		l.ADDQ(l.field("dstStep"), l.dst.base)
@@ -119,6 +132,9 @@ func (l *loop) iterate(prefix string, count reg.Register, columns bool) {
 	l.Label(prefix + "next")
 	l.DECQ(count)
 	l.JNZ(operand.LabelRef(prefix + "iteration"))
+	if runs != nil {
+		l.MOVQ(runs, l.field("runs"))
+	}
 	l.VZEROUPPER()
 	l.RET()
 }
@@ -138,69 +154,4 @@ func (l *loop) address(s side, n *node) operand.Mem {
 		l.offsetOf = entry
 	}
 	return operand.Mem{Base: s.base, Index: l.offset, Scale: 1, Disp: n.part * l.width}
-}
-
-// prefetch moves both prefetchers on in step with the vectors that the loop
-// stores. Spread over the arithmetic like this, memory is busy all the time;
-// a burst would stall on the few misses that a core can have in flight.
-func (l *loop) prefetch(prefix string, count reg.Register) {
-	vectors := 0
-	for _, n := range l.graph.nodes {
-		if n.op == opStore {
-			vectors++
-		}
-	}
-	every := 1 // short bodies share the cost
-	for every*vectors < 12 {
-		every *= 2
-	}
-	if every > 1 {
-		l.TESTQ(operand.U32(every-1), count)
-		l.JNZ(operand.LabelRef(prefix + "fetched1"))
-	}
-	next, end, left := l.GP64(), l.GP64(), l.GP64()
-	for i := range 2 {
-		ahead := l.field("ahead").Offset(i * aheadBytes)
-		again, done := fmt.Sprint(prefix, "fetch", i), fmt.Sprint(prefix, "fetched", i)
-		l.MOVQ(ahead.Offset(aheadPosition), next)
-		l.CMPQ(next, ahead.Offset(aheadLen))
-		l.JGE(operand.LabelRef(done))
-		l.IMUL3Q(operand.U32(every*vectors), ahead.Offset(aheadRate), end)
-		l.ADDQ(next, end)
-		l.CMPQ(end, ahead.Offset(aheadLen))
-		l.CMOVQGT(ahead.Offset(aheadLen), end)
-		l.MOVQ(end, ahead.Offset(aheadPosition))
-		l.SHRQ(operand.U8(16), next)
-		l.SHRQ(operand.U8(16), end)
-		l.SUBQ(end, next)
-		l.JZ(operand.LabelRef(done))
-		l.SHLQ(operand.U8(3), end)
-		l.ADDQ(ahead.Offset(aheadRows), end)
-		l.CMPQ(ahead.Offset(aheadSpan), operand.U8(1))
-		l.JNE(operand.LabelRef(again + "run"))
-		for _, label := range []string{again, again + "run"} { // single rows have a shorter loop
-			l.Label(label)
-			l.MOVQ(operand.Mem{Base: end, Index: next, Scale: 8}, l.offset)
-			l.ADDQ(ahead.Offset(aheadBase), l.offset)
-			if label != again {
-				l.MOVQ(ahead.Offset(aheadSpan), left)
-				l.Label(again + "row")
-			}
-			// A row that is not aligned shares its first line with the previous tile.
-			for last := 63; last < 2*l.width; last += 64 {
-				l.PREFETCHT1(operand.Mem{Base: l.offset, Disp: last})
-			}
-			if label != again {
-				l.ADDQ(operand.U32(2*l.width), l.offset)
-				l.DECQ(left)
-				l.JNZ(operand.LabelRef(again + "row"))
-			}
-			l.INCQ(next)
-			l.JNZ(operand.LabelRef(label))
-			if label == again {
-				l.JMP(operand.LabelRef(done))
-			}
-		}
-		l.Label(done)
-	}
 }

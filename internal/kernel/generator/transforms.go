@@ -19,8 +19,8 @@ func transformOperations() []operation {
 	for _, r := range radices {
 		fused := slices.Contains(fusedRadices, r)
 		ops = append(ops,
-			operation{name: fmt.Sprint("radix", r), body: butterfly(r), loads: fused || r == 4}, // short contiguous lines start with 4
-			operation{name: fmt.Sprint("twiddle", r), body: twiddledButterfly(r), stores: fused})
+			operation{name: fmt.Sprint("radix", r), body: butterfly(r), loads: fused || r == 4, fetches: fused || r == 4}, // short contiguous lines start with 4
+			operation{name: fmt.Sprint("twiddle", r), body: twiddledButterfly(r), stores: fused, fetches: fused || r <= 7})
 	}
 	return ops
 }

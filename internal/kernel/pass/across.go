@@ -17,10 +17,14 @@ type acrossWorker struct {
 }
 
 func (w *acrossWorker) scratchBytes() int {
-	return w.program.Machine().GroupBytes(w.program.TileBytes(), w.tile.Tiles())
+	if w.tile.Tiles() > 1 {
+		return 0 // it is in the thread's kernel.Scratch
+	}
+	return w.program.TileBytes()
 }
 
 func (w *acrossWorker) run(c *cell, job *Job, lines decomp.Box) {
+	w.tile.Claim()
 	size := lines.Size()
 	width, runs := size[0], size[w.outer]
 	if w.gapless(c, job, width) {
@@ -46,6 +50,7 @@ func (w *acrossWorker) run(c *cell, job *Job, lines decomp.Box) {
 			Crowded: crowded(&job.Arrays[kernel.Source][c.pieces[kernel.Source][0]], w.axis),
 		}
 		fetch := [2]bool{job.Distant[kernel.Source], job.Distant[kernel.Destination] && !traffic.Stream}
+		fetch[kernel.Source] = fetch[kernel.Source] || fetch[kernel.Destination] && w.tile.FetchesRuns()
 		if head > 0 && next%tiles == 0 {
 			w.setLines(corner, size[0], 0, head)
 			w.tile.Run(w.bases[kernel.Destination].base, w.bases[kernel.Source].base, head, false)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/array"
+	"github.com/pencilfft/pencil/internal/kernel"
 )
 
 // A flatWorker runs a pass over a box that has one point along x or y. The other workers fill
@@ -33,10 +34,10 @@ func (p *Pass) flatOrder(shape Arrays) (order [3]int, ok bool) {
 	return [3]int{1, 2, 0}, p.axis == decomp.Y && flatX
 }
 
-func (p *Pass) newFlatWorker(like *Job, order [3]int) *flatWorker {
+func (p *Pass) newFlatWorker(like *Job, order [3]int, scratch *kernel.Scratch) *flatWorker {
 	w := &flatWorker{order: order, job: *like}
 	if order[0] != 0 {
-		w.plain = p.newWorker(like)
+		w.plain = p.newWorker(like, scratch)
 	}
 	for side, pieces := range like.Arrays {
 		for i := range pieces {
@@ -48,7 +49,7 @@ func (p *Pass) newFlatWorker(like *Job, order [3]int) *flatWorker {
 	w.job.Arrays = w.views
 	q := &Pass{program: p.program, cells: p.cells, lines: w.renameBox(p.lines)}
 	q.setAxis(decomp.Pencil(slices.Index(order[:], int(p.axis))))
-	w.renamed = q.newWorker(&w.job)
+	w.renamed = q.newWorker(&w.job, scratch)
 	return w
 }
 

@@ -4,10 +4,14 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/kernel"
+	"github.com/pencilfft/pencil/internal/memory"
 )
 
 // A group of tiles moves runs of up to longestRun bytes. It takes at most a groupShare-th of what its lines do.
 const longestRun, groupShare = 1024, 32
+
+// groupBytes bounds a group, to leave room in the cache for the next one's rows.
+var groupBytes = ownCache * 3 / 8
 
 // crowded reports whether a line's elements lie so large a power of two apart that they overfill their sets of the core's cache.
 func crowded(piece *array.View, axis decomp.Pencil) bool {
@@ -16,10 +20,20 @@ func crowded(piece *array.View, axis decomp.Pencil) bool {
 }
 
 // tilesAtOnce returns how many tiles a worker along y or z holds. One tile stays in the first
-// cache, so it is best unless memory needs longer runs.
+// cache, so it is best unless memory needs longer runs, or a group fetches more cheaply.
 func (p *Pass) tilesAtOnce(like *Job) int {
-	m, size := p.program.Machine(), p.lines.Size()
+	m, size, tileBytes := p.program.Machine(), p.lines.Size(), p.program.TileBytes()
 	src, dst := &like.Arrays[kernel.Source][p.cells[0].pieces[0][0]], &like.Arrays[kernel.Destination][p.cells[0].pieces[1][0]]
+	limit := size[p.inner] * size[p.outer] / p.program.Lines() / groupShare
+	if most := min(limit, longestRun/m.RowBytes(), groupBytes/tileBytes); most >= kernel.RunTiles && p.program.FetchesCheaply() {
+		if like.FromPlane { // which needs no long runs, and would rather keep the cache
+			most = min(most, max(ownCache/4/tileBytes, kernel.RunTiles))
+		}
+		if most -= most % kernel.RunTiles; src.Stride[p.outer] == size[p.inner]*src.Stride[p.inner] && dst.Stride[p.outer] == src.Stride[p.outer] {
+			return most // one row runs on into the next
+		}
+		return evenGroups(size[p.inner]/p.program.Lines(), most)
+	}
 	switch {
 	case m.ISA != kernel.AVX2 && m.ISA != kernel.AVX512:
 		return 1
@@ -33,13 +47,19 @@ func (p *Pass) tilesAtOnce(like *Job) int {
 	default:
 		return 1
 	}
-	return mostTiles(m, p.program.TileBytes(), size[p.inner]*size[p.outer]/p.program.Lines()/groupShare)
+	return mostTiles(m, tileBytes, limit)
 }
 
-// mostTiles returns how many tiles, up to a limit, make the longest runs and leave room in the cache for the next ones' rows.
+// evenGroups returns the least multiple of kernel.RunTiles that takes a row of tiles in as few groups as the most does.
+func evenGroups(width, most int) int {
+	groups := max((width+most-1)/most, 1)
+	return memory.RoundUp(max((width+groups-1)/groups, 1), kernel.RunTiles)
+}
+
+// mostTiles returns how many tiles, up to a limit, make the longest runs.
 func mostTiles(m kernel.Machine, tileBytes, limit int) int {
 	tiles := longestRun / m.RowBytes()
-	for tiles > 1 && (tiles > limit || tiles*tileBytes > ownCache*3/8) {
+	for tiles > 1 && (tiles > limit || tiles*tileBytes > groupBytes) {
 		tiles /= 2
 	}
 	return tiles

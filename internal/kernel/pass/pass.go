@@ -42,8 +42,8 @@ type Arrays [2][]array.View
 
 // New plans a pass for jobs like the given one: with its traffic, and with pieces that have the same
 // boxes, anywhere in memory. parameters holds the values of the program's parameters,
-// each with one for every line, in memory order.
-func New(program *kernel.Program, axis decomp.Pencil, like *Job, parameters [][]float64, workers int) *Pass {
+// each with one for every line, in memory order. There is a worker for each scratch, which its passes may share.
+func New(program *kernel.Program, axis decomp.Pencil, like *Job, parameters [][]float64, scratch []kernel.Scratch) *Pass {
 	shape := like.Arrays
 	p := &Pass{program: program, parameters: parameters}
 	p.setAxis(axis)
@@ -60,11 +60,11 @@ func New(program *kernel.Program, axis decomp.Pencil, like *Job, parameters [][]
 			p.cells = append(p.cells, p.newCell(shape, p.box(inner[i], inner[i+1], outer[j], outer[j+1]), contiguous))
 		}
 	}
-	for range workers {
+	for i := range scratch {
 		if flat {
-			p.workers = append(p.workers, p.newFlatWorker(like, order))
+			p.workers = append(p.workers, p.newFlatWorker(like, order, &scratch[i]))
 		} else {
-			p.workers = append(p.workers, p.newWorker(like))
+			p.workers = append(p.workers, p.newWorker(like, &scratch[i]))
 		}
 	}
 	return p
@@ -76,9 +76,9 @@ func (p *Pass) setAxis(axis decomp.Pencil) {
 	}
 }
 
-func (p *Pass) newWorker(like *Job) worker {
+func (p *Pass) newWorker(like *Job, scratch *kernel.Scratch) worker {
 	if p.axis != decomp.X {
-		return &acrossWorker{Pass: p, tile: p.program.TileGroup(p.tilesAtOnce(like))}
+		return &acrossWorker{Pass: p, tile: p.program.TileGroup(p.tilesAtOnce(like), like.Stream, scratch)}
 	}
 	if w := newContiguousWorker(p, like); w != nil {
 		return w
@@ -146,6 +146,8 @@ type Job struct {
 	// Distant marks the sides that are not in the core's own caches, and so are
 	// worth fetching ahead.
 	Distant [2]bool
+	// FromPlane says that the source is scratch that the pass before has just filled.
+	FromPlane bool
 	// Whole says that no method of moving data cuts the lines into pieces. Only then may lines
 	// take a path that rounds differently, since all methods must give the same bits.
 	Whole bool

@@ -31,6 +31,8 @@ type fusedPass struct {
 
 	// The part that the threads are working on.
 	position, zLo, zHi int
+	parts              team.Parts // planes, or else so many slices of the lines
+	slices             int
 	attending          bool // the first thread keeps data moving between its planes
 }
 
@@ -57,7 +59,7 @@ type threadJob struct {
 }
 
 func (r *Runner) newFusedPass(s *schedule.Schedule, passes []schedule.Pass) *fusedPass {
-	f := &fusedPass{Runner: r, alongZ: passes[0].Axis == decomp.Z}
+	f := &fusedPass{Runner: r, alongZ: passes[0].Axis == decomp.Z, parts: team.NewParts(r.team.Threads())}
 	hasMap := slices.ContainsFunc(passes, schedule.Pass.HasMap)
 	if f.count = s.Arrays[passes[0].Src[0]].Count; hasMap {
 		f.count = 1
@@ -92,7 +94,7 @@ func (r *Runner) newFusedPass(s *schedule.Schedule, passes []schedule.Pass) *fus
 			}
 			memory.InTurn(func() {
 				program, parameters := Program(r.plan, s, p, r.ranks.Rank())
-				l.Pass = pass.New(program, p.Axis, l.job(0), parameters, len(l.threads))
+				l.Pass = pass.New(program, p.Axis, l.job(0), parameters, r.tiles)
 				r.programs = append(r.programs, program)
 			})
 			r.scratch += l.ScratchBytes()
@@ -202,6 +204,7 @@ func (f *fusedPass) run() error {
 		}
 		for f.position = 0; f.position < cmp.Or(f.count, len(f.fields[0])) && len(f.passes) > 0; f.position++ {
 			f.bind(false)
+			f.divide()
 			f.team.Run(f)
 		}
 		if f.to != nil {
@@ -216,36 +219,47 @@ func (f *fusedPass) run() error {
 	return nil
 }
 
-// slicesAlongZ is how often a pass along z, which has no planes, attends to transposes.
-const slicesAlongZ = 16
+const (
+	// slicesOfThread is how often at most a thread attends to transposes, or turns to help another, in a pass that is not by planes.
+	slicesOfThread = 16
+	slicePoints    = 4096 // at least, so that a slice is worth its start
+)
 
-// Work does one thread's share of the current slab.
-func (f *fusedPass) Work(thread, threads int) {
-	defer kernel.Fence()
-	first, top := f.passes[0], min(f.zHi, f.box.Hi[2])
+// byPlanes reports whether each plane must go through the passes by itself.
+func (f *fusedPass) byPlanes() bool {
+	first := f.passes[0]
+	return len(f.passes) > 1 || first.visit != nil || first.arrays[kernel.Source][0].Home.Kind == schedule.InPlane
+}
+
+// divide cuts the current slab into the threads' parts.
+func (f *fusedPass) divide() {
+	slab, threads := f.box, f.team.Threads()
+	slab.Lo[2], slab.Hi[2] = f.zLo, min(f.zHi, f.box.Hi[2])
 	switch {
-	case len(f.passes) > 1 || first.visit != nil || first.arrays[kernel.Source][0].Home.Kind == schedule.InPlane:
-		lo, hi := team.Share(top-f.zLo, thread, threads)
-		for k := f.zLo + lo; k < f.zLo+hi; k++ {
+	case f.byPlanes():
+		f.slices = slab.Hi[2] - slab.Lo[2]
+	case threads == 1 && !f.attending:
+		f.slices = 1
+	default:
+		f.slices = threads * min(max(slab.Len()/(threads*slicePoints), 1), slicesOfThread)
+	}
+	f.parts.Reset(f.slices)
+}
+
+// Work does parts of the current slab until none is left.
+func (f *fusedPass) Work(thread, _ int) {
+	defer kernel.Fence()
+	for part := f.parts.Next(thread); part >= 0; part = f.parts.Next(thread) {
+		if f.byPlanes() {
 			for _, l := range f.passes {
 				for n := range l.fields {
-					l.run(thread, f.position+n, k, k+1, 0, 1)
+					l.run(thread, f.position+n, f.zLo+part, f.zLo+part+1, 0, 1)
 				}
 			}
-			f.attend(thread)
+		} else {
+			f.passes[0].run(thread, f.position, f.zLo, min(f.zHi, f.box.Hi[2]), part, f.slices)
 		}
-	case !f.attending:
-		first.run(thread, f.position, f.zLo, top, thread, threads)
-	case f.alongZ:
-		for slice := range slicesAlongZ {
-			first.run(thread, f.position, f.zLo, top, thread*slicesAlongZ+slice, threads*slicesAlongZ)
-			f.attend(thread)
-		}
-	default:
-		for k := f.zLo; k < top; k += threads {
-			first.run(thread, f.position, k, min(k+threads, top), thread, threads)
-			f.attend(thread)
-		}
+		f.attend(thread)
 	}
 }
 

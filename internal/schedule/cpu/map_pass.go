@@ -79,7 +79,7 @@ func (r *Runner) newMapPass(s *schedule.Schedule, p *schedule.Pass, like *pass.J
 		memory.InTurn(func() {
 			program, _ := Program(r.plan, s, transform, r.ranks.Rank())
 			job := innerJob(kernel.Side(side), like, []array.View{r.section(m.arrays[side], p.Axis, 1)})
-			if m.next[side] = pass.New(program, p.Axis, &job, nil, len(m.threads)); p.Axis == decomp.X {
+			if m.next[side] = pass.New(program, p.Axis, &job, nil, r.tiles); p.Axis == decomp.X {
 				m.rows = min(max(m.rows, program.Lines()), sectionRows)
 			}
 		})

@@ -30,7 +30,8 @@ type Runner struct {
 	moves    []*exchange.Move      // or else one for each transpose
 	buffers  []access.Field
 	closers  []func()
-	planes   [][][]byte // by thread, and then by plane
+	planes   [][][]byte       // by thread, and then by plane
+	tiles    []kernel.Scratch // by thread
 	scratch  int
 	shortage error // the first that a pass met as it was made
 	// polls says that passes keep started transposes moving, since no core is spare to do that.
@@ -81,7 +82,7 @@ func (r *Runner) allocate(g *decomp.Grid) (err error) {
 		r.buffers, r.closers = append(r.buffers, buffer), append(r.closers, func() { _ = f.Close() }, buffer.Release)
 		r.scratch += bytes
 	}
-	r.planes = make([][][]byte, r.team.Threads())
+	r.planes, r.tiles = make([][][]byte, r.team.Threads()), make([]kernel.Scratch, r.team.Threads())
 	for thread := range r.planes {
 		for _, bytes := range planes {
 			plane, short := memory.Bytes(bytes)
@@ -222,6 +223,9 @@ func (r *Runner) Refresh() {
 // ScratchBytes returns the size of this rank's buffers, planes, tiles and exchanges.
 func (r *Runner) ScratchBytes() int {
 	bytes := r.scratch
+	for i := range r.tiles {
+		bytes += r.tiles[i].Bytes()
+	}
 	for _, fused := range r.fused {
 		bytes += fused.ScratchBytes()
 	}

@@ -55,7 +55,7 @@ func (f *fusedPass) chooseTraffic(l *linePass, s *schedule.Schedule, passes []sc
 	for thread := range l.threads {
 		job := &l.threads[thread].Job
 		job.Padded, job.Apart = padded, single && fromPlane != toPlane && !l.staged
-		job.Whole = f.plan.KeepsLinesWhole(s, &passes[i])
+		job.Whole, job.FromPlane = f.plan.KeepsLinesWhole(s, &passes[i]), fromPlane
 		job.Several = pass.Streams(max(cold[0], cold[1]) * nodeRanks)
 	}
 }
