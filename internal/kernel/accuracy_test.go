@@ -194,6 +194,7 @@ func run[T float](p *Program, w way, dst, src guarded[T], lines int, parameters 
 		a := p.TileGroup(w.tiles(), w.stream, &scratch)
 		copy(unsafe.Slice((*byte)(scratch.memory), scratch.bytes), bytes.Repeat([]byte{0xff}, scratch.bytes)) // another group's NaNs
 		a.Claim()
+		a.Crowded = w.stream
 		for s, g := range arrays {
 			for j := range g.len {
 				a.Offsets(Side(s))[j] = j * g.element * size
@@ -203,7 +204,7 @@ func run[T float](p *Program, w way, dst, src guarded[T], lines int, parameters 
 		}
 		parameters(a.tile)
 		if w.several {
-			a.RunAll(dst.pointer(), src.pointer(), w.tiles(), Traffic{Next: [2]uintptr{64, 64}, Stream: w.stream, Crowded: w.stream})
+			a.RunAll(dst.pointer(), src.pointer(), w.tiles(), Traffic{Next: [2]uintptr{64, 64}, Stream: w.stream})
 		} else {
 			a.Run(dst.pointer(), src.pointer(), lines, w.stream)
 		}

@@ -8,6 +8,9 @@ import "unsafe"
 // lie side by side, as the field's do. One goroutine may use it.
 type TileGroup struct {
 	*Across // the first tile, which can also run alone
+	// Crowded says that the source's rows share too few of the cache's sets for a whole run's to
+	// wait there. The prefetchers then fetch them shortly before their use. Set it before Commit.
+	Crowded bool
 	tiles   int
 	scratch *Scratch // nil for a lone tile, which has memory of its own
 	runs    runTable // empty unless the program's routines can fetch all its rows
@@ -79,11 +82,11 @@ func (a *TileGroup) Claim() {
 // Commit is as for [Across].
 func (a *TileGroup) Commit(s Side) {
 	a.Across.Commit(s)
-	rows := a.sides[s].fused // in the order of their use
+	rows := a.sides[s].fused // in the order of their use, which puts a butterfly's crowded rows in one set
 	if s == Destination {
 		a.commitStaging()
 	}
-	if a.sides[s].absent != nil {
+	if a.sides[s].absent != nil || a.Crowded && s == Source {
 		rows = a.Offsets(s)
 	}
 	a.runs.lay(s, rows, a.tiles*a.RowBytes())
@@ -128,9 +131,6 @@ type Traffic struct {
 	Next [2]uintptr
 	// Stream is as for [Across.Run].
 	Stream bool
-	// Crowded says that the source's rows share too few of the cache's sets for a whole run's to
-	// wait there. They are then fetched shortly before their use.
-	Crowded bool
 }
 
 // RunAll is Run for as many lines as fill some of the tiles.
@@ -180,7 +180,7 @@ func (a *TileGroup) load(src unsafe.Pointer, t Traffic) (fused bool) {
 		a.prefetch(Source, t.Next[Source], a.Offsets(Source), a.tiles, a.vectors*c.columns)
 	} else if t.Next[Source] != 0 {
 		lead := s.count
-		if t.Crowded {
+		if a.Crowded {
 			lead = min((leadRows+reads-1)/reads, s.count)
 		}
 		if done = s.count - lead; done > 0 {

@@ -25,6 +25,7 @@ func (w *acrossWorker) scratchBytes() int {
 
 func (w *acrossWorker) run(c *cell, job *Job, lines decomp.Box) {
 	w.tile.Claim()
+	w.tile.Crowded = crowded(&job.Arrays[kernel.Source][c.pieces[kernel.Source][0]], w.axis)
 	size := lines.Size()
 	width, runs := size[0], size[w.outer]
 	if w.gapless(c, job, width) {
@@ -45,10 +46,7 @@ func (w *acrossWorker) run(c *cell, job *Job, lines decomp.Box) {
 			stride := job.Arrays[side][c.pieces[side][0]].Stride
 			skip[side], step[side], wrap[side] = head*stride[0], perTile*stride[0], stride[w.outer]
 		}
-		traffic := kernel.Traffic{
-			Stream:  job.Stream && w.bases[kernel.Destination].alignedAfter(skip[kernel.Destination]),
-			Crowded: crowded(&job.Arrays[kernel.Source][c.pieces[kernel.Source][0]], w.axis),
-		}
+		traffic := kernel.Traffic{Stream: job.Stream && w.bases[kernel.Destination].alignedAfter(skip[kernel.Destination])}
 		fetch := [2]bool{job.Distant[kernel.Source], job.Distant[kernel.Destination] && !traffic.Stream}
 		fetch[kernel.Source] = fetch[kernel.Source] || fetch[kernel.Destination] && w.tile.FetchesRuns()
 		if head > 0 && next%tiles == 0 {
