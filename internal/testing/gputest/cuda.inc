@@ -5,6 +5,10 @@
 #include <string.h>
 #include <ucontext.h>
 
+// C's own header, which builds much faster than C++'s.
+#define _GLIBCXX_INCLUDE_NEXT_C_HEADERS
+#include <math.h>
+
 #define __global__
 #define __device__
 #define __forceinline__ inline
@@ -23,6 +27,8 @@ alignas(16) char sharedMemory[64 << 10];
 }
 
 static double __dmul_rn(double a, double b) { return a * b; }
+static double __longlong_as_double(long long bits) { return *(double *)&bits; }
+static void __trap() { __builtin_trap(); }
 
 namespace emulator {
 
