@@ -13,7 +13,6 @@ package compact
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"unsafe"
 
@@ -24,7 +23,7 @@ import (
 	"github.com/pencilfft/pencil/internal/exchange"
 	"github.com/pencilfft/pencil/internal/kernel/scheme"
 	"github.com/pencilfft/pencil/internal/schedule"
-	"github.com/pencilfft/pencil/internal/schedule/cpu"
+	"github.com/pencilfft/pencil/internal/schedule/queue"
 )
 
 // A Plan applies one operator along one axis. One goroutine at a time may run it:
@@ -34,7 +33,7 @@ type Plan[T decomp.Real] struct {
 	signature access.Signature
 	operands  *access.Operands
 	fields    [][]access.Field // the operands, as the runner takes them
-	runner    *cpu.Runner
+	runner    queue.ListRunner
 }
 
 // New plans an operator along the whole axis of pencil p, for sources on g. It is
@@ -67,11 +66,11 @@ func New[T decomp.Real](g *decomp.Grid, p decomp.Pencil, cfg Config) (*Plan[T], 
 	}
 	l.Compact(1, op, src, metricTerm)
 	l.Into(dst)
-	planned, err := schedule.New(schedule.Config{Package: "compact", Procs: g.Procs(), RealBytes: realBytes, Batch: 1}, l)
+	planned, err := schedule.New(schedule.Config{Package: "compact", Procs: g.Procs(), RealBytes: realBytes, Batch: 1, Device: g.Space() == decomp.Device}, l)
 	if err != nil {
 		return nil, fail(err)
 	}
-	runner, err := cpu.New(g, planned, "the plan", 0)
+	runner, err := queue.NewListRunner(g, planned, "the plan", 0)
 	if err != nil {
 		return nil, err
 	}
@@ -83,9 +82,6 @@ func New[T decomp.Real](g *decomp.Grid, p decomp.Pencil, cfg Config) (*Plan[T], 
 func (cfg Config) operator(g *decomp.Grid, p decomp.Pencil, realBytes int) (op schedule.Operator, err error) {
 	if err := cmp.Or(exchange.CheckPencils(p, p), operators.Check(cfg.Operator)); err != nil {
 		return op, err
-	}
-	if g.Space() == decomp.Device {
-		return op, errors.New("the grid is in device memory, but compact schemes run on the host; use a heap or shared grid")
 	}
 	axis := cfg.axis(g.Size()[p])
 	if schemes[cfg.Operator].FromCells && !axis.Periodic() {

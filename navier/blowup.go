@@ -3,10 +3,12 @@ package navier
 import (
 	"fmt"
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/schedule"
 )
 
 // A step looks at one row in sampleStride along y and along z, which costs next to
@@ -14,32 +16,51 @@ import (
 // node, and even the rounding errors of one that is about to overflow are past the limit.
 const sampleStride = 8
 
-// largestSpeed is collective. It returns the largest component of the velocity on every
-// stride-th row, or infinity if the square of one is not a finite T.
-func (s *Solver[T]) largestSpeed(stride int) (float64, error) {
-	limit := math.Sqrt(math.MaxFloat64)
+// everyNthRow returns the weights that choose one row in stride along y and along z. The
+// first is not on a wall, and the rows do not depend on the process grid.
+func everyNthRow(size [3]int, stride int) (weights [3][]float64) {
+	for axis := y; axis <= z; axis++ {
+		weights[axis] = make([]float64, size[axis])
+		for j := min(stride, size[axis]) / 2; j < size[axis]; j += stride {
+			weights[axis][j] = 1
+		}
+	}
+	return weights
+}
+
+// findSpeed finds each plane's largest component of the velocity, on every stride-th row.
+func (w *writer[T]) findSpeed(into *schedule.Reduction, stride int) {
+	*into = schedule.Reduction{Quantity: schedule.LargestSize, Weights: everyNthRow(w.mesh.staggered(0), stride)}
+	w.Reduce(into, w.u[:]...)
+}
+
+// largestSpeed is collective, and runs the list sampleSpeed or measureSpeed. It returns the
+// largest component of the velocity, or infinity if the square of one is not a finite T.
+func (s *Solver[T]) largestSpeed(list int) (float64, error) {
+	limit, found := math.Sqrt(math.MaxFloat64), &s.found.speed
 	if unsafe.Sizeof(T(0)) == 4 {
 		limit = math.Sqrt(math.MaxFloat32)
 	}
-	// The first row is not on a wall, and the rows do not depend on the process grid.
-	box, largest := s.grid.Box(decomp.X), T(0)
-	first := func(axis decomp.Pencil) int {
-		offset := min(stride, s.mesh[axis].Nodes) / 2
-		return box.Lo[axis] + (stride+offset-box.Lo[axis]%stride)%stride
+	if list == sampleSpeed {
+		found = &s.found.sampledSpeed
 	}
-	for i := range s.velocity {
-		for k := first(z); k < box.Hi[z]; k += stride {
-			for j := first(y); j < box.Hi[y]; j += stride {
-				for _, value := range s.row(i, j, k) {
-					largest = max(largest, value, -value)
-				}
-			}
-		}
+	if err := s.runClaimed(list); err != nil {
+		return 0, err
 	}
-	if !(float64(largest) <= limit) {
-		return s.reduce(math.Inf(1), comm.Max)
+	largest := slices.Max(found.Results)
+	if largest > limit {
+		largest = math.Inf(1)
 	}
-	return s.reduce(float64(largest), comm.Max)
+	largest, err := s.reduce(largest, comm.Max)
+	return largest, fail(err)
+}
+
+// forget clears the pressure, and its gradient on no-slip walls.
+func (w *writer[T]) forget() {
+	w.Assign(w.p, schedule.Assignment{Box: decomp.Box{Hi: w.mesh.staggered(3)}, Terms: toZero})
+	for i, component := range w.u {
+		w.rememberWalls(decomp.Pencil(i), 0, component)
+	}
 }
 
 // forgetReplacedFlow is collective. If the caller has put a far slower flow in place of
@@ -47,18 +68,12 @@ func (s *Solver[T]) largestSpeed(stride int) (float64, error) {
 // pass on: the pressure, and its gradient on no-slip walls. A force changes the speed
 // by far less in a step. It returns the largest speed in a sample of the flow.
 func (s *Solver[T]) forgetReplacedFlow() (float64, error) {
-	speed, err := s.largestSpeed(sampleStride)
+	speed, err := s.largestSpeed(sampleSpeed)
 	if err != nil || !(speed < s.speed/2) {
 		return speed, err
 	}
 	s.speed, s.doubled = speed, false
-	clear(s.fields[pressureField][0].Array)
-	for _, component := range s.walls {
-		for _, wall := range component.noSlip {
-			clear(wall.gradient)
-		}
-	}
-	return speed, nil
+	return speed, s.runClaimed(forgetFlow)
 }
 
 // checkNotBlownUp takes the flow's largest speed. A blow-up stays finite for a few steps,

@@ -2,7 +2,6 @@ package navier
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 
@@ -117,9 +116,6 @@ func (cfg *Config) checkPrecision(nodes [3]int, realBytes int) error {
 }
 
 func (cfg *Config) check(g *decomp.Grid, realBytes int) error {
-	if g.Space() == decomp.Device {
-		return errors.New("the grid is in device memory, but the solver runs on the host; use a heap or shared grid")
-	}
 	return cmp.Or(cfg.checkFlow(g.Size()), cfg.checkPrecision(g.Size(), realBytes))
 }
 

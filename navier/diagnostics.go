@@ -1,11 +1,12 @@
 package navier
 
 import (
-	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
-	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/array/access"
 	"github.com/pencilfft/pencil/internal/kernel/scheme"
 	"github.com/pencilfft/pencil/internal/schedule"
@@ -38,6 +39,13 @@ const (
 	tallied
 )
 
+// A tallyTerm adds factor times a reduction's sum to one of a tally's.
+type tallyTerm struct {
+	*schedule.Reduction
+	quantity int
+	factor   float64
+}
+
 // Diagnostics is collective, and gives every rank the same result. If the flow has
 // blown up, so that they are not finite, it returns them with an error.
 func (s *Solver[T]) Diagnostics() (Diagnostics, error) {
@@ -45,16 +53,12 @@ func (s *Solver[T]) Diagnostics() (Diagnostics, error) {
 		return Diagnostics{}, err
 	}
 	defer s.guard.Leave()
-	clear(s.tallies)
 	if err := s.run(diagnose, access.Readable); err != nil {
 		return Diagnostics{}, err
 	}
-	var all tally
-	for _, plane := range s.tallies {
-		for i := range largestDivergence {
-			all[i] += plane[i]
-		}
-		all[largestDivergence] = max(all[largestDivergence], plane[largestDivergence])
+	all := tally{largestDivergence: slices.Max(s.found.divergence.Results)}
+	for _, term := range s.found.tally {
+		all[term.quantity] += term.factor * floats.Sum(term.Results)
 	}
 	c, sums, largest := s.ranks, all[:largestDivergence], all[largestDivergence:]
 	if err := comm.Allreduce(c, sums, sums, comm.Sum); err != nil {
@@ -77,20 +81,14 @@ func (s *Solver[T]) Diagnostics() (Diagnostics, error) {
 }
 
 func (w *writer[T]) diagnose() {
-	s, weights := w.Solver, &w.metric.weights
 	// sum integrates factor·(a + sign·b)², or factor·a if there is no b.
 	sum := func(quantity int, factor, sign float64, ab ...schedule.ArrayID) {
-		w.Visit(func(v []array.View, k int) {
-			box := &v[0].Box
-			for j := box.Lo[1]; j < box.Hi[1]; j++ {
-				row, along, weight := array.Row[T](&v[0], j, k), weights[x][box.Lo[0]:], factor*weights[y][j]*weights[z][k]
-				if len(v) == 1 {
-					s.tallies[k][quantity] += weight * total(along, row)
-				} else {
-					s.tallies[k][quantity] += weight * squaredTotal(along, row, sign, array.Row[T](&v[1], j, k))
-				}
-			}
-		}, ab...)
+		r := &schedule.Reduction{Quantity: schedule.SquaredTotal, Sign: sign, Weights: w.metric.weights}
+		if len(ab) == 1 {
+			r.Quantity = schedule.Total
+		}
+		w.Reduce(r, ab...)
+		w.found.tally = append(w.found.tally, tallyTerm{r, quantity, factor})
 	}
 	// Entry [i][j] of the velocity's gradient travels until it meets [j][i].
 	var slope [3]vector
@@ -115,32 +113,6 @@ func (w *writer[T]) diagnose() {
 			sum(squaredVorticity, 1, -1, slope[i][j], slope[j][i])
 		}
 	}
-	w.Visit(func(v []array.View, k int) {
-		largest := 0.0
-		for j := v[0].Box.Lo[1]; j < v[0].Box.Hi[1]; j++ {
-			for _, value := range array.Row[T](&v[0], j, k) {
-				if size := math.Abs(float64(value)); size > largest {
-					largest = size
-				} else if math.IsNaN(size) {
-					largest = math.Inf(1) // which, unlike NaN, no later value replaces
-				}
-			}
-		}
-		s.tallies[k][largestDivergence] = largest
-	}, w.divergence(0, func(decomp.Pencil) {}))
-}
-
-func total[T decomp.Real](weights []float64, row []T) (sum float64) {
-	for i, value := range row {
-		sum += weights[i] * float64(value)
-	}
-	return sum
-}
-
-func squaredTotal[T decomp.Real](weights []float64, a []T, sign float64, b []T) (sum float64) {
-	for i, value := range a {
-		term := float64(value) + sign*float64(b[i])
-		sum += weights[i] * term * term
-	}
-	return sum
+	w.found.divergence = schedule.Reduction{Quantity: schedule.LargestSize, Weights: everyNthRow(w.mesh.staggered(3), 1)}
+	w.Reduce(&w.found.divergence, w.divergence(0, func(decomp.Pencil) {}))
 }

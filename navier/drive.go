@@ -9,9 +9,9 @@ import (
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
-	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/communicator"
 	"github.com/pencilfft/pencil/internal/enum"
+	"github.com/pencilfft/pencil/internal/schedule"
 )
 
 // A Drive keeps the fluid moving along x, which must be periodic. The zero value does nothing.
@@ -67,29 +67,10 @@ func (w *writer[T]) addGradient(st stage) {
 
 // sumBulk integrates u over each plane, for findShift.
 func (w *writer[T]) sumBulk() {
-	s := w.Solver
-	if s.config.Drive.Kind != FlowRate {
-		return
+	if w.config.Drive.Kind == FlowRate {
+		w.found.bulk.Weights = [3][]float64{y: w.metric.weights[y], z: w.metric.weights[z]} // x is periodic
+		w.Reduce(&w.found.bulk, w.u[x])
 	}
-	w.Visit(func(u []array.View, k int) {
-		sum := 0.0
-		for j := u[0].Box.Lo[1]; j < u[0].Box.Hi[1]; j++ {
-			sum += s.metric.weights[y][j] * rowSum(array.Row[T](&u[0], j, k))
-		}
-		s.byPlane[k] = s.metric.weights[z][k] * sum
-	}, w.u[x])
-}
-
-// rowSum keeps four sums, so that no addition waits for the one before.
-func rowSum[T decomp.Real](row []T) float64 {
-	var a, b, c, d float64
-	for ; len(row) >= 4; row = row[4:] {
-		a, b, c, d = a+float64(row[0]), b+float64(row[1]), c+float64(row[2]), d+float64(row[3])
-	}
-	for _, value := range row {
-		a += float64(value)
-	}
-	return a + b + c + d
 }
 
 // findShift is collective. It finds what shiftBulk adds. As in Incompact3d, the weights are not scaled to add up to one.
@@ -97,7 +78,7 @@ func (s *Solver[T]) findShift() error {
 	if s.config.Drive.Kind != FlowRate {
 		return nil
 	}
-	sum, err := s.reduce(floats.Sum(s.byPlane), comm.Sum)
+	sum, err := s.reduce(floats.Sum(s.found.bulk.Results), comm.Sum)
 	s.shift = s.config.Drive.Value - s.metric.volume*sum/float64(decomp.Box{Hi: s.mesh.staggered(3)}.Len())
 	return err
 }
@@ -110,15 +91,7 @@ func (w *writer[T]) shiftBulk() {
 }
 
 func (w *writer[T]) addToU(amount func() float64) {
-	w.Edit(func(u []array.View, k int) {
-		add := T(amount())
-		for j := u[0].Box.Lo[1]; j < u[0].Box.Hi[1]; j++ {
-			row := array.Row[T](&u[0], j, k)
-			for i := range row {
-				row[i] += add
-			}
-		}
-	}, w.u[x])
+	w.Assign(w.u[x], schedule.Assignment{Box: decomp.Box{Hi: w.mesh.staggered(0)}, Terms: func() (float64, float64) { return amount(), 1 }})
 }
 
 // A Force sets the components f of a force on the fluid, at time t. They are in X pencils,

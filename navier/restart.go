@@ -43,12 +43,12 @@ func (s *Solver[T]) Save(path string) error {
 	if err := access.Group(s.grid).Agree("navier", s.claim(access.Readable)); err != nil {
 		return err
 	}
-	speed, err := s.largestSpeed(1)
+	speed, err := s.largestSpeed(measureSpeed)
 	if err != nil {
-		return fail(err)
+		return err
 	}
 	if _, err := s.forgetReplacedFlow(); err != nil {
-		return fail(err)
+		return err
 	}
 	if err := s.checkNotBlownUp(speed); err != nil {
 		return fmt.Errorf("navier: %q is not written, as %w", path, err)
@@ -99,8 +99,8 @@ func (s *Solver[T]) Restore(path string) error {
 	if err := s.run(recallWalls, access.Writable); err != nil {
 		return err
 	}
-	s.speed, err = s.largestSpeed(sampleStride)
-	return fail(err)
+	s.speed, err = s.largestSpeed(sampleSpeed)
+	return err
 }
 
 func (s *Solver[T]) checkMesh(h *header, path string) error {

@@ -20,7 +20,6 @@ import (
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
-	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/array/access"
 	"github.com/pencilfft/pencil/internal/array/guard"
 	"github.com/pencilfft/pencil/internal/communicator"
@@ -28,7 +27,7 @@ import (
 	"github.com/pencilfft/pencil/internal/kernel"
 	"github.com/pencilfft/pencil/internal/kernel/scheme"
 	"github.com/pencilfft/pencil/internal/schedule"
-	"github.com/pencilfft/pencil/internal/schedule/cpu"
+	"github.com/pencilfft/pencil/internal/schedule/queue"
 	"github.com/pencilfft/pencil/poisson"
 	"github.com/pencilfft/pencil/transpose"
 )
@@ -44,29 +43,39 @@ type Solver[T decomp.Real] struct {
 	velocity [3]*decomp.Field[T]
 	pressure *decomp.Field[T]
 	steps    int
-	origin   instant     // since which the time step has not changed
-	walls    [3]walls[T] // by component
-	speed    float64     // the largest in a sample of the flow, as the solver last left it
-	doubled  bool        // whether the last step more than doubled it
-	shift    float64     // that restores the flow rate
+	origin   instant  // since which the time step has not changed
+	walls    [3]walls // by component
+	speed    float64  // the largest in a sample of the flow, as the solver last left it
+	doubled  bool     // whether the last step more than doubled it
+	shift    float64  // that restores the flow rate
 	samples  samples
 
 	force       Force[T]
 	forceFields [3]*decomp.Field[T]
 
 	plan    *schedule.Plan
-	runner  *cpu.Runner
+	runner  queue.ListRunner
 	fields  [7][]access.Field // the velocity, the pressure and any force, as the runner takes them
 	grids   [2]*decomp.Grid   // of those: the solver's own, so that closing them frees the fields
 	poisson *poisson.Solver[T]
 	metric  metric
-	tallies []tally    // of the diagnostics, by plane
-	byPlane []float64  // what sumBulk or findCFL found, and zero for other ranks' planes
+	found   findings
 	reduced [1]float64 // for reduce, which must not allocate
 	guard   *guard.Plan
 	// scratch guards the runner. Unlike the fields, it is freed when the rank returns.
 	scratch *guard.Plan
 }
+
+// findings are the reductions in a solver's lists.
+type findings struct {
+	tally                  []tallyTerm
+	divergence, bulk, rate schedule.Reduction
+	moments, pressure      schedule.Reduction
+	speed, sampledSpeed    schedule.Reduction
+}
+
+// bytesPerNode bounds the metric and the findings, for each node along an axis.
+const bytesPerNode = 256
 
 // New returns a solver whose fluid is at rest, on g's nodes. It is collective, and
 // returns the same error on every rank. The solver is closed with its grid.
@@ -101,9 +110,13 @@ func NewForced[T decomp.Real](g *decomp.Grid, cfg Config, force Force[T]) (*Solv
 
 // prepare is collective, and returns the same error on every rank.
 func (s *Solver[T]) prepare() (err error) {
-	g := s.grid
+	g, size := s.grid, s.grid.Size()
+	if err := access.Group(g).CheckRoom("navier", fmt.Sprint("the solver for ", g.Layout()), bytesPerNode*(size[x]+size[y]+size[z])); err != nil {
+		return err
+	}
+	s.metric = s.mesh.metric()
 	s.plan, err = schedule.New(schedule.Config{
-		Package: "navier", Procs: g.Procs(), RealBytes: int(unsafe.Sizeof(T(0))), Batch: 1,
+		Package: "navier", Procs: g.Procs(), RealBytes: int(unsafe.Sizeof(T(0))), Batch: 1, Device: g.Space() == decomp.Device,
 		Overlap: s.config.Overlap, Options: exchange.OptionsOf(s.config.Options),
 	}, s.lists(g.Procs())...)
 	if err != nil {
@@ -113,7 +126,7 @@ func (s *Solver[T]) prepare() (err error) {
 	if s.force != nil {
 		arrays += len(s.forceFields)
 	}
-	if s.runner, err = cpu.New(g, s.plan, "the solver", access.ArrayBytes[T](g, arrays)); err != nil {
+	if s.runner, err = queue.NewListRunner(g, s.plan, "the solver", access.ArrayBytes[T](g, arrays)); err != nil {
 		return err
 	}
 	s.scratch = access.Guard(g, "navier", guard.Serial, s.runner.Close)
@@ -131,12 +144,10 @@ func (s *Solver[T]) prepare() (err error) {
 				return err
 			}
 		}
-		s.walls[i] = newWalls[T](&s.mesh, &s.config.WallVelocity, decomp.Pencil(i), g.Box(x))
 	}
 	if s.pressure, err = decomp.NewField[T](s.grids[1], z); err != nil {
 		return err
 	}
-	s.tallies, s.byPlane, s.metric = make([]tally, s.mesh[z].Nodes), make([]float64, s.mesh[z].Nodes), s.mesh.metric()
 	if err := s.checkBulkRule(); err != nil {
 		return fail(err)
 	}
@@ -150,7 +161,7 @@ func init() {
 		for i := range s.mesh {
 			s.mesh[i] = scheme.Axis{Nodes: nodes[i], Ends: [2]scheme.Boundary{ends, ends}}
 		}
-		if step, err = schedule.New(cfg, s.lists(cfg.Procs)[takeStep]); err != nil {
+		if step, err = schedule.New(cfg, s.stepList(cfg.Procs)); err != nil {
 			return nil, nil, err
 		}
 		if ends == scheme.Periodic {
@@ -195,7 +206,7 @@ func (s *Solver[T]) Step() (err error) {
 	}
 	before, err := s.forgetReplacedFlow()
 	if err != nil {
-		return fail(err)
+		return err
 	}
 	if err := s.runClaimed(measureBulk); err != nil {
 		return err
@@ -207,11 +218,11 @@ func (s *Solver[T]) Step() (err error) {
 		return err
 	}
 	s.steps++
-	if s.speed, err = s.largestSpeed(sampleStride); err == nil && math.IsInf(s.speed, 1) {
-		err = s.notFinite()
+	if s.speed, err = s.largestSpeed(sampleSpeed); err == nil && math.IsInf(s.speed, 1) {
+		err = fail(s.notFinite())
 	}
 	s.doubled = s.speed > 2*before
-	return fail(err)
+	return err
 }
 
 // claim comes before a call uses the fields, and check says what it
@@ -230,12 +241,6 @@ func (s *Solver[T]) claim(check func(string, *decomp.Field[T]) error) error {
 	}
 	return s.guard.Claim()
 }
-
-// pressureField is the pressure's place among the solver's fields, after the velocity's components.
-const pressureField = 3
-
-// row returns a row of a field that has been claimed. Unlike the field's Data, it lasts if the grid is closed meanwhile.
-func (s *Solver[T]) row(field, j, k int) []T { return array.Row[T](&s.fields[field][0].View, j, k) }
 
 // run runs one of the solver's lists.
 func (s *Solver[T]) run(list int, check func(string, *decomp.Field[T]) error) error {

@@ -2,15 +2,15 @@ package navier
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/pencilfft/pencil/comm"
-	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/array/access"
 	"github.com/pencilfft/pencil/internal/kernel/scheme"
-	"github.com/pencilfft/pencil/internal/team"
+	"github.com/pencilfft/pencil/internal/schedule"
 )
 
 // Statistics are means over the planes of constant y, and over samples of the flow.
@@ -36,6 +36,7 @@ type Statistics struct {
 // moments holds means or sums, for each y: of u, v and w, then of the products, and of the pressure.
 type moments []float64
 
+// products are in the order of [schedule.Moments].
 var products = [...][2]int{{0, 0}, {1, 1}, {2, 2}, {0, 1}, {0, 2}, {1, 2}}
 
 const (
@@ -99,60 +100,35 @@ func (s *Solver[T]) PlaneMeans() (Statistics, error) {
 
 // planeMeans is collective, and needs the guard entered.
 func (s *Solver[T]) planeMeans() (moments, error) {
-	if err := s.claim(access.Readable); err != nil {
+	if err := s.run(measureMeans, access.Readable); err != nil {
 		return nil, err
 	}
-	job := &planeSums[T]{s, make(moments, momentsPerNode*s.mesh[y].Nodes)}
-	access.Team(s.grid).Run(job)
-	if err := comm.Allreduce(s.ranks, job.sums, job.sums, comm.Sum); err != nil {
+	sums := make(moments, momentsPerNode*s.mesh[y].Nodes)
+	for j := range s.mesh[y].Nodes {
+		copy(sums[momentsPerNode*j:], s.found.moments.Results[pressureMoment*j:][:pressureMoment])
+	}
+	for j, sum := range s.found.pressure.Results {
+		sums[momentsPerNode*j+pressureMoment] = sum
+	}
+	if err := comm.Allreduce(s.ranks, sums, sums, comm.Sum); err != nil {
 		return nil, err
 	}
-	floats.Scale(1/float64(s.mesh[x].Cells()*s.mesh[z].Cells()), job.sums)
-	if !finite(floats.Sum(job.sums)) {
+	floats.Scale(1/float64(s.mesh[x].Cells()*s.mesh[z].Cells()), sums)
+	if !finite(floats.Sum(sums)) {
 		return nil, fail(s.notFinite())
 	}
-	return job.sums, nil
+	return sums, nil
 }
 
-// planeSums integrates a rank's part of each plane. Threads take different planes.
-type planeSums[T decomp.Real] struct {
-	solver *Solver[T]
-	sums   moments
-}
-
-func (p *planeSums[T]) Work(thread, threads int) {
-	s := p.solver
-	weights, box := &s.metric.weights, s.velocity[x].Box()
-	lo, hi := team.Share(box.Size()[y], thread, threads)
-	for k := box.Lo[z]; k < box.Hi[z]; k++ {
-		for j := box.Lo[y] + lo; j < box.Lo[y]+hi; j++ {
-			row := rowMoments(weights[x], s.row(0, j, k), s.row(1, j, k), s.row(2, j, k))
-			for n, sum := range row {
-				p.sums[momentsPerNode*j+n] += weights[z][k] * sum
-			}
-		}
+// sumPlanes integrates a rank's part of each plane of constant y.
+func (w *writer[T]) sumPlanes() {
+	overPlanes := func(q schedule.Quantity, weights [3][]float64) schedule.Reduction {
+		weights[y] = slices.Repeat([]float64{1}, len(weights[y]))
+		return schedule.Reduction{Quantity: q, Weights: weights, ByY: true}
 	}
-	// The pressure's boxes differ, but no other thread adds to that moment of these planes.
-	box = s.pressure.Box()
-	lo, hi = team.Share(box.Size()[y], thread, threads)
-	widths := &s.metric.cellWeights
-	for k := box.Lo[z]; k < box.Hi[z] && !box.Empty(); k++ {
-		for j := box.Lo[y] + lo; j < box.Lo[y]+hi; j++ {
-			p.sums[momentsPerNode*j+pressureMoment] += widths[z][k] * total(widths[x][box.Lo[x]:], s.row(pressureField, j, k))
-		}
-	}
-}
-
-// rowMoments keeps its sums in variables of their own, which stay in registers.
-func rowMoments[T decomp.Real](weights []float64, us, vs, ws []T) [pressureMoment]float64 {
-	var su, sv, sw, uu, vv, ww, uv, uw, vw float64
-	for i, weight := range weights {
-		u, v, w := float64(us[i]), float64(vs[i]), float64(ws[i])
-		a, b, c := weight*u, weight*v, weight*w
-		su, sv, sw = su+a, sv+b, sw+c
-		uu, vv, ww, uv, uw, vw = uu+a*u, vv+b*v, ww+c*w, uv+a*v, uw+a*w, vw+b*w
-	}
-	return [...]float64{su, sv, sw, uu, vv, ww, uv, uw, vw}
+	w.found.moments, w.found.pressure = overPlanes(schedule.Moments, w.metric.weights), overPlanes(schedule.Total, w.metric.cellWeights)
+	w.Reduce(&w.found.moments, w.u[:]...)
+	w.Reduce(&w.found.pressure, w.p)
 }
 
 func (s *Solver[T]) statistics(of samples) Statistics {

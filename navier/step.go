@@ -45,29 +45,54 @@ const (
 	recallWalls
 	measureBulk
 	measureCFL
+	measureMeans
+	sampleSpeed
+	measureSpeed
+	forgetFlow
 )
 
-// lists returns those lists for a process grid. Each takes the velocity's components, the pressure, and any force's components.
-func (s *Solver[T]) lists(procs [2]int) (lists []*schedule.List) {
+// newWriter starts a list for a process grid. It takes the velocity's components, the pressure, and any force's components.
+func (s *Solver[T]) newWriter(name string, procs [2]int) *writer[T] {
+	w := &writer[T]{List: schedule.NewList(name), Solver: s, slabs: procs[0] == 1}
+	onNodes := schedule.Shape{Size: s.mesh.staggered(0), Real: true}
+	for i, name := range [...]string{"u", "v", "w"} {
+		w.u[i] = w.Field(name, onNodes, x)
+	}
+	w.p = w.Field("the pressure", schedule.Shape{Size: s.mesh.staggered(3), Real: true}, z)
+	if s.force != nil {
+		w.f = vector{w.Field("the force", onNodes, x), w.Field("the force", onNodes, x), w.Field("the force", onNodes, x)}
+	}
+	return w
+}
+
+// stepList returns the list takeStep, and finds the walls that the others use too.
+func (s *Solver[T]) stepList(procs [2]int) *schedule.List {
+	for i := range s.walls {
+		s.walls[i] = newWalls(&s.mesh, &s.config.WallVelocity, decomp.Pencil(i))
+	}
+	w := s.newWriter("a time step", procs)
+	w.step()
+	return w.List
+}
+
+// lists returns all the solver's lists.
+func (s *Solver[T]) lists(procs [2]int) []*schedule.List {
+	lists := []*schedule.List{s.stepList(procs)}
 	begin := func(name string) *writer[T] {
-		w := &writer[T]{List: schedule.NewList(name), Solver: s, slabs: procs[0] == 1}
-		onNodes := schedule.Shape{Size: s.mesh.staggered(0), Real: true}
-		for i, name := range [...]string{"u", "v", "w"} {
-			w.u[i] = w.Field(name, onNodes, x)
-		}
-		w.p, lists = w.Field("the pressure", schedule.Shape{Size: s.mesh.staggered(3), Real: true}, z), append(lists, w.List)
-		if s.force != nil {
-			w.f = vector{w.Field("the force", onNodes, x), w.Field("the force", onNodes, x), w.Field("the force", onNodes, x)}
-		}
+		w := s.newWriter(name, procs)
+		lists = append(lists, w.List)
 		return w
 	}
-	begin("a time step").step()
 	begin("the diagnostics").diagnose()
 	if w := begin("a restart"); s.mesh.hasNoSlip() {
-		w.gradient(func(i decomp.Pencil, g schedule.ArrayID) { w.rememberWalls(i, g, stages[len(stages)-1]) }, func(...decomp.Pencil) {})
+		w.gradient(func(i decomp.Pencil, g schedule.ArrayID) { w.rememberWalls(i, 1/stages[len(stages)-1].fraction(), g) }, func(...decomp.Pencil) {})
 	}
 	begin("the flow rate").sumBulk()
 	begin("the CFL number").findCFL()
+	begin("the means over planes").sumPlanes()
+	begin("a sample of the speed").findSpeed(&s.found.sampledSpeed, sampleStride)
+	begin("the largest speed").findSpeed(&s.found.speed, 1)
+	begin("forgetting a flow").forget()
 	return lists
 }
 
@@ -115,7 +140,7 @@ func (w *writer[T]) step() {
 			return s.findShift()
 		}, w.p)
 		w.gradient(func(i decomp.Pencil, g schedule.ArrayID) {
-			w.rememberWalls(i, g, st)
+			w.rememberWalls(i, 1/st.fraction(), g)
 			w.VaryingSum(func() [3]float64 { return [3]float64{1, -s.pressureScale()} }, w.u[i], g, 0)
 			w.Into(w.u[i])
 			if i == x && !last {

@@ -7,9 +7,9 @@ import (
 	"unsafe"
 
 	"github.com/pencilfft/pencil/comm"
-	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/array/access"
 	"github.com/pencilfft/pencil/internal/communicator"
+	"github.com/pencilfft/pencil/internal/schedule"
 )
 
 // An instant is a step and the flow's time after it.
@@ -81,7 +81,7 @@ func (s *Solver[T]) Stability() (Stability, error) {
 	if err := s.run(measureCFL, access.Readable); err != nil {
 		return Stability{}, err
 	}
-	rate, err := s.reduce(slices.Max(s.byPlane), comm.Max)
+	rate, err := s.reduce(slices.Max(s.found.rate.Results), comm.Max)
 	if err == nil && !finite(rate) {
 		err = s.notFinite()
 	}
@@ -94,21 +94,6 @@ func (s *Solver[T]) Stability() (Stability, error) {
 
 // findCFL finds each plane's largest CFL number for a time step of 1.
 func (w *writer[T]) findCFL() {
-	s := w.Solver
-	w.Visit(func(velocity []array.View, k int) {
-		largest, density := 0.0, &s.metric.density
-		for j := velocity[x].Box.Lo[1]; j < velocity[x].Box.Hi[1]; j++ {
-			u, v, w := array.Row[T](&velocity[x], j, k), array.Row[T](&velocity[y], j, k), array.Row[T](&velocity[z], j, k)
-			alongY, alongZ := density[y][j], density[z][k]
-			for i, alongX := range density[x] {
-				rate := math.Abs(float64(u[i]))*alongX + math.Abs(float64(v[i]))*alongY + math.Abs(float64(w[i]))*alongZ
-				if rate > largest {
-					largest = rate
-				} else if math.IsNaN(rate) {
-					largest = math.Inf(1) // which, unlike NaN, no later value replaces
-				}
-			}
-		}
-		s.byPlane[k] = largest
-	}, w.u[:]...)
+	w.found.rate = schedule.Reduction{Quantity: schedule.LargestRate, Weights: w.metric.density}
+	w.Reduce(&w.found.rate, w.u[:]...)
 }

@@ -5,24 +5,22 @@ import (
 
 	"github.com/pencilfft/pencil/compact"
 	"github.com/pencilfft/pencil/decomp"
-	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/kernel/scheme"
 	"github.com/pencilfft/pencil/internal/schedule"
 )
 
-// walls are the parts of a rank's box on which one component of the velocity is set.
-type walls[T decomp.Real] struct {
+// walls are the boxes on which one component of the velocity is set.
+type walls struct {
 	normal []decomp.Box
-	noSlip []tangentWall[T]
+	noSlip []tangentWall
 }
 
 // A tangentWall is a no-slip wall along the component. The projection will move
 // the fluid on it, so each stage first moves it as far the other way as the last
 // projection's gradient predicts.
-type tangentWall[T decomp.Real] struct {
-	decomp.Box
-	velocity T
-	gradient []T // of the pressure, over the fraction of a step that its stage covered
+type tangentWall struct {
+	velocity float64
+	gradient *schedule.Layer // of the pressure, over the fraction of a step that its stage covered
 }
 
 func (cfg *Config) checkWalls() error {
@@ -47,71 +45,48 @@ func (cfg *Config) checkWalls() error {
 	return nil
 }
 
-func newWalls[T decomp.Real](m *mesh, velocity *[3][2][3]float64, component decomp.Pencil, own decomp.Box) (w walls[T]) {
+func newWalls(m *mesh, velocity *[3][2][3]float64, component decomp.Pencil) (w walls) {
 	for axis, a := range m {
 		for end, boundary := range a.Ends {
 			box := decomp.Box{Hi: m.staggered(0)}
 			box.Lo[axis] = end * (a.Nodes - 1)
 			box.Hi[axis] = box.Lo[axis] + 1
-			switch box = box.Intersect(own); {
-			case box.Empty() || boundary == scheme.Periodic:
+			switch {
+			case boundary == scheme.Periodic:
 			case decomp.Pencil(axis) == component:
 				w.normal = append(w.normal, box)
 			case boundary == scheme.NoSlip:
-				w.noSlip = append(w.noSlip, tangentWall[T]{box, T(velocity[axis][end][component]), make([]T, box.Len())})
+				w.noSlip = append(w.noSlip, tangentWall{velocity[axis][end][component], &schedule.Layer{Box: box}})
 			}
 		}
 	}
 	return w
 }
 
-// eachRow calls f with each row that a wall has in plane k of an X pencil, and
-// with that row's position among the wall's points.
-func eachRow[T decomp.Real](a *array.View, wall decomp.Box, k int, f func(row []T, at int)) {
-	if k < wall.Lo[2] || k >= wall.Hi[2] {
-		return
-	}
-	n := wall.Size()
-	for j := range n[1] {
-		f(array.Row[T](a, wall.Lo[1]+j, k)[wall.Lo[0]:wall.Hi[0]], n[0]*(j+n[1]*(k-wall.Lo[2])))
-	}
-}
+// toZero is the terms of an assignment that clears.
+func toZero() (offset, factor float64) { return 0, 0 }
 
 // imposeWalls sets a component's values on the walls, before a projection.
 func (w *writer[T]) imposeWalls(i decomp.Pencil, st stage) {
-	if w.mesh[i].Periodic() && !w.mesh.hasNoSlip() {
-		return
+	var all []schedule.Assignment
+	s := w.Solver
+	for _, wall := range w.walls[i].noSlip {
+		all = append(all, schedule.Assignment{Box: wall.gradient.Box, From: wall.gradient, Terms: func() (float64, float64) {
+			return wall.velocity, st.fraction() * s.pressureScale()
+		}})
 	}
-	s, own := w.Solver, &w.walls[i]
-	w.Edit(func(u []array.View, k int) {
-		weight := T(st.fraction() * s.pressureScale())
-		for _, wall := range own.noSlip {
-			eachRow(&u[0], wall.Box, k, func(row []T, at int) {
-				for n := range row {
-					row[n] = wall.velocity + weight*wall.gradient[at+n]
-				}
-			})
-		}
-		// These go last, so that nothing leaks through the edge where two walls meet.
-		for _, wall := range own.normal {
-			eachRow(&u[0], wall, k, func(row []T, _ int) { clear(row) })
-		}
-	}, w.u[i])
+	// These go last, so that nothing leaks through the edge where two walls meet.
+	for _, wall := range w.walls[i].normal {
+		all = append(all, schedule.Assignment{Box: wall, Terms: toZero})
+	}
+	w.Assign(w.u[i], all...)
 }
 
-// rememberWalls keeps a component of a stage's gradient for the next imposeWalls.
-func (w *writer[T]) rememberWalls(i decomp.Pencil, gradient schedule.ArrayID, st stage) {
-	if !w.mesh.hasNoSlip() {
-		return
+// rememberWalls keeps factor times a component of a stage's gradient for the next imposeWalls.
+func (w *writer[T]) rememberWalls(i decomp.Pencil, factor float64, gradient schedule.ArrayID) {
+	var all []schedule.Assignment
+	for _, wall := range w.walls[i].noSlip {
+		all = append(all, schedule.Assignment{Box: wall.gradient.Box, To: wall.gradient, Terms: func() (float64, float64) { return 0, factor }})
 	}
-	own, fraction := &w.walls[i], T(st.fraction())
-	w.Visit(func(g []array.View, k int) {
-		for _, wall := range own.noSlip {
-			eachRow(&g[0], wall.Box, k, func(row []T, at int) {
-				for n, value := range row {
-					wall.gradient[at+n] = value / fraction
-				}
-			})
-		}
-	}, gradient)
+	w.Assign(gradient, all...)
 }

@@ -34,40 +34,68 @@ func (s Tridiagonal) diagonal() bool {
 	return true
 }
 
-// factors are a system's LU decomposition, less its corners.
-type factors struct{ below, pivot, above []float64 }
+// Factors are a system's LU decomposition, less its corners.
+type Factors struct {
+	Below, Pivot, Above []float64
+	// Corners is nil unless the system has them. The solution x of the factors then
+	// loses Corners[j]·(Ends[0]·x[0] + Ends[1]·x[n−1]) at each j.
+	Corners []float64
+	Ends    [2]float64
+}
+
+// Factors eliminates.
+func (s Tridiagonal) Factors() Factors {
+	n := len(s)
+	top, bottom := s[0].Below, s[n-1].Above
+	if top == 0 && bottom == 0 {
+		return s.factor(0, 0)
+	}
+	// The corners are the product of (-1, 0, ..., bottom) and (1, 0, ..., -top),
+	// less two entries on the diagonal. Sherman and Morrison's formula does the rest.
+	f, z := s.factor(1, top*bottom), make([]float64, n)
+	z[0], z[n-1] = -1, bottom
+	f.solve(z)
+	scale := 1 / (1 + z[0] - top*z[n-1])
+	for j, weight := range z {
+		if math.Abs(weight) < negligible {
+			z[j] = 0
+		}
+	}
+	f.Corners, f.Ends = z, [2]float64{scale, -top * scale}
+	return f
+}
 
 // factor adds first and last to the ends of the diagonal, and eliminates. Each
 // row comes out divided by its pivot.
-func (s Tridiagonal) factor(first, last float64) factors {
+func (s Tridiagonal) factor(first, last float64) Factors {
 	n := len(s)
-	f := factors{make([]float64, n), make([]float64, n), make([]float64, n)}
+	f := Factors{Below: make([]float64, n), Pivot: make([]float64, n), Above: make([]float64, n)}
 	for j, e := range s {
-		f.pivot[j] = e.Diagonal
+		f.Pivot[j] = e.Diagonal
 		if j == n-1 {
-			f.pivot[j] += last
+			f.Pivot[j] += last
 			e.Above = 0
 		}
 		if j == 0 {
-			f.pivot[j] += first
+			f.Pivot[j] += first
 		} else {
-			f.pivot[j] -= e.Below * f.above[j-1]
-			f.below[j] = e.Below / f.pivot[j]
+			f.Pivot[j] -= e.Below * f.Above[j-1]
+			f.Below[j] = e.Below / f.Pivot[j]
 		}
-		f.above[j] = e.Above / f.pivot[j]
+		f.Above[j] = e.Above / f.Pivot[j]
 	}
 	return f
 }
 
 // solve overwrites a right-hand side with its solution.
-func (f factors) solve(x []float64) {
+func (f Factors) solve(x []float64) {
 	previous := 0.0
 	for j := range x {
-		x[j] = x[j]/f.pivot[j] - f.below[j]*previous
+		x[j] = x[j]/f.Pivot[j] - f.Below[j]*previous
 		previous = x[j]
 	}
 	for j := len(x) - 2; j >= 0; j-- {
-		x[j] -= f.above[j] * x[j+1]
+		x[j] -= f.Above[j] * x[j+1]
 	}
 }
 
@@ -85,29 +113,16 @@ func (b *Builder) Solve(dst Lines, factor float64, s Tridiagonal, x, plus Lines)
 		b.spare = append(b.spare, b.fresh(max(n-len(b.spare), 0))...)
 		work = Lines{real: true, groups: [][]row{b.spare[:n]}}
 	}
-	top, bottom := s[0].Below, s[n-1].Above
-	if top == 0 && bottom == 0 {
-		f := s.factor(0, 0)
-		b.sweepForward(work, factor, s, f, x)
+	f := s.Factors()
+	if b.sweepForward(work, factor, s, f, x); f.Corners == nil {
 		b.sweepBack(dst, f, work, plus)
 		return
 	}
-
-	// The corners are the product of (-1, 0, ..., bottom) and (1, 0, ..., -top),
-	// less two entries on the diagonal. Sherman and Morrison's formula does the rest.
-	f := s.factor(1, top*bottom)
-	b.sweepForward(work, factor, s, f, x)
 	b.sweepBack(work, f, work, Lines{})
-	z := make([]float64, n)
-	z[0], z[n-1] = -1, bottom
-	f.solve(z)
-	scale, share := 1/(1+z[0]-top*z[n-1]), b.fresh(1)
+	share := b.fresh(1)
 	d := b.begin("sum")
-	d.add(share, []row{work.at(0), work.at(n - 1), zeroRow}, scale, -top*scale, 0)
-	for j, weight := range z {
-		if math.Abs(weight) < negligible {
-			weight = 0
-		}
+	d.add(share, []row{work.at(0), work.at(n - 1), zeroRow}, f.Ends[0], f.Ends[1], 0)
+	for j, weight := range f.Corners {
 		d.add([]row{dst.at(j)}, []row{work.at(j), share[0], plus.at(j)}, 1, -weight, 1)
 	}
 }
@@ -115,7 +130,7 @@ func (b *Builder) Solve(dst Lines, factor float64, s Tridiagonal, x, plus Lines)
 // negligible cuts off weights that decay along a line before they turn subnormal, which is slow.
 const negligible = 0x1p-70
 
-func (b *Builder) sweepForward(dst Lines, factor float64, s Tridiagonal, f factors, x Lines) {
+func (b *Builder) sweepForward(dst Lines, factor float64, s Tridiagonal, f Factors, x Lines) {
 	terms := 4
 	for _, e := range s {
 		terms = max(terms, len(e.Terms))
@@ -124,15 +139,15 @@ func (b *Builder) sweepForward(dst Lines, factor float64, s Tridiagonal, f facto
 	for j, e := range s {
 		src, weights := slices.Repeat([]row{zeroRow}, terms), make([]float64, terms)
 		for i, term := range e.Terms {
-			src[i], weights[i] = x.at(term.Element), factor*term.Weight/f.pivot[j]
+			src[i], weights[i] = x.at(term.Element), factor*term.Weight/f.Pivot[j]
 		}
-		d.add([]row{dst.at(j)}, src, append(weights, -f.below[j])...)
+		d.add([]row{dst.at(j)}, src, append(weights, -f.Below[j])...)
 	}
 }
 
-func (b *Builder) sweepBack(dst Lines, f factors, y, plus Lines) {
+func (b *Builder) sweepBack(dst Lines, f Factors, y, plus Lines) {
 	d := b.begin("sweepBack")
-	for j, above := range slices.Backward(f.above) {
+	for j, above := range slices.Backward(f.Above) {
 		d.add([]row{dst.at(j)}, []row{y.at(j), plus.at(j)}, -above)
 	}
 }

@@ -39,8 +39,11 @@ func (p *Plan) dropTransposes(l *List) (ops []Op) {
 	return ops
 }
 
+// MostOnDevice is the most operations in a pass on a GPU, where they must fit a kernel's parameters.
+const MostOnDevice = 18
+
 // fuseOps makes a pass of each run of operations that can share a tile, and a step of each pass and of each other operation.
-func fuseOps(s *Schedule, ops []Op) (steps []Step) {
+func (p *Plan) fuseOps(s *Schedule, ops []Op) (steps []Step) {
 	for first := 0; first < len(ops); {
 		op, end := &ops[first], first+1
 		switch op.Kind {
@@ -51,7 +54,7 @@ func fuseOps(s *Schedule, ops []Op) (steps []Step) {
 		case Call:
 			steps = append(steps, Step{Kind: Invoke, Op: op})
 		default:
-			for end < len(ops) && sharesTile(ops[first:end], &ops[end]) {
+			for end < len(ops) && sharesTile(ops[first:end], &ops[end]) && (!p.Device || end-first < MostOnDevice) {
 				end++
 			}
 			steps = append(steps, Step{Kind: Compute, Passes: []Pass{newPass(s, ops[first:end], ops[end:])}})
@@ -87,6 +90,8 @@ func newPass(s *Schedule, ops, later []Op) Pass {
 	for i, op := range ops {
 		if op.Kind <= Compact {
 			p.Axis = op.Pencil
+		} else if op.Reduction != nil && op.Reduction.ByY {
+			p.Axis = decomp.Z // its planes hold whole lines along z
 		}
 		for _, a := range op.In {
 			if op.Kind == Visit || a != 0 && !writes(ops[:i], a) && !slices.Contains(p.Src, a) {
@@ -118,7 +123,7 @@ func (p *Plan) fusePasses(s *Schedule, steps []Step) (fused []Step) {
 			waits, arriving[a] = waits || arriving[a], false
 		}
 		if n := len(fused) - 1; n >= 0 && step.Kind == Compute && fused[n].Kind == Compute && !waits &&
-			(p.Device || p.sharePlanes(s, &fused[n].Passes[0], &step.Passes[0])) {
+			(p.Device && p.Chain || !p.Device && p.sharePlanes(s, &fused[n].Passes[0], &step.Passes[0])) {
 			fused[n].Passes = append(fused[n].Passes, step.Passes[0])
 		} else {
 			fused = append(fused, step)

@@ -46,7 +46,7 @@ const (
 	Product
 	// Sum sets Out to the sum of Factors[i]·In[i].
 	Sum
-	// Visit shows the planes of In to a function, which may change Out.
+	// Visit goes through the planes of In with a reduction, with assignments or, on the host alone, with a function. It may change Out.
 	Visit
 	// Map has a function set the fields of Out from those of In[0], beside a Transform along x or z.
 	Map
@@ -72,6 +72,9 @@ type Op struct {
 	Backward  bool
 	Solver    Solver
 	Operator  Operator
+
+	Reduction   *Reduction
+	Assignments []Assignment
 	// Visit gets this rank's plane k of the arrays In. Threads call it at once, each with other planes.
 	Visit func(arrays []array.View, k int)
 	Map   MapFunc

@@ -25,7 +25,7 @@ type Config struct {
 	RealBytes int // 4 or 8
 	// Portable and Gonum are the engines that a user can name in place of the fastest. A GPU runs neither.
 	Portable, Gonum bool
-	// Device plans for a GPU, where passes with no transpose between them always fuse.
+	// Device plans for a GPU, where a chain's passes always fuse if no transpose is between them, and other passes never do.
 	Device bool
 	// Batch is how many sets of fields a run takes. Only a chain takes more than one.
 	Batch int
@@ -144,7 +144,7 @@ func New(cfg Config, lists ...*List) (*Plan, error) {
 		for n := 1; n < cfg.Batch; n++ {
 			s.partNames = append(s.partNames, fmt.Sprint(l.Name, ", batch ", n))
 		}
-		steps := p.fusePasses(s, fuseOps(s, p.dropTransposes(l)))
+		steps := p.fusePasses(s, p.fuseOps(s, p.dropTransposes(l)))
 		if p.Chain {
 			steps, undone = p.linkChain(s, steps, undone)
 		}

@@ -159,6 +159,9 @@ var (
 	MetricSlope        = Operator{metricSlope: true}
 )
 
+// Pointwise reports whether the operator only multiplies each point by a number.
+func (op Operator) Pointwise() bool { return op.metricSlope }
+
 func (op Operator) reversed() Operator {
 	op.FromCells, op.ToCells = op.ToCells, op.FromCells
 	return op

@@ -39,7 +39,7 @@ type linePass struct {
 	*pass.Pass // nil for a visit or a map
 	mapped     *mapPass
 	fields     int // that each run takes, from its position on
-	visit      func(arrays []array.View, k int)
+	visit      visitor
 	arrays     [2][]*schedule.Array // by kernel.Side
 	threads    []threadJob
 	stream     bool
@@ -71,7 +71,7 @@ func (r *Runner) newFusedPass(s *schedule.Schedule, passes []schedule.Pass) *fus
 		if box.Empty() {
 			continue
 		}
-		l := &linePass{visit: p.Ops[0].Visit, fields: 1, threads: make([]threadJob, r.team.Threads())}
+		l := &linePass{visit: r.newVisitor(&p.Ops[0], box), fields: 1, threads: make([]threadJob, r.team.Threads())}
 		for side, arrays := range [...][]schedule.ArrayID{kernel.Source: p.Src, kernel.Destination: p.Dst} {
 			for _, a := range arrays {
 				l.arrays[side] = append(l.arrays[side], &s.Arrays[a])
@@ -178,7 +178,7 @@ func (f *fusedPass) bind(unbind bool) {
 // each slab travels while the next is computed.
 func (f *fusedPass) run() error {
 	slabs := 1
-	f.attending = f.polls
+	f.attending = f.buffers.Polls
 	for _, e := range [...]*exchange.FusedExchange{f.from, f.to} {
 		if e != nil && !f.alongZ {
 			slabs, f.attending = max(slabs, e.Chunks()), f.attending || e.NeedsAttention()
@@ -224,6 +224,11 @@ func (f *fusedPass) Work(thread, threads int) {
 	defer kernel.Fence()
 	first, top := f.passes[0], min(f.zHi, f.box.Hi[2])
 	switch {
+	case first.visit != nil && f.alongZ: // by planes of constant y
+		lo, hi := team.Share(f.box.Size()[1], thread, threads)
+		for j := f.box.Lo[1] + lo; j < f.box.Lo[1]+hi; j++ {
+			first.visit(first.job(thread).Arrays[kernel.Source], j)
+		}
 	case len(f.passes) > 1 || first.visit != nil || first.arrays[kernel.Source][0].Home.Kind == schedule.InPlane:
 		lo, hi := team.Share(top-f.zLo, thread, threads)
 		for k := f.zLo + lo; k < f.zLo+hi; k++ {

@@ -7,15 +7,15 @@ package cpu
 import (
 	"fmt"
 
-	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/array/access"
 	"github.com/pencilfft/pencil/internal/communicator"
-	"github.com/pencilfft/pencil/internal/communicator/request"
 	"github.com/pencilfft/pencil/internal/exchange"
 	"github.com/pencilfft/pencil/internal/kernel"
 	"github.com/pencilfft/pencil/internal/memory"
 	"github.com/pencilfft/pencil/internal/schedule"
+	"github.com/pencilfft/pencil/internal/schedule/buffers"
 	"github.com/pencilfft/pencil/internal/team"
 )
 
@@ -27,14 +27,12 @@ type Runner struct {
 	team  *team.Team
 
 	fused    []*exchange.FusedPlan // one for each set of a chain's transposes
-	moves    []*exchange.Move      // or else one for each transpose
-	buffers  []access.Field
+	buffers  *buffers.Set
+	layers   map[*schedule.Layer]*array.View
 	closers  []func()
 	planes   [][][]byte // by thread, and then by plane
 	scratch  int
 	shortage error // the first that a pass met as it was made
-	// polls says that passes keep started transposes moving, since no core is spare to do that.
-	polls bool
 
 	programs []*kernel.Program
 	steps    [][]func() error // by schedule
@@ -44,19 +42,19 @@ type Runner struct {
 // New is collective over g, which must be open. All ranks give the same plan, which what names
 // in errors. They must also have room for the arrays, of so many bytes, that the caller makes next.
 func New(g *decomp.Grid, p *schedule.Plan, what string, arrays int) (*Runner, error) {
-	r := &Runner{plan: p, ranks: access.Group(g), team: access.Team(g)}
+	r := &Runner{plan: p, ranks: access.Group(g), team: access.Team(g), layers: map[*schedule.Layer]*array.View{}}
 	need := r.need().Plus(memory.Need{Arrays: arrays})
 	room, err := r.ranks.Reserve(p.Package, fmt.Sprint(what, " for ", g.Layout()), need)
 	if err != nil {
 		return nil, err
 	}
 	defer room.Release()
-	if err = r.allocate(g); err == nil {
-		err = r.connect(g)
+	if err = r.allocate(g); err == nil && p.Chain {
+		err = r.connectChain(g)
 	}
 	if err == nil {
 		for _, s := range p.Schedules {
-			r.steps = append(r.steps, r.prepare(s))
+			r.steps = append(r.steps, r.buffers.Steps(s, &r.fields, func(passes []schedule.Pass) func() error { return r.newFusedPass(s, passes).run }))
 		}
 		err = r.ranks.Agree(p.Package, r.shortage) // the reservation lasts until all ranks have their tables
 	}
@@ -67,20 +65,13 @@ func New(g *decomp.Grid, p *schedule.Plan, what string, arrays int) (*Runner, er
 	return r, nil
 }
 
-// allocate is collective. It makes the buffers and the planes.
+// allocate is collective. It makes the buffers, with their transposes, and the planes.
 func (r *Runner) allocate(g *decomp.Grid) (err error) {
-	buffers, planes := r.plan.ScratchSizes(r.ranks.Rank())
-	for _, bytes := range buffers {
-		// A field is in the grid's kind of memory, where node peers may be able to read it.
-		f, err := decomp.NewFieldWith[float32](g, decomp.X, decomp.FieldConfig{MinBytes: bytes})
-		if err != nil {
-			return err
-		}
-		buffer := access.Of(f)
-		buffer.Hold() // in case another goroutine closes the grid during a run
-		r.buffers, r.closers = append(r.buffers, buffer), append(r.closers, func() { _ = f.Close() }, buffer.Release)
-		r.scratch += bytes
+	if r.buffers, err = buffers.New(g, r.plan); err != nil {
+		return err
 	}
+	r.closers = append(r.closers, r.buffers.Close)
+	_, planes := r.plan.ScratchSizes(r.ranks.Rank())
 	r.planes = make([][][]byte, r.team.Threads())
 	for thread := range r.planes {
 		for _, bytes := range planes {
@@ -94,35 +85,7 @@ func (r *Runner) allocate(g *decomp.Grid) (err error) {
 	return r.ranks.Agree(r.plan.Package, err)
 }
 
-// connect is collective. It makes the exchanges.
-func (r *Runner) connect(g *decomp.Grid) (err error) {
-	p := r.plan
-	if p.Chain {
-		return r.connectChain(g)
-	}
-	// Ranks may differ in their cores, and must not in their options.
-	options, crowded := p.Options, []int{1}
-	if access.SpareCore(g) {
-		crowded[0] = 0
-	}
-	if err := comm.Allreduce((*comm.Comm)(r.ranks), crowded, crowded, comm.Max); err != nil {
-		return err
-	}
-	options.NoBackground = options.NoBackground || crowded[0] == 1
-	r.polls = p.Overlap && options.NoBackground
-	for _, t := range p.Transposes {
-		// Each moves one array at a time: those that shared a link would all arrive last.
-		move, err := exchange.NewMove(g, t.Pattern(p.Procs), exchange.MoveConfig{
-			Package: p.Package, Call: fmt.Sprint("a transpose from ", t.From, " to ", t.To), ElemSize: t.ElemSize, Options: options,
-		})
-		if err != nil {
-			return err
-		}
-		r.moves, r.closers = append(r.moves, move), append(r.closers, move.Close)
-	}
-	return nil
-}
-
+// connectChain is collective. It makes a chain's exchanges.
 func (r *Runner) connectChain(g *decomp.Grid) error {
 	p := r.plan
 	for i, set := range p.Sets {
@@ -142,49 +105,9 @@ func (r *Runner) connectChain(g *decomp.Grid) error {
 	return nil
 }
 
-// prepare returns a function for each of a schedule's steps.
-func (r *Runner) prepare(s *schedule.Schedule) (steps []func() error) {
-	requests := map[*schedule.Op]*request.Request{}
-	for _, step := range s.Steps {
-		switch step.Kind {
-		case schedule.Compute:
-			steps = append(steps, r.newFusedPass(s, step.Passes).run)
-		case schedule.Start:
-			requests[step.Op] = new(request.Request)
-			steps = append(steps, r.transpose(s, step, requests[step.Op]))
-		case schedule.Wait:
-			started := requests[step.Op]
-			steps = append(steps, func() error { return started.Wait() })
-		case schedule.Invoke:
-			steps = append(steps, step.Op.Call)
-		}
-	}
-	return steps
-}
-
-// transpose returns the function that starts a transpose or, if nothing overlaps, does all of it.
-func (r *Runner) transpose(s *schedule.Schedule, step schedule.Step, started *request.Request) func() error {
-	move, ends := r.moves[step.Transpose], make([]access.Field, 2)
-	return func() (err error) {
-		defer clear(ends)
-		ends[0], ends[1] = r.whole(&s.Arrays[step.Op.Out], 0), r.whole(&s.Arrays[step.Op.In[0]], 0)
-		if !r.plan.Overlap {
-			return move.Do(ends[:1], ends[1:])
-		}
-		*started, err = move.Start(ends[:1], ends[1:])
-		return err
-	}
-}
-
 // whole returns an array that lies in a buffer, or in the current run's field at a position of the batch.
 func (r *Runner) whole(a *schedule.Array, position int) access.Field {
-	if a.Home.Kind == schedule.InField {
-		return r.fields[a.Home.Index][position]
-	}
-	f := r.buffers[a.Home.Index]
-	dense := r.plan.Dense(*a, r.ranks.Rank())
-	f.Box, f.Stride = dense.Box, dense.Stride
-	return f
+	return r.buffers.Whole(a, r.fields, position)
 }
 
 // Run is one rank's part of the plan's n-th schedule. fields holds a batch for each of the list's fields.
@@ -221,12 +144,9 @@ func (r *Runner) Refresh() {
 
 // ScratchBytes returns the size of this rank's buffers, planes, tiles and exchanges.
 func (r *Runner) ScratchBytes() int {
-	bytes := r.scratch
+	bytes := r.scratch + r.buffers.ScratchBytes()
 	for _, fused := range r.fused {
 		bytes += fused.ScratchBytes()
-	}
-	for _, move := range r.moves {
-		bytes += move.ScratchBytes()
 	}
 	return bytes
 }
@@ -236,10 +156,7 @@ func (r *Runner) Counters() (sum exchange.Counters) {
 	for _, fused := range r.fused {
 		sum = sum.Plus(fused.Counters())
 	}
-	for _, move := range r.moves {
-		sum = sum.Plus(move.Counters())
-	}
-	return sum
+	return sum.Plus(r.buffers.Counters())
 }
 
 // Options returns how a chain moves data, with every choice filled in.
@@ -259,5 +176,5 @@ func (r *Runner) Close() {
 	for _, closer := range r.closers {
 		closer()
 	}
-	r.closers, r.programs, r.steps, r.buffers, r.planes = nil, nil, nil, nil, nil
+	r.closers, r.programs, r.steps, r.layers, r.planes = nil, nil, nil, nil, nil
 }

@@ -1,0 +1,125 @@
+package stepwise
+
+import (
+	"unsafe"
+
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/device"
+	"github.com/pencilfft/pencil/internal/device/cuda"
+	"github.com/pencilfft/pencil/internal/schedule"
+)
+
+const (
+	// points is the length of a segment. An odd one spreads a line's segments over the banks of shared memory.
+	points = 9
+	// mostThreads in a block leave each of them 128 registers.
+	mostThreads = 512
+	// MaxNodes is the longest axis of a compact operator: one line that fills a block.
+	MaxNodes = points * mostThreads
+	// runBytes is what a block's lines take of each row of memory, if they are short enough.
+	runBytes = 64
+)
+
+// header starts the kernel's Arguments, and lines is its Array.
+type (
+	header struct{ lines, inner, pitch, ahead int }
+	lines  struct {
+		data                                   unsafe.Pointer
+		step, innerStride, outerStride, length int
+	}
+)
+
+// A pass is one launch of compact operators, products and sums.
+type pass struct {
+	runner *Runner
+	kernel *cuda.Kernel
+	shape  cuda.Shape
+
+	axis, inner, outer decomp.Pencil
+	arrays             []*schedule.Array
+	sources            []factor // of the factors
+
+	// The kernel's arguments, and then those end to end.
+	header    [1]header
+	lines     []lines
+	operators []operator
+	factors   []float64
+	arguments []byte
+}
+
+func (r *Runner) newPass(s *schedule.Schedule, of *schedule.Pass) *pass {
+	w := &writer{Pass: of, homes: func(a schedule.ArrayID) schedule.Home { return s.Arrays[a].Home }, alongX: of.Axis == decomp.X}
+	p := &pass{runner: r, kernel: r.kernel(w.source(), "pass"), axis: of.Axis, sources: w.factors}
+	size := r.plan.Dense(s.Arrays[of.Src[0]], r.rank).Size()
+	if len(w.operators) == 0 && size[decomp.Z] >= points {
+		p.axis = decomp.Z // whose neighbouring lines fill whole planes
+	}
+	p.inner, p.outer = min((p.axis+1)%3, (p.axis+2)%3), max((p.axis+1)%3, (p.axis+2)%3)
+	p.header[0] = header{lines: size[p.inner] * size[p.outer], inner: size[p.inner]}
+	segments := 0
+	for _, a := range w.arrays {
+		p.arrays = append(p.arrays, &s.Arrays[a])
+		segments = max(segments, (r.plan.Dense(s.Arrays[a], r.rank).Size()[p.axis]+points-1)/points)
+	}
+	p.lines, p.factors, p.operators = make([]lines, len(p.arrays)), make([]float64, len(p.sources)), make([]operator, max(len(w.operators), 1))
+	for i, o := range w.operators {
+		p.operators[i] = r.operator(o, segments)
+	}
+	if count := p.header[0].lines; len(w.operators) == 0 {
+		width := min(device.Threads, count)
+		p.shape = cuda.Shape{Grid: [3]int{(count + width - 1) / width, segments, 1}, Block: [3]int{width, 1, 1}}
+	} else {
+		p.shapeBlocks(segments, r.plan.RealBytes)
+	}
+	p.refresh()
+	p.pack()
+	return p
+}
+
+// shapeBlocks gives each block whole lines of so many segments.
+func (p *pass) shapeBlocks(segments, realBytes int) {
+	count, width := p.header[0].lines, runBytes/realBytes
+	for 2*width*segments <= device.Threads {
+		width *= 2
+	}
+	width = knob("WIDTH"+p.axis.String(), width)
+	for width*segments > mostThreads || width >= 2*count {
+		width /= 2
+	}
+	// This distance between lines gives the threads that use shared memory together a bank each.
+	banks, pitch := 128/realBytes, segments*points
+	for pitch%banks != max(banks/width, 1)%banks {
+		pitch++
+	}
+	const margins, endRows = 2 * 4, 8 // as in the kernels' Block
+	p.header[0].pitch, p.header[0].ahead = pitch, knob("AHEAD", 0)
+	p.shape = cuda.Shape{
+		Grid: [3]int{(count + width - 1) / width, 1, 1}, Block: [3]int{width, segments, 1},
+		SharedBytes: realBytes * (margins + width*(pitch+endRows+2*segments)),
+	}
+}
+
+func (p *pass) refresh() {
+	for i, f := range p.sources {
+		if p.factors[i] = f.op.Factors[f.n]; f.op.Varying != nil {
+			p.factors[i] = f.op.Varying()[f.n]
+		}
+	}
+}
+
+func (p *pass) pack() {
+	p.arguments = append(p.arguments[:0], bytesOf(p.header[:]...)...)
+	p.arguments = append(p.arguments, bytesOf(p.lines...)...)
+	p.arguments = append(p.arguments, bytesOf(p.operators...)...)
+	p.arguments = append(p.arguments, bytesOf(p.factors...)...)
+}
+
+func (p *pass) launch() {
+	for i, a := range p.arrays {
+		v := p.runner.view(a)
+		p.lines[i] = lines{v.Data, v.Stride[p.axis], v.Stride[p.inner], v.Stride[p.outer], v.Size()[p.axis]}
+	}
+	p.pack()
+	stream := p.runner.branch
+	stream.Rank().Must(stream.Rank().Card.Launch(stream.Handle(), *p.kernel, p.shape, p.arguments))
+}
