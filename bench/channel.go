@@ -55,8 +55,11 @@ func newChannel[T decomp.Real](own ChannelConfig) func(*decomp.Grid, Config) (*t
 		if err == nil {
 			err = s.SetTimeStep(flow.TimeStep / max(1, 10*(numbers.CFL+numbers.Diffusion)))
 		}
+		if err != nil {
+			return nil, err
+		}
 		dx, dy := 2*math.Pi/float64(len(nodes[0])), 2/float64(len(nodes[1])-1)
-		return &trial{
+		t := &trial{
 			plans: []plan{s}, run: s.Step,
 			tolerance: map[int]float64{64: 3e-7, 32: 1e-5}[cfg.Precision] + 1e-6*math.Pow(dx, 6) + 1e-4*dy*dy*dy,
 			check: func() (float64, error) {
@@ -72,7 +75,8 @@ func newChannel[T decomp.Real](own ChannelConfig) func(*decomp.Grid, Config) (*t
 				distance, err := u.Distance(carriedWave(nodes, &flow, s.TimeStep()))
 				return max(distance, divergence), err
 			},
-		}, err
+		}
+		return t, againstFieldCopy(t, u)
 	}
 }
 

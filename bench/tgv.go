@@ -54,7 +54,7 @@ func newVortex[T decomp.Real](own TGVConfig) func(*decomp.Grid, Config) (*trial,
 		fields := s.Velocity()
 		u, start := known.Batch[T](fields[:]), vortexSeries(s.Nodes(), flow.Viscosity, 0)
 		u.Fill(start)
-		return &trial{
+		t := &trial{
 			plans: []plan{s}, run: s.Step,
 			tolerance: map[int]float64{64: 3e-7, 32: 1e-5}[cfg.Precision] + 3e-3*math.Pow(coarsest, 6),
 			check: func() (float64, error) {
@@ -64,8 +64,32 @@ func newVortex[T decomp.Real](own TGVConfig) func(*decomp.Grid, Config) (*trial,
 				}
 				return u.Distance(vortexSeries(s.Nodes(), flow.Viscosity, flow.TimeStep))
 			},
-		}, nil
+		}
+		return t, againstFieldCopy(t, u)
 	}
+}
+
+// againstFieldCopy makes copies of the velocity's components the baseline of a step on a GPU.
+func againstFieldCopy[T decomp.Real](t *trial, u known.Batch[T]) error {
+	g := u[0].Grid()
+	if g.Space() != decomp.Device {
+		return nil
+	}
+	dst, err := decomp.NewField[T](g, decomp.X)
+	if err != nil {
+		return err
+	}
+	const count = 12 // in each turn, so that starting them and waiting for them count for little
+	var baseline copies
+	for n := range count {
+		baseline.add(access.Of(dst).Array, access.Of(u[n%len(u)]).Array)
+	}
+	t.baseline = baseline.on(g)
+	t.report = func(r *Result, baselineMS float64) error {
+		r.FieldCopyMS = baselineMS / count
+		return nil
+	}
+	return nil
 }
 
 // vortexSeries returns the velocity to first order in the time t.

@@ -45,8 +45,8 @@ func fromCells(op compact.Operator) bool {
 	return op == compact.DerivativeToNodes || op == compact.InterpolateToNodes
 }
 
-// matchesDense compares a plan's result for noise with a dense matrix's.
-func matchesDense[T decomp.Real](t *ranktest.T, g *decomp.Grid, p decomp.Pencil, cfg compact.Config, tolerance float64) {
+// matchesDense compares a plan's result for noise with a dense matrix's. On rank 0 it returns their distance.
+func matchesDense[T decomp.Real](t *ranktest.T, g *decomp.Grid, p decomp.Pencil, cfg compact.Config, tolerance float64) (distance float64) {
 	nodes := g.Size()[p]
 	if fromCells(cfg.Operator) && cfg.Ends != periodic {
 		nodes++
@@ -54,9 +54,10 @@ func matchesDense[T decomp.Real](t *ranktest.T, g *decomp.Grid, p decomp.Pencil,
 	plan, err := compact.New[T](g, p, cfg)
 	if cfg.Ends != periodic && nodes < 2 || slices.Contains(cfg.Ends[:], compact.NoSlip) && nodes < 5 {
 		require.ErrorContains(t, err, "nodes, but there")
-		return
+		return 0
 	}
 	require.NoError(t, err)
+	defer plan.Close()
 	src := newField[T](t, g, p, [3]int{})
 	src.Fill(func(i, j, k int) T { return T(schemetest.Noise(i, j, k)) })
 	dst := src
@@ -68,15 +69,16 @@ func matchesDense[T decomp.Real](t *ranktest.T, g *decomp.Grid, p decomp.Pencil,
 	got := make([]T, decomp.Box{Hi: plan.ResultGrid().Size()}.Len())
 	require.NoError(t, fieldio.Gather(got, dst, 0))
 	if g.Comm().Rank() > 0 {
-		return
+		return 0
 	}
 	want := schemetest.NewArray(g.Size(), schemetest.Noise).Times(schemetest.Matrix(cfg, nodes), int(p)).Data
 	worst := 0.0
 	for i, x := range got {
-		worst = max(worst, math.Abs(float64(x)-want[i]))
+		worst, distance = max(worst, math.Abs(float64(x)-want[i])), math.Hypot(distance, float64(x)-want[i])
 	}
 	assert.Len(t, got, len(want))
 	assert.LessOrEqual(t, worst, tolerance*max(1, floats.Norm(want, math.Inf(1))), "%v, odd=%t", plan, cfg.Odd)
+	return distance
 }
 
 // Whatever New accepts keeps its digits, however near ½ alpha is and in any unit of length.

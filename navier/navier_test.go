@@ -13,6 +13,7 @@ import (
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/compact"
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/array/access"
 	"github.com/pencilfft/pencil/internal/testing/ranktest"
 	"github.com/pencilfft/pencil/navier"
 )
@@ -52,6 +53,10 @@ func advance[T decomp.Real](t require.TestingT, s *navier.Solver[T], steps int) 
 
 // distance returns the largest difference on this rank.
 func distance[T decomp.Real](f *decomp.Field[T], want func(i, j, k int) float64) (worst float64) {
+	f, err := access.OnHost(f)
+	if err != nil {
+		return math.NaN()
+	}
 	f.Fill(func(i, j, k int) T {
 		worst = max(worst, math.Abs(float64(f.At(i, j, k))-want(i, j, k)))
 		return f.At(i, j, k)

@@ -49,15 +49,20 @@ func (r series) rows(t *ranktest.T) (rows [][]float64) {
 }
 
 func (r series) start(t *ranktest.T, c *comm.Comm, procs [2]int, cfg navier.Config) (*navier.Solver[float64], *decomp.Grid) {
+	return r.startOn(t, c, decomp.Config{Procs: procs}, cfg)
+}
+
+func (r series) startOn(t *ranktest.T, c *comm.Comm, grid decomp.Config, cfg navier.Config) (*navier.Solver[float64], *decomp.Grid) {
+	grid.Size = [3]int{r.nodes, r.nodes, r.nodes}
 	cfg.Viscosity, cfg.TimeStep, cfg.Boundaries = 1./1600, 0.01, [3][2]compact.Boundary{r.ends, r.ends, r.ends}
 	if r.ends != periodic {
 		cfg.Length = [3]float64{math.Pi, math.Pi, math.Pi}
 	}
-	s, g := newSolver[float64](t, c, decomp.Config{Size: [3]int{r.nodes, r.nodes, r.nodes}, Procs: procs}, cfg)
+	s, g := newSolver[float64](t, c, grid, cfg)
 	u, at := s.Velocity(), s.Nodes()[0]
 	u[0].Fill(func(i, j, k int) float64 { return math.Sin(at[i]) * math.Cos(at[j]) * math.Cos(at[k]) })
 	u[1].Fill(func(i, j, k int) float64 { return -math.Cos(at[i]) * math.Sin(at[j]) * math.Cos(at[k]) })
-	clear(u[2].Data())
+	u[2].Fill(func(_, _, _ int) float64 { return 0 })
 	return s, g
 }
 

@@ -2,7 +2,6 @@ package poisson
 
 import (
 	_ "embed"
-	"errors"
 	"fmt"
 	"unsafe"
 
@@ -16,18 +15,6 @@ import (
 
 //go:embed lift.cu
 var liftSource string
-
-// checkSpace returns an error if the problem cannot be solved in a grid's memory.
-func (cfg *Config) checkSpace(space decomp.Space) error {
-	switch {
-	case space != decomp.Device:
-	case cfg.Boundaries.count(Free) > 0:
-		return errors.New("a free axis cannot be solved in device memory; use a grid in host memory")
-	case !cfg.Stretch.uniform():
-		return errors.New("a stretched axis cannot be solved in device memory; use a uniform mesh, or a grid in host memory")
-	}
-	return nil
-}
 
 // deviceWalls is a correction's work on a device. Its zero value has no walls.
 type deviceWalls struct {

@@ -89,14 +89,32 @@ func (g *green) set(mode [3]int, values []float64) {
 	g.weights.Set(mode[inner]-g.box.Lo[inner], mode[outer]-g.box.Lo[outer], mode[g.axis], values)
 }
 
-// multiplyByGreen is divide for a problem with a free axis.
-func (p *problem) multiplyByGreen(b *kernel.Builder, x kernel.Lines, axis decomp.Pencil, box decomp.Box) (kernel.Lines, [][]float64) {
-	inner, outer := across(axis)
+// greenLines returns, for each line of a box of modes, the two indices of its line of weights.
+func (p *problem) greenLines(box decomp.Box) [][]float64 {
+	inner, outer := across(p.green.axis)
 	indices := make([][]float64, 2)
-	eachLine(box, axis, func(mode [3]int) {
+	eachLine(box, p.green.axis, func(mode [3]int) {
 		for i, other := range [2]decomp.Pencil{inner, outer} {
 			indices[i] = append(indices[i], float64(p.symbols[other].fold(mode[other])-p.green.box.Lo[other]))
 		}
 	})
-	return b.Weigh(x, p.green.weights, p.symbols[axis].fold), indices
+	return indices
+}
+
+// multiplyByGreen is divide for a problem with a free axis.
+func (p *problem) multiplyByGreen(b *kernel.Builder, x kernel.Lines, axis decomp.Pencil, box decomp.Box) (kernel.Lines, [][]float64) {
+	return b.Weigh(x, p.green.weights, p.symbols[axis].fold), p.greenLines(box)
+}
+
+// greenTables is the same for a GPU.
+func (p *problem) greenTables(box decomp.Box) *schedule.Green {
+	own, lines := p.green, p.greenLines(box)
+	tables := &schedule.Green{Weights: own.weights.Data()}
+	for line, inner := range lines[0] {
+		tables.Starts = append(tables.Starts, own.weights.Start(int(inner), int(lines[1][line])))
+	}
+	for mode := range box.Size()[own.axis] {
+		tables.Folds = append(tables.Folds, p.symbols[own.axis].fold(mode))
+	}
+	return tables
 }

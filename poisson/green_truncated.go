@@ -67,9 +67,17 @@ func (t *truncatedGreen) sample(row []float64, i, j, k int) {
 	}
 }
 
+// hostGrid is collective. It returns the grid of the samples, which Go functions fill and read.
+func (t *truncatedGreen) hostGrid(g *decomp.Grid) (*decomp.Grid, error) {
+	if g.Space() != decomp.Device {
+		return g.WithSize(t.samples)
+	}
+	return decomp.New((*comm.Comm)(access.Group(g)), decomp.Config{Size: t.samples, Procs: g.Procs(), Threads: g.Threads()})
+}
+
 // fill is collective over g. needed gives each rank's box of modes.
 func (t *truncatedGreen) fill(own *green, g *decomp.Grid, needed func(rank int) decomp.Box) error {
-	sampled, err := g.WithSize(t.samples)
+	sampled, err := t.hostGrid(g)
 	if err != nil {
 		return err
 	}

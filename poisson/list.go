@@ -68,10 +68,38 @@ func (s lineSolver) Program(b *kernel.Builder, x kernel.Lines, box decomp.Box) (
 	return s.divide(b, x, s.axis, box)
 }
 
+func (s lineSolver) Divides() bool { return s.green == nil && s.stretched == nil }
+
 func (s lineSolver) Division(box decomp.Box) schedule.Division {
+	if s.green != nil {
+		return schedule.Division{Green: s.greenTables(box), Double: s.double}
+	}
 	own := &s.symbols[s.axis]
 	lineMass, lineStiffness := s.lineTerms(s.axis, box)
-	return schedule.Division{S: lineMass, T: lineStiffness, P: own.mass, Q: own.stiffness, Shift: s.shift, Double: s.double}
+	d := schedule.Division{S: lineMass, T: lineStiffness, P: own.mass, Q: own.stiffness, Shift: s.shift, Double: s.double}
+	if s.stretched != nil {
+		d.Band = s.band(box, d.S)
+	}
+	return d
+}
+
+// band describes the solve along the stretched axis, for the lines of a box, whose first terms are s.
+func (p *problem) band(box decomp.Box, s []float64) *schedule.Band {
+	a := p.stretched
+	band := &schedule.Band{Matrix: a.matrix, Factor: a.factor, Ends: a.wallFactors, Kind: kernel.None, Series: a.series}
+	if p.double {
+		band.Kind = p.symbols[a.axis].kind
+	}
+	if p.shift < 0 {
+		band.Indefinite = p.indefinite(s)
+	}
+	// The first line holds the means over the other two axes. With no shift it is singular.
+	if box.Lo == [3]int{} {
+		if band.Mean = a.meanWeights; p.shift == 0 {
+			band.ZeroSum = a.zeroSum
+		}
+	}
+	return band
 }
 
 // divideInDouble is divide in double precision. That takes in a stretched axis's own
@@ -106,26 +134,25 @@ func (p *problem) divide(b *kernel.Builder, x kernel.Lines, axis decomp.Pencil, 
 
 // solveBand is divide along the stretched axis.
 func (p *problem) solveBand(b *kernel.Builder, x kernel.Lines, box decomp.Box) (kernel.Lines, [][]float64) {
-	own := &p.symbols[p.stretched.axis]
+	mass := p.symbols[p.stretched.axis].mass
 	s, t := p.lineTerms(p.stretched.axis, box)
-	if right := p.stretched.factor; right != nil {
-		return b.SolveProduct(x, own.mass, p.stretched.matrix, right, p.shift), [][]float64{s, t}
+	band := p.band(box, s)
+	if band.Factor != nil {
+		return b.SolveProduct(x, mass, band.Matrix, band.Factor, p.shift), [][]float64{s, t}
 	}
-	x = b.ScaleEnds(x, p.stretched.wallFactors)
-	if p.shift < 0 {
-		return b.SolveIndefinite(x, own.mass, p.stretched.matrix, p.shift), [][]float64{p.indefinite(s), s, t, s, t}
+	x = b.ScaleEnds(x, band.Ends)
+	if band.Indefinite != nil {
+		return b.SolveIndefinite(x, mass, band.Matrix, p.shift), [][]float64{band.Indefinite, s, t, s, t}
 	}
-	weights := p.stretched.meanWeights
-	if weights == nil || box.Lo != [3]int{} {
-		return b.SolveBand(x, own.mass, p.stretched.matrix, p.shift), [][]float64{s, t}
+	if band.Mean == nil {
+		return b.SolveBand(x, mass, band.Matrix, p.shift), [][]float64{s, t}
 	}
-	// The first line holds the means over the other two axes. With no shift it is singular.
 	first := make([]float64, len(s))
 	first[0] = 1
 	chosen := b.Parameter(x)
-	x = b.SolveBand(b.SubtractMean(x, chosen, weights), own.mass, p.stretched.matrix, p.shift)
-	if p.shift == 0 {
-		x = b.SubtractMean(x, chosen, p.stretched.zeroSum)
+	x = b.SolveBand(b.SubtractMean(x, chosen, band.Mean), mass, band.Matrix, p.shift)
+	if band.ZeroSum != nil {
+		x = b.SubtractMean(x, chosen, band.ZeroSum)
 	}
 	return x, [][]float64{first, s, t}
 }

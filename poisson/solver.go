@@ -50,7 +50,7 @@ func New[T decomp.Real](g *decomp.Grid, cfg Config) (*Solver[T], error) {
 		{Name: "the checksum of the faces", Value: crc32.ChecksumIEEE(fmt.Append(nil, faces))},
 	}
 	cfg.Stretch.Faces = slices.Clone(faces)
-	if err := access.Group(g).Agree("poisson", fail(cmp.Or(cfg.check(g.Size()), cfg.checkSpace(g.Space()))), settings...); err != nil {
+	if err := access.Group(g).Agree("poisson", fail(cfg.check(g.Size())), settings...); err != nil {
 		return nil, err
 	}
 	if err := access.Group(g).CheckRoom("poisson", fmt.Sprint("the solver for ", g.Layout()), cfg.problemBytes(g.Size())); err != nil {

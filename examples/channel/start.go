@@ -14,12 +14,16 @@ var starts = map[string]func(*flow.Solver, navier.Config){"smooth": startSmooth,
 // fill sets the velocity from X and Z, which go from 0 to 2π, and Y, which goes from −1 to 1.
 func fill(s *flow.Solver, length [3]float64, velocity func(X, Y, Z float64) [3]float64) {
 	u, nodes := s.Velocity(), s.Nodes()
+	points := u[0].Box().Len()
+	rest := [3][]float64{1: make([]float64, points), 2: make([]float64, points)}
 	u[0].Fill(func(i, j, k int) float64 {
 		at := velocity(2*math.Pi*nodes[0][i]/length[0], 2*nodes[1][j]/length[1]-1, 2*math.Pi*nodes[2][k]/length[2])
-		u[1].Set(i, j, k, at[1])
-		u[2].Set(i, j, k, at[2])
+		rest[1][u[1].Index(i, j, k)], rest[2][u[2].Index(i, j, k)] = at[1], at[2]
 		return at[0]
 	})
+	for n := 1; n < 3; n++ {
+		u[n].Fill(func(i, j, k int) float64 { return rest[n][u[n].Index(i, j, k)] })
+	}
 }
 
 // startSmooth is the start of the series that Incompact3d computed.

@@ -40,6 +40,18 @@ func (m *Band) Add(i, j int, value float64) {
 	m.rows[m.rank[i]][m.reach+m.rank[j]-m.rank[i]] += value
 }
 
+// Form returns what the matrix keeps in the place of its diagonal.
+func (m *Band) Form() Form { return m.form }
+
+// Reach returns how far its rows go to either side.
+func (m *Band) Reach() int { return m.reach }
+
+// Order returns the element at each place.
+func (m *Band) Order() []int { return m.order }
+
+// Row returns the entries round the diagonal at a place.
+func (m *Band) Row(place int) []float64 { return m.rows[place] }
+
 // SolveBand is Divide with a matrix for q: it solves (s·diag(p) + t·q + shift)·y = x
 // on each line, where s and t are the program's next two parameters. Lines differ, so
 // each is factorised as it is solved, without pivoting. No pivot may be negative.

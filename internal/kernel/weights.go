@@ -28,6 +28,12 @@ func NewWeights(length int, lines [2]int, realBytes int) (*Weights, error) {
 // Bytes returns the memory that the weights take.
 func (w *Weights) Bytes() int { return len(w.data) }
 
+// Data returns that memory.
+func (w *Weights) Data() []byte { return w.data }
+
+// Start returns how many weights come before a line's.
+func (w *Weights) Start(inner, outer int) int { return w.offset(inner, outer) / w.realBytes }
+
 func (w *Weights) offset(inner, outer int) int {
 	return (inner + w.inner*outer) * w.length * w.realBytes
 }

@@ -36,6 +36,8 @@ type Solver interface {
 	Footprint(before kernel.Axis, realBytes int, gonum bool) kernel.Footprint
 	// Division is the same work as tables, for a GPU.
 	Division(box decomp.Box) Division
+	// Divides reports whether that has neither a Band nor a Green.
+	Divides() bool
 }
 
 // A Division divides element k of line l by S[l]·P[k] + T[l]·Q[k] + Shift, and gives
@@ -45,6 +47,31 @@ type Division struct {
 	Shift      float64
 	// Double keeps the tables, and divides, in double precision whatever the array's.
 	Double bool
+	// Band, if set, has a matrix in the place of Q. Green, if set, takes the place of all the tables.
+	Band  *Band
+	Green *Green
+}
+
+// A Band makes a Division a banded solve, as in [kernel.Builder.SolveBand].
+type Band struct {
+	// Factor, if set, multiplies Matrix from the right.
+	Matrix, Factor *kernel.Band
+	// Ends multiply each line's first and last element beforehand.
+	Ends [2]float64
+	// Indefinite, if set, is not zero for the lines that need pivoting.
+	Indefinite []float64
+	// Mean and ZeroSum, if set, are the weights of a sum that the first line loses before the solve, and after it.
+	Mean, ZeroSum []float64
+	// The solve lies between a transform of that Kind and its inverse or, with Series, between
+	// [kernel.Builder.ToSeries] and FromSeries. They are in the Division's precision.
+	Kind   kernel.Kind
+	Series bool
+}
+
+// A Green multiplies element k of line l by the number Starts[l] + Folds[k] of its Weights, which are in the Division's precision.
+type Green struct {
+	Weights       []byte
+	Starts, Folds []int
 }
 
 // Along returns the 1D transform for each of Axes, and the array's shape before each and after the last.

@@ -30,8 +30,9 @@ type Options struct {
 	SaveEvery int    `default:"500" help:"Steps between snapshots and restart files. The last step writes them too."`
 	Restart   string `placeholder:"FILE" help:"Continue from a restart file."`
 
+	Device  string           `default:"cpu" enum:"cpu,gpu" help:"Where the flow lives and the work runs: cpu or gpu."`
 	Overlap bool             `help:"Solve lines while transposes run."`
-	Ranks   int              `placeholder:"N" help:"Goroutine ranks (default: as many as --procs has, or one for each core). A launcher's count wins."`
+	Ranks   int              `placeholder:"N" help:"Goroutine ranks (default: as many as --procs has, or one for each core, or one on a GPU). A launcher's count wins."`
 	Procs   decomp.Procs     `default:"auto" help:"Process grid, as ROWSxCOLUMNS."`
 	Method  transpose.Method `default:"auto" help:"How data moves: auto, alltoallv, pipelined, shm, rma or offload."`
 	Proxies int              `placeholder:"N" help:"Proxies on each node, for the offload method. They come on top of the ranks."`
@@ -40,6 +41,9 @@ type Options struct {
 // Launch runs body on every rank, and ends the program if one fails.
 func (o *Options) Launch(body func(*comm.Comm) error) {
 	job := offload.Config{Ranks: cmp.Or(o.Ranks, o.Procs[0]*o.Procs[1]), Proxies: o.Proxies}
+	if o.Device == "gpu" {
+		job.Ranks = cmp.Or(job.Ranks, 1) // more would share the card
+	}
 	if err := offload.Run(job, body); err != nil {
 		comm.Fatal(err)
 	}
@@ -82,7 +86,11 @@ func Run(c *comm.Comm, opts *Options, flow *Case) error {
 	if opts.Re != nil && !(*opts.Re > 0) || opts.Every < 1 || opts.SaveEvery < 1 || opts.Steps < 0 {
 		return fmt.Errorf("%s: --re, --every and --save-every must be positive, and --steps must not be negative", flow.Name)
 	}
-	g, err := decomp.New(c, decomp.Config{Size: opts.Size, Procs: opts.Procs})
+	grid := decomp.Config{Size: opts.Size, Procs: opts.Procs}
+	if opts.Device == "gpu" {
+		grid.Space = decomp.Device // and the calls below stay the same
+	}
+	g, err := decomp.New(c, grid)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,111 @@
+package compact_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/compact"
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/testing/gputest"
+	"github.com/pencilfft/pencil/internal/testing/ranktest"
+)
+
+var oneRank = ranktest.Config{Backends: ranktest.Goroutines, Ranks: 1}
+
+func randomConfig(r *rand.Rand, op compact.Operator, ends [2]compact.Boundary) compact.Config {
+	cfg := compact.Config{Operator: op, Length: 2.5, Ends: ends, Odd: r.IntN(2) == 0, Alpha: 0.3 * float64(r.IntN(2))}
+	if ends != periodic && r.IntN(2) == 0 {
+		cfg.Map, cfg.Beta = compact.Map(1+r.IntN(3)), 0.4
+	}
+	return cfg
+}
+
+func TestOperatorsOnDevice(t *testing.T) {
+	ranktest.NoRaceToFind(t)
+	gputest.Run(t, ranktest.Config{Ranks: 6}, func(t *ranktest.T, c *comm.Comm) {
+		t.Sizes(c, []int{1, 4, 6}, func(t *ranktest.T, c *comm.Comm) {
+			r := rand.New(rand.NewPCG(uint64(c.Size()), 0))
+			for _, size := range [][3]int{{29, 13, 10}, {1, 2, 3}} { // the second leaves some ranks empty
+				g := newGrid(t, c, decomp.Config{Size: size, Procs: [2]int{max(c.Size()/2, 1), min(c.Size(), 2)}, Space: decomp.Device})
+				for op := range compact.InterpolateToNodes + 1 {
+					for p := range decomp.Z + 1 {
+						matchesDense[float64](t, g, p, randomConfig(r, op, allEnds[r.IntN(len(allEnds))]), 1e-13)
+					}
+				}
+				require.NoError(t, g.Close())
+			}
+		})
+	})
+}
+
+// asAccurate checks a plan for lines of n points against the dense matrix, and its error against the host's.
+func asAccurate[T decomp.Real](t *ranktest.T, c *comm.Comm, p decomp.Pencil, n int, cfg compact.Config, tolerance float64) {
+	size := [3]int{7, 5, 3}
+	if size[p] = n; n < 20 { // enough lines for an error to be near its mean
+		size[(p+1)%3] = 37
+	}
+	var errors []float64
+	for _, space := range []decomp.Space{decomp.Heap, decomp.Device} {
+		g := newGrid(t, c, decomp.Config{Size: size, Space: space})
+		errors = append(errors, matchesDense[T](t, g, p, cfg, tolerance))
+		require.NoError(t, g.Close())
+	}
+	if n >= 5 { // shorter lines have answers that are exact by chance
+		assert.LessOrEqual(t, errors[1], 2*errors[0], "%T, %d points along %v, %+v", T(0), n, p, cfg)
+	}
+}
+
+// The lengths end at every place in a segment of the kernel's, and take from one segment to many.
+func TestEveryLengthOnDevice(t *testing.T) {
+	ranktest.NoRaceToFind(t)
+	gputest.Run(t, oneRank, func(t *ranktest.T, c *comm.Comm) {
+		r, lengths := rand.New(rand.NewPCG(1, 2)), []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 18, 19, 46}
+		for op := range compact.InterpolateToNodes + 1 {
+			for i, ends := range allEnds {
+				for _, n := range lengths {
+					asAccurate[float64](t, c, decomp.Pencil(r.IntN(3)), n, randomConfig(r, op, ends), 1e-13)
+				}
+				if gputest.Emulated(c) && !ranktest.Thorough() && i != int(op)%len(allEnds) {
+					continue
+				}
+				asAccurate[float64](t, c, decomp.Pencil(r.IntN(3)), 250+r.IntN(20), randomConfig(r, op, ends), 1e-13)
+				asAccurate[float32](t, c, decomp.Pencil(r.IntN(3)), 150+r.IntN(20), randomConfig(r, op, ends), 2e-5)
+			}
+		}
+		for _, ends := range allEnds[:2] { // where nothing decays along a line
+			asAccurate[float64](t, c, decomp.Y, 300, compact.Config{Operator: compact.InterpolateToCells, Ends: ends, Alpha: 0.499999999}, 1e-7)
+			asAccurate[float32](t, c, decomp.Y, 300, compact.Config{Operator: compact.InterpolateToNodes, Ends: ends, Alpha: 0.499}, 1e-4)
+		}
+	})
+}
+
+func TestLongestLineOnDevice(t *testing.T) {
+	gputest.Run(t, oneRank, func(t *ranktest.T, c *comm.Comm) {
+		const longest = 4608
+		g := newGrid(t, c, decomp.Config{Size: [3]int{longest + 1, longest, 1}, Space: decomp.Device})
+		defer g.Close()
+		_, err := compact.New[float64](g, decomp.X, compact.Config{})
+		assert.ErrorContains(t, err, "compact: X has 4609 nodes, but a GPU takes at most 4608")
+
+		g, err = g.WithSize([3]int{3, longest, 1})
+		require.NoError(t, err)
+		plan, err := compact.New[float64](g, decomp.Y, compact.Config{})
+		require.NoError(t, err)
+		u, angle := newField[float64](t, g, decomp.Y, [3]int{1, 1, 0}), func(i, j int) float64 { return float64(i) + 2*math.Pi*float64(j)/longest }
+		gputest.Flood(t, u, 7)
+		u.Fill(func(i, j, _ int) float64 { return math.Sin(angle(i, j)) })
+		require.NoError(t, plan.Apply(u, u))
+		u = gputest.OnHost(t, u)
+		u.Fill(func(i, j, k int) float64 {
+			require.InDelta(t, math.Cos(angle(i, j)), u.At(i, j, k), 1e-11)
+			return 7
+		})
+		assert.Equal(t, slices.Repeat([]float64{7}, len(u.Data())), u.Data(), "the ghosts")
+	})
+}
