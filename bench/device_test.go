@@ -8,6 +8,7 @@ import (
 
 	"github.com/pencilfft/pencil/bench"
 	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/compact"
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/testing/gputest"
 	"github.com/pencilfft/pencil/internal/testing/ranktest"
@@ -32,5 +33,22 @@ func TestBenchmarksOnDevice(t *testing.T) {
 			_, err = bench.Overlap(c, cfg, bench.OverlapConfig{})
 			require.NoError(t, err)
 		})
+	})
+}
+
+func TestTimeStepsOnDevice(t *testing.T) {
+	gputest.Run(t, ranktest.Config{Ranks: 1, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
+		if gputest.Emulated(c) && testing.Short() { // each flow costs many compilations
+			return
+		}
+		cfg := bench.Config{Grid: decomp.Config{Size: [3]int{18, 17, 5}, Space: decomp.Device}, Repeats: 1}
+		r, err := bench.Channel(c, cfg, bench.ChannelConfig{Beta: 0.26})
+		require.NoError(t, err)
+		assert.Positive(t, r.FieldCopyMS)
+		if !gputest.Emulated(c) || ranktest.Thorough() {
+			r, err = bench.TGV(c, cfg, bench.TGVConfig{Boundaries: [3]compact.Boundary{compact.FreeSlip, compact.FreeSlip, compact.FreeSlip}})
+			require.NoError(t, err)
+			assert.Positive(t, r.FieldCopyMS)
+		}
 	})
 }

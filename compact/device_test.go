@@ -93,7 +93,7 @@ func TestLongestLineOnDevice(t *testing.T) {
 		_, err := compact.New[float64](g, decomp.X, compact.Config{})
 		assert.ErrorContains(t, err, "compact: X has 4609 nodes, but a GPU takes at most 4608")
 
-		g, err = g.WithSize([3]int{3, longest, 1})
+		g, err = g.WithSize([3]int{57, longest, 1}) // enough for a kernel of its own
 		require.NoError(t, err)
 		plan, err := compact.New[float64](g, decomp.Y, compact.Config{})
 		require.NoError(t, err)

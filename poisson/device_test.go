@@ -109,13 +109,6 @@ func TestDeviceSolverReportsAndRefuses(t *testing.T) {
 		solver, err := poisson.New[float64](g, poisson.Config{})
 		require.NoError(t, err)
 		assert.Contains(t, solver.String(), "passes=xy,z-fused,xy")
-		_, err = poisson.New[float64](g, poisson.Config{
-			Scheme: poisson.SecondOrder, Boundaries: poisson.Boundaries{decomp.Y: nn},
-			Stretch: poisson.Stretch{Axis: decomp.Y, Map: poisson.BothWalls, Beta: 0.5},
-		})
-		assert.ErrorContains(t, err, "poisson: a stretched axis cannot be solved in device memory")
-		_, err = poisson.New[float64](g, poisson.Config{Boundaries: freeSpace})
-		assert.ErrorContains(t, err, "poisson: a free axis cannot be solved in device memory")
 		_, err = poisson.New[float64](g, poisson.Config{Shift: -3})
 		assert.ErrorContains(t, err, "the mode (1, 1, 1)")
 	})

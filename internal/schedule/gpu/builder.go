@@ -22,6 +22,8 @@ type passBuilder struct {
 	realBytes int
 	err       error
 
+	double *passBuilder // nil unless some passes need more precision
+
 	memories []*device.Memory
 	plans    map[string]cuda.Plan // by the FFT, as it prints
 
@@ -56,6 +58,9 @@ func (b *passBuilder) Finish() error {
 	for _, s := range []*scratch{&b.work, &b.lines} {
 		s.data = device.Address(b.Alloc(s.bytes))
 	}
+	if b.double != nil && b.err == nil {
+		return b.double.Finish()
+	}
 	return b.err
 }
 
@@ -63,6 +68,9 @@ func (b *passBuilder) Finish() error {
 func (b *passBuilder) ScratchBytes() (bytes int) {
 	for _, m := range b.memories {
 		bytes += len(m.Bytes())
+	}
+	if b.double != nil {
+		bytes += b.double.ScratchBytes()
 	}
 	return bytes
 }
@@ -76,6 +84,9 @@ func (b *passBuilder) Close() {
 	}
 	for _, m := range b.memories {
 		m.Release()
+	}
+	if b.double != nil {
+		b.double.Close()
 	}
 }
 

@@ -88,7 +88,7 @@ func factorsOf(a kernel.Axis, backward bool) factors {
 		}
 	}
 	if backward {
-		return factors{padded, identity(a.Points)}.inverted()
+		return factors{padded, identity(a.Points - a.Zeros)}.inverted()
 	}
-	return factors{identity(a.Points), kept}
+	return factors{append(identity(a.Points-a.Zeros), make(matrix, a.Zeros)...), kept}
 }

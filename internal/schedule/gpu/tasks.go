@@ -29,7 +29,7 @@ type lineTransform struct {
 // plain reports whether cuFFT can do the transform on the array itself.
 func (t *lineTransform) plain() bool {
 	a := t.Transform
-	return a.Kind == kernel.Fourier && a.Modes == a.Points && (!a.Real || t.Pencil == decomp.X && a.Points > 1)
+	return a.Kind == kernel.Fourier && a.Modes == a.Points && a.Zeros == 0 && (!a.Real || t.Pencil == decomp.X && a.Points > 1)
 }
 
 func (r *Runner) dense(s *schedule.Schedule, a schedule.ArrayID) array.View {
@@ -69,6 +69,8 @@ func (r *Runner) tasksOf(s *schedule.Schedule) []task {
 		}
 	}
 	switch {
+	case solver != nil && !solver.Divides():
+		return r.roundTripApart(forward, backward, solver, scale)
 	case solver != nil:
 		return r.roundTrip(forward, backward, solver, scale)
 	case forward != nil:

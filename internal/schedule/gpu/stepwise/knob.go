@@ -11,3 +11,12 @@ func knob(name string, value int) int {
 	}
 	return value
 }
+
+var dumped int
+
+func dump(source string) {
+	if dir := os.Getenv("FLOW_DUMP"); dir != "" {
+		dumped++
+		_ = os.WriteFile(dir+"/"+strconv.Itoa(100+dumped)+".cu", []byte(source), 0o666)
+	}
+}

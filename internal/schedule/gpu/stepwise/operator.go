@@ -91,8 +91,8 @@ func newOperator[T decomp.Real](o schedule.Operator, segments int, negligible fl
 			op.stencil[term.Element] = term.Weight
 		}
 	}
-	op.endRows = upload(endRows[T](slices.Concat(equations[:from], equations[to:])))
-	op.gains = upload(rounded[T](gains))
+	op.endRows = upload(endRows[T](slices.Concat(equations[:from], equations[to:], kernel.Tridiagonal{{}})))
+	op.gains = upload(rounded[T](slices.Concat(make([]float64, group-1), gains, make([]float64, group-1))))
 	op.reach = [2]int32{carryReach(gains[:segments], negligible), carryReach(gains[segments:], negligible)}
 	if f.Corners != nil {
 		op.corners = upload(rounded[T](slices.Concat(f.Ends[:], f.Corners, make([]float64, segments*points-n))))

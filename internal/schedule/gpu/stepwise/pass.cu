@@ -1,5 +1,5 @@
-// Loads and stores for a pass of arithmetic. The caller defines REAL, POINTS, ALONG_X and the
-// counts in Arguments, and appends the kernel.
+// Loads and stores for a pass of arithmetic. The caller defines REAL, POINTS, ALONG_X, the counts in
+// Arguments, and a block's LINES and SEGMENTS and their PITCH in shared memory. It appends the kernel.
 
 typedef REAL Real;
 typedef long long Index;
@@ -37,40 +37,49 @@ struct Values {
 
 // Where a thread loads and stores.
 struct Place {
-	Index inner, outer, innerAhead, outerAhead;
-	int line, first, gap; // the line among the block's, the first point, and the distance between points
-	bool exists;          // or else the thread repeats the last line, and stores nothing
+	unsigned inner, outer, innerAhead, outerAhead;
+	int line, first; // the line among the block's, and the first point
+	bool exists;     // or else the thread repeats the last line, and stores nothing
 
 	INLINE Place(const Arguments &a) {
-		const int thread = threadIdx.x + blockDim.x * threadIdx.y;
-		line = ALONG_X ? thread / blockDim.y : threadIdx.x;
-		first = ALONG_X ? thread % blockDim.y : POINTS * (blockIdx.y * blockDim.y + threadIdx.y);
-		gap = ALONG_X ? blockDim.y : 1;
-		Index index = Index(blockIdx.x) * blockDim.x + line;
+		const unsigned thread = threadIdx.x + LINES * threadIdx.y;
+		line = ALONG_X ? thread / SEGMENTS : threadIdx.x;
+		first = ALONG_X ? thread % SEGMENTS : POINTS * (blockIdx.y * SEGMENTS + threadIdx.y);
+		Index index = Index(blockIdx.x) * LINES + line;
 		exists = index < a.lines;
 		if (!exists) index = a.lines - 1;
-		outer = index / a.inner, inner = index - outer * a.inner;
-#if PREFETCH
+		outer = index / a.inner, inner = unsigned(index) - outer * unsigned(a.inner);
+#if PREFETCH & 2
 		index += a.ahead;
 		if (index >= a.lines) index = a.lines - 1;
 		outerAhead = unsigned(index) / unsigned(a.inner), innerAhead = index - outerAhead * a.inner;
 #endif
 	}
 
-	INLINE Index step(const Array &a) const { return ALONG_X ? Index(sizeof(Real)) : a.step; }
+	// The distance between the thread's points.
+	INLINE static int gap() { return ALONG_X ? SEGMENTS : 1; }
 
-	INLINE char *start(const Array &a) const { return a.data + inner * a.innerStride + outer * a.outerStride + first * step(a); }
+	INLINE static Index step(const Array &a) { return ALONG_X ? Index(sizeof(Real)) : a.step; }
+
+	// Calls use(q, address) for those of the thread's points that the array has.
+	template <class Use> INLINE void visit(const Array &a, Use use) const {
+		char *at = a.data + inner * a.innerStride + outer * a.outerStride + unsigned(first) * step(a);
+		const int left = int(a.length) - first;
+		if (!ALONG_X && left >= POINTS) {
+			EACH(q, POINTS) use(q, (Real *)at), at += step(a);
+		} else {
+			EACH(q, POINTS) if (q * gap() < left) use(q, (Real *)(at + q * gap() * step(a)));
+		}
+	}
 
 	INLINE Values load(const Array &a) const {
-		Values x;
-		const char *from = start(a);
-		EACH(q, POINTS) x.at[q] = first + q * gap < int(a.length) ? *(const Real *)(from + q * gap * step(a)) : 0;
+		Values x = {};
+		visit(a, [&](int q, const Real *at) { x.at[q] = *at; });
 		return x;
 	}
 
 	INLINE void store(const Array &a, const Values &x) const {
-		char *to = start(a);
-		EACH(q, POINTS) if (exists && first + q * gap < int(a.length)) *(Real *)(to + q * gap * step(a)) = x.at[q];
+		if (exists) visit(a, [&](int q, Real *at) { *at = x.at[q]; });
 	}
 
 	// Asks for the block's lines to be brought into the second-level cache.
@@ -79,7 +88,7 @@ struct Place {
 		const char *from = a.data + (ahead ? innerAhead * a.innerStride + outerAhead * a.outerStride : inner * a.innerStride + outer * a.outerStride);
 		auto ask = [&](int j) { if (j < int(a.length)) asm volatile("prefetch.global.L2 [%0];" ::"l"(from + j * step(a))); };
 		if (PREFETCH & 4) {
-			EACH(q, POINTS) ask(first + q * gap);
+			EACH(q, POINTS) ask(first + q * gap());
 		} else if (ALONG_X) {
 			ask(first * POINTS);
 		} else {

@@ -1,6 +1,7 @@
 package stepwise
 
 import (
+	"strconv"
 	"unsafe"
 
 	"github.com/pencilfft/pencil/decomp"
@@ -18,6 +19,10 @@ const (
 	MaxNodes = points * mostThreads
 	// runBytes is what a block's lines take of each row of memory, if they are short enough.
 	runBytes = 64
+	// manyPoints in a box repay a kernel for its own shape of block. Smaller boxes share one.
+	manyPoints = 1 << 18
+	// These are as in the kernels' Block.
+	margin, mostEndRows, group = 4, 8, 3
 )
 
 // header starts the kernel's Arguments, and lines is its Array.
@@ -49,7 +54,8 @@ type pass struct {
 
 func (r *Runner) newPass(s *schedule.Schedule, of *schedule.Pass) *pass {
 	w := &writer{Pass: of, homes: func(a schedule.ArrayID) schedule.Home { return s.Arrays[a].Home }, alongX: of.Axis == decomp.X}
-	p := &pass{runner: r, kernel: r.kernel(w.source(), "pass"), axis: of.Axis, sources: w.factors}
+	w.write()
+	p := &pass{runner: r, axis: of.Axis, sources: w.factors}
 	size := r.plan.Dense(s.Arrays[of.Src[0]], r.rank).Size()
 	if len(w.operators) == 0 && size[decomp.Z] >= points {
 		p.axis = decomp.Z // whose neighbouring lines fill whole planes
@@ -71,6 +77,11 @@ func (r *Runner) newPass(s *schedule.Schedule, of *schedule.Pass) *pass {
 	} else {
 		p.shapeBlocks(segments, r.plan.RealBytes)
 	}
+	shape := [3]string{"int(blockDim.x)", "int(blockDim.y)", "int(a.pitch)"}
+	if len(w.operators) > 0 && size[0]*size[1]*size[2] >= manyPoints {
+		shape = [3]string{strconv.Itoa(p.shape.Block[0]), strconv.Itoa(segments), strconv.Itoa(p.header[0].pitch)}
+	}
+	p.kernel = r.kernel(w.source(shape), "pass")
 	p.refresh()
 	p.pack()
 	return p
@@ -91,11 +102,10 @@ func (p *pass) shapeBlocks(segments, realBytes int) {
 	for pitch%banks != max(banks/width, 1)%banks {
 		pitch++
 	}
-	const margins, endRows = 2 * 4, 8 // as in the kernels' Block
 	p.header[0].pitch, p.header[0].ahead = pitch, knob("AHEAD", 0)
 	p.shape = cuda.Shape{
 		Grid: [3]int{(count + width - 1) / width, 1, 1}, Block: [3]int{width, segments, 1},
-		SharedBytes: realBytes * (margins + width*(pitch+endRows+2*segments)),
+		SharedBytes: realBytes * (2*margin + width*(pitch+mostEndRows+2*(segments+group-1))),
 	}
 }
 

@@ -2,7 +2,7 @@
 //
 // Each pass is one launch of a kernel that is written for it. A block holds a few whole lines,
 // in segments that lie in its threads' registers, and takes them through all the pass's operations.
-// A kernel's source depends on the operations alone, and not on sizes or boundaries.
+// Boundaries and stretching are in tables, and not in the kernel.
 package stepwise
 
 import (
@@ -137,6 +137,7 @@ func (r *Runner) newLaunch(s *schedule.Schedule, p *schedule.Pass) func() {
 func (r *Runner) kernel(source, name string) *cuda.Kernel {
 	key := [2]string{"#define REAL " + cuda.RealType(r.plan.RealBytes) + "\n" + source, name}
 	if r.kernels[key] == nil {
+		dump(key[0])
 		r.kernels[key] = new(cuda.Kernel)
 	}
 	return r.kernels[key]

@@ -154,12 +154,16 @@ func (w *writer) operation(i int) {
 	}
 }
 
-// source writes the operations, and returns the kernel "pass".
-func (w *writer) source() string {
+// write writes the operations.
+func (w *writer) write() {
 	w.values = map[schedule.ArrayID]*value{}
 	for i := range w.Ops {
 		w.operation(i)
 	}
+}
+
+// source returns the kernel "pass". shape holds a block's lines, its segments and their pitch, as expressions.
+func (w *writer) source(shape [3]string) string {
 	library, start, threads := passSource, "\tconst Place place(a);\n", mostThreads
 	if len(w.operators) > 0 {
 		library, start = library+solveSource, start+"\tconst Block block(a, place);\n"
@@ -174,11 +178,14 @@ func (w *writer) source() string {
 	}
 	return fmt.Sprintf("#define PREFETCH %d\n", knob("PREFETCH", 0)) + fmt.Sprintf(`#define POINTS %d
 #define ALONG_X %t
+#define LINES %s
+#define SEGMENTS %s
+#define PITCH %s
 #define ARRAYS %d
 #define OPERATORS %d
 #define FACTORS %d
 %s
 extern "C" __global__ void __launch_bounds__(%d, 1) pass(const Arguments a) {
 %s%s}
-`, points, w.alongX, len(w.arrays), max(len(w.operators), 1), len(w.factors), library, threads, start, &w.body)
+`, points, w.alongX, shape[0], shape[1], shape[2], len(w.arrays), max(len(w.operators), 1), len(w.factors), library, threads, start, &w.body)
 }
