@@ -1,7 +1,9 @@
 package fft_test
 
 import (
+	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -90,35 +92,78 @@ func TestSpectralHelpersOnDevice(t *testing.T) {
 	})
 }
 
-// Where its Fourier transform has a power of two of points, any kind takes one kernel of ours, which treats x apart.
-func TestOneTripKernelsOnDevice(t *testing.T) {
+// lineTrial transforms along one axis alone, with a Fourier transform of n or 2n points inside.
+func lineTrial(rng *rand.Rand, axis, n int, kind fft.Kind, cut bool) trial {
+	tr := trial{Grid: decomp.Config{Size: [3]int{7, 5, 3}, Space: decomp.Device}, Config: fft.Config{Kinds: [3]fft.Kind{fft.None, fft.None, fft.None}}}
+	tr.Grid.Size[axis], tr.Config.Kinds[axis] = n+map[fft.Kind]int{fft.DCT1: 1, fft.DST1: -1}[kind], kind
+	tr.Config.Scale, tr.Ghosts[rng.IntN(2)] = fft.ScaleForward, [3]int{rng.IntN(2), 0, 1}
+	if cut {
+		tr.Config.Modes[axis] = 2*n/3 + rng.IntN(2)
+	}
+	return tr
+}
+
+// checkEitherPrecision checks a trial with real or complex points.
+func checkEitherPrecision(t *ranktest.T, c *comm.Comm, rng *rand.Rand, tr trial, realPoints bool) {
+	checks := []func(*ranktest.T, *comm.Comm, *rand.Rand, trial){checkTrial[complex128, complex128], checkTrial[complex64, complex64]}
+	if realPoints && slices.Contains(tr.Config.Kinds[:], fft.Fourier) {
+		checks = append(checks[:0], checkTrial[float64, complex128], checkTrial[float32, complex64])
+	} else if realPoints {
+		checks = append(checks[:0], checkTrial[float64, float64], checkTrial[float32, float32])
+	}
+	t.Run(fmt.Sprintf("real %t: %+v", realPoints, tr), func(t *ranktest.T) { pick(rng, checks...)(t, c, rng, tr) })
+}
+
+var transformKinds = []fft.Kind{fft.Fourier, fft.DCT1, fft.DCT2, fft.DCT3, fft.DCT4, fft.DST1, fft.DST2, fft.DST3, fft.DST4}
+
+// Lengths with the factors 2, 3, 5 and 7 take a generated kernel, which treats x apart.
+func TestLineKernelsOnDevice(t *testing.T) {
 	gputest.Run(t, ranktest.Config{Ranks: 1, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
 		rng := rand.New(rand.NewPCG(3, 4))
-		along := func(axis, n int, kind fft.Kind) trial {
-			tr := trial{Grid: decomp.Config{Size: [3]int{7, 5, 3}, Space: decomp.Device}, Config: fft.Config{Kinds: [3]fft.Kind{fft.None, fft.None, fft.None}}}
-			tr.Grid.Size[axis], tr.Config.Kinds[axis] = n+map[fft.Kind]int{fft.DCT1: 1, fft.DST1: -1}[kind], kind
-			tr.Config.Scale, tr.Ghosts[rng.IntN(2)] = fft.ScaleForward, [3]int{rng.IntN(2), 0, 1}
-			return tr
-		}
-		cut := func(axis, n int) trial {
-			tr := along(axis, n, fft.Fourier)
-			tr.Config.Modes = tr.Grid.Size
-			tr.Config.Modes[axis] = 2 * n / 3
-			return tr
-		}
-		checkTrial[float64, float64](t, c, rng, along(0, 64, fft.DCT2))
-		checkTrial[complex64, complex64](t, c, rng, along(1, 32, fft.DST4))
-		checkTrial[float64, complex128](t, c, rng, cut(0, 64))
-		if gputest.Emulated(c) && !ranktest.Thorough() { // each costs two compilations
+		checkTrial[float64, float64](t, c, rng, lineTrial(rng, 0, 70, fft.DST2, false))
+		if testing.Short() { // each costs two compilations
 			return
 		}
-		for i, kind := range []fft.Kind{fft.DCT1, fft.DCT2, fft.DCT3, fft.DCT4, fft.DST1, fft.DST2, fft.DST3, fft.DST4} {
-			checkTrial[float64, float64](t, c, rng, along(i%3, 64<<(i%4), kind))
-			checkTrial[complex64, complex64](t, c, rng, along((i+1)%3, 32<<(i%3), kind))
+		checkTrial[complex64, complex64](t, c, rng, lineTrial(rng, 1, 63, fft.DST4, true))
+		checkTrial[float64, complex128](t, c, rng, lineTrial(rng, 0, 75, fft.Fourier, true))
+		checkTrial[float32, float32](t, c, rng, lineTrial(rng, 2, 50, fft.DST1, false))
+		if gputest.Emulated(c) && !ranktest.Thorough() {
+			return
 		}
-		checkTrial[float32, complex64](t, c, rng, cut(2, 256))
-		longest := cut(0, 4096) // which fills a block's shared memory
-		longest.Grid.Size[2], longest.Config.Modes[2] = 1, 1
+		for i, kind := range transformKinds {
+			for j, lengths := range [][]int{{50, 64, 96, 140, 256, 384, 490}, {63, 75, 105, 343, 405}} {
+				checkEitherPrecision(t, c, rng, lineTrial(rng, 0, pick(rng, lengths...), kind, rng.IntN(3) == 0), (i+j)%3 > 0)
+				checkEitherPrecision(t, c, rng, lineTrial(rng, 1+j, pick(rng, lengths...), kind, rng.IntN(3) == 0), (i+j)%3 != 1)
+			}
+		}
+		longest := lineTrial(rng, 0, 8192, fft.Fourier, false) // which fills a block
+		longest.Grid.Size[1], longest.Grid.Size[2] = 2, 1
 		checkTrial[complex128, complex128](t, c, rng, longest)
+	})
+}
+
+// Such lengths along both x and y share one launch. The emulator's planes go round its ring several times.
+func TestPlaneKernelsOnDevice(t *testing.T) {
+	gputest.Run(t, ranktest.Config{Ranks: 1, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
+		rng := rand.New(rand.NewPCG(5, 6))
+		draw := func(x, y fft.Kind, physical decomp.Pencil, cut bool) trial {
+			tr, along := lineTrial(rng, 0, pick(rng, 50, 64, 75, 96), x, cut), lineTrial(rng, 1, pick(rng, 56, 63, 64), y, cut)
+			tr.Grid.Size[1], tr.Config.Kinds[1], tr.Config.Modes[1] = along.Grid.Size[1], y, along.Config.Modes[1]
+			tr.Grid.Size[2], tr.Config.Physical = 11, physical
+			return tr
+		}
+		if testing.Short() {
+			return
+		}
+		checkTrial[float64, complex128](t, c, rng, draw(fft.Fourier, fft.Fourier, decomp.X, true))
+		checkTrial[complex64, complex64](t, c, rng, draw(fft.DCT4, fft.DCT1, decomp.Z, false))
+		if gputest.Emulated(c) && !ranktest.Thorough() {
+			return
+		}
+		for i, kind := range transformKinds {
+			tr := draw(kind, pick(rng, fft.Fourier, pick(rng, transformKinds...)), pick(rng, decomp.X, decomp.Z), i%4 == 3)
+			tr.Config.InPlace = i%3 == 0
+			checkEitherPrecision(t, c, rng, tr, i%2 == 0)
+		}
 	})
 }

@@ -35,6 +35,9 @@ func root(k, n int) complex128 {
 	return complex(cos, -sin)
 }
 
+// Root returns exp(-2πi·k/n) as the tile programs have it, for a GPU's tables.
+func Root(k, n int) complex128 { return root(k, n) }
+
 // largePrimes splits n into its prime factors that have no butterfly, and the rest.
 func largePrimes(n int) (primes []int, smooth int) {
 	smooth = 1

@@ -29,12 +29,14 @@ var (
 
 // Constants of cuda.h.
 const (
-	errorNoDevice      = 100
-	errorNotReady      = 600
-	errorPeerEnabled   = 704
-	attributeMajor     = 75
-	attributeMinor     = 76
-	attributeMaxShared = 97
+	errorNoDevice       = 100
+	errorNotReady       = 600
+	errorPeerEnabled    = 704
+	attributeProcessors = 16
+	attributeCacheBytes = 38
+	attributeMajor      = 75
+	attributeMinor      = 76
+	attributeMaxShared  = 97
 )
 
 func init() {
@@ -53,7 +55,7 @@ type card struct {
 	name         string
 	ordinal      int
 	architecture int // 90 for compute capability 9.0
-	sharedBytes  int // the most for one block
+	limits       Limits
 	context      uintptr
 
 	mu      sync.Mutex
@@ -114,11 +116,14 @@ func openCard(ordinal int) (*card, error) {
 		f.call(cuDeviceGetAttribute, f.word(1), attributeMajor, device),
 		f.call(cuDeviceGetAttribute, f.word(2), attributeMinor, device),
 		f.call(cuDeviceGetAttribute, f.word(3), attributeMaxShared, device),
+		f.call(cuDeviceGetAttribute, f.word(5), attributeProcessors, device),
+		f.call(cuDeviceGetAttribute, f.word(6), attributeCacheBytes, device),
 		f.call(cuDevicePrimaryCtxRetain, f.word(4), device))
 	return &card{
 		name: goString(unsafe.Pointer(&name[0])), ordinal: ordinal,
-		architecture: int(10*f.words[1] + f.words[2]), sharedBytes: int(f.words[3]), context: f.words[4],
-		plans: map[Plan]*function{},
+		architecture: int(10*f.words[1] + f.words[2]), context: f.words[4],
+		limits: Limits{Multiprocessors: int(f.words[5]), SharedBytes: int(f.words[3]), CacheBytes: int(f.words[6])},
+		plans:  map[Plan]*function{},
 	}, err
 }
 
@@ -145,6 +150,8 @@ func (c *card) call(fn *function, args ...uintptr) error {
 func (c *card) Name() string { return c.name }
 
 func (c *card) Ordinal() int { return c.ordinal }
+
+func (c *card) Limits() Limits { return c.limits }
 
 func (c *card) Bind() { c.enter().leave() }
 

@@ -28,6 +28,7 @@ type Card interface {
 	Name() string
 	// Ordinal numbers the cards of this process.
 	Ordinal() int
+	Limits() Limits
 	// Bind makes the card current on the calling thread, for other libraries.
 	Bind()
 	// Reach lets kernels use the memory of another card of this process.
@@ -71,6 +72,13 @@ type Card interface {
 	NewPlan(f FFT) (p Plan, workBytes int, err error)
 	ClosePlan(p Plan) error
 	Transform(s Stream, p Plan, dst, src, work unsafe.Pointer, backward bool) error
+}
+
+// Limits are what kernels are shaped by.
+type Limits struct {
+	Multiprocessors int
+	SharedBytes     int // the most for one block
+	CacheBytes      int // of L2
 }
 
 // A Shape is the geometry of a launch.

@@ -59,7 +59,7 @@ func translate(source, name string, architecture int) ([]byte, error) {
 		data := make([]byte, f.words[1]+1)
 		return data, f.call(get, program, pin(f, data))
 	}
-	options := []uintptr{f.text(fmt.Sprint("--gpu-architecture=sm_", architecture)), f.text("--std=c++17")}
+	options := []uintptr{f.text(fmt.Sprint("--gpu-architecture=sm_", architecture)), f.text("--std=c++17"), f.text("-default-device")}
 	if f.status(nvrtcCompileProgram, program, uintptr(len(options)), pin(f, options)) != 0 {
 		log, _ := fetch(nvrtcGetProgramLogSize, nvrtcGetProgramLog)
 		return nil, fmt.Errorf("the kernel %s does not compile:\n%s", name, strings.TrimRight(string(log), "\x00\n"))
@@ -90,7 +90,7 @@ func (c *card) load(source, name string) (Kernel, error) {
 	if err := f.call(cuFuncGetAttribute, f.word(2), functionStaticShared, kernel); err != nil {
 		return 0, err
 	}
-	return Kernel(kernel), f.call(cuFuncSetAttribute, kernel, functionMaxDynamicShared, uintptr(c.sharedBytes)-f.words[2])
+	return Kernel(kernel), f.call(cuFuncSetAttribute, kernel, functionMaxDynamicShared, uintptr(c.limits.SharedBytes)-f.words[2])
 }
 
 func (c *card) Launch(s Stream, k Kernel, shape Shape, args []byte) error {

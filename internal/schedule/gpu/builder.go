@@ -21,12 +21,13 @@ type passBuilder struct {
 	stream    *device.Stream
 	realBytes int
 	err       error
+	knobs     knobs
 
 	memories []*device.Memory
 	plans    map[string]cuda.Plan // by the FFT, as it prints
 
 	// Passes run one at a time, so all share these.
-	work, lines scratch // for cuFFT, and for the lines that a general pass gathers
+	work, lines, ring scratch // for cuFFT, for the lines that a general pass gathers, and for a planePass
 }
 
 type scratch struct {
@@ -53,7 +54,7 @@ func (b *passBuilder) Alloc(bytes int) []byte {
 
 // Finish readies the passes that have been made.
 func (b *passBuilder) Finish() error {
-	for _, s := range []*scratch{&b.work, &b.lines} {
+	for _, s := range []*scratch{&b.work, &b.lines, &b.ring} {
 		s.data = device.Address(b.Alloc(s.bytes))
 	}
 	return b.err

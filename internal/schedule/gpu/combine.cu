@@ -13,7 +13,7 @@ extern "C" __global__ void combine(const Combination c) {
 	for (Index i = blockIdx.x * blockDim.x + threadIdx.x; i < c.lines * c.length; i += gridDim.x * blockDim.x) {
 		const Index line = c.alongFirst ? i / fast : i % fast, k = c.alongFirst ? i % fast : i / fast;
 		Complex z = c.rows[k].of(Line(c.src, line));
-		if (c.divisor.lines) z = c.divisor.divide(z, line, k);
+		if (c.divisor.lines) z = c.divisor.divide(z, c.divisor.lines[line], k);
 		Line(c.dst, line).store(k, z);
 	}
 }

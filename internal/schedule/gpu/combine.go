@@ -9,6 +9,7 @@ import (
 	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/device"
 	"github.com/pencilfft/pencil/internal/device/cuda"
+	"github.com/pencilfft/pencil/internal/kernel"
 	"github.com/pencilfft/pencil/internal/schedule"
 )
 
@@ -33,16 +34,13 @@ type divisor struct {
 	scale        [2]float64
 }
 
-// uploadDivision returns a divisor for n modes, where mode(i) is the one at position i.
-func (b *passBuilder) uploadDivision(d schedule.Division, scale [2]float64, n int, mode func(i int) int) divisor {
+func (b *passBuilder) uploadDivision(d schedule.Division, scale [2]float64, modes int) divisor {
 	return divisor{
 		b.uploadPairs(b.divisorBytes(d), len(d.S), func(l int) (float64, float64) { return d.S[l], d.T[l] }),
-		b.uploadPairs(b.divisorBytes(d), n, func(i int) (float64, float64) { return d.P[mode(i)], d.Q[mode(i)] }),
+		b.uploadPairs(b.divisorBytes(d), modes, func(k int) (float64, float64) { return d.P[k], d.Q[k] }),
 		d.Shift, scale,
 	}
 }
-
-func inOrder(i int) int { return i }
 
 // combination is the kernel's Combination.
 type combination struct {
@@ -88,7 +86,7 @@ func (b *passBuilder) Scale(l array.View, by float64) Pass {
 // Divide returns the pass that multiplies by both scales, and divides the lines along an axis.
 func (b *passBuilder) Divide(l array.View, axis decomp.Pencil, d schedule.Division, scale [2]float64) Pass {
 	p := &pointwise{b.newProduct(identity(l.Size()[axis]), axis, b.divisorBytes(d)), l, axis}
-	p.args.divisor = b.uploadDivision(d, scale, l.Size()[axis], inOrder)
+	p.args.divisor = b.uploadDivision(d, scale, l.Size()[axis])
 	return p
 }
 
@@ -107,6 +105,20 @@ type general struct {
 	before, after *product
 	plan          cuda.Plan
 	points        int
+}
+
+// Transform returns any transform but None along one axis of the given points, times scale, in three trips through memory.
+func (b *passBuilder) Transform(points array.View, axis decomp.Pencil, a kernel.Axis, backward bool, scale float64) Pass {
+	dst, src, s := b.modesOf(points, axis, a), points, factorsOf(a, backward)
+	if s.after = s.after.scaled(scale); backward {
+		dst, src = src, dst
+	}
+	return b.newGeneral(dst, src, axis, s)
+}
+
+func (b *passBuilder) modesOf(points array.View, axis decomp.Pencil, a kernel.Axis) array.View {
+	points.Box.Hi[axis] = a.Len()
+	return b.Dense(points.Box, a.Real && !a.Halved())
 }
 
 // newGeneral returns the transform that s describes.

@@ -67,11 +67,17 @@ template <class Number> struct Divisor {
 	double shift, scale[2];     // the product of which may be out of Real's range
 
 	// Where the divisor is zero, so is the result.
-	INLINE Complex divide(Complex z, Index l, Index k) const {
-		const Terms line = lines[l], mode = modes[k];
-		const Number d = line.first * mode.first + line.second * mode.second + Number(shift);
-		const Number inverse = d == 0 ? 0 : Number(scale[1]) / d;
+	INLINE Real divide(Real x, Terms line, Index k) const { return Real(x * Real(scale[0]) * inverse(line, k)); }
+
+	INLINE Complex divide(Complex z, Terms line, Index k) const {
+		const Number by = inverse(line, k);
 		z = z * Real(scale[0]);
-		return {Real(z.re * inverse), Real(z.im * inverse)};
+		return {Real(z.re * by), Real(z.im * by)};
+	}
+
+	INLINE Number inverse(Terms line, Index k) const {
+		const Terms mode = modes[k];
+		const Number d = line.first * mode.first + line.second * mode.second + Number(shift);
+		return d == 0 ? 0 : Number(scale[1]) / d;
 	}
 };

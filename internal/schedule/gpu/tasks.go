@@ -86,13 +86,7 @@ func reversed(tasks []task) []task {
 // the scale goes to a kernel that has other work to do.
 func (r *Runner) transform(all []lineTransform, scale float64) (tasks []task) {
 	last := &all[len(all)-1]
-	hasLines := last.modes.Bytes() > 0
-	if scale != 1 && last.Pencil == decomp.Z && last.plain() && fitsOnChip(last.Transform) {
-		tasks, _ = r.passes(all[:len(all)-1], 1, false)
-		if tasks = append(tasks, last.transpose...); hasLines {
-			tasks = append(tasks, passTask("z", r.builder.Scaled(last.modes, last.Pencil, last.Backward, scale)))
-		}
-	} else if tasks, scale = r.passes(all, scale, false); hasLines && (scale != 1 || len(tasks) == 0) {
+	if tasks, scale = r.passes(all, scale, false); last.modes.Bytes() > 0 && (scale != 1 || len(tasks) == 0) {
 		tasks = append(tasks, passTask("scale", r.builder.Scale(last.modes, scale)))
 	}
 	return tasks
@@ -101,32 +95,59 @@ func (r *Runner) transform(all []lineTransform, scale float64) (tasks []task) {
 // roundTrip returns the tasks of a solve.
 func (r *Runner) roundTrip(forward, backward []lineTransform, solver schedule.Solver, scale [2]float64) []task {
 	n := len(forward) - 1
-	last, onChip := &forward[n], fitsOnChip(forward[n].Transform)
 	var middle []task
-	if last.modes.Bytes() > 0 && onChip {
-		solve := r.builder.SolveOnChip(last.points, last.Pencil, last.Transform, solver.Division(last.modes.Box), scale)
-		middle = []task{passTask(last.Pencil.String()+"-fused", solve)}
+	if last := &forward[n]; r.ours(last) {
+		solve := r.builder.SolveAlong(last, solver.Division(last.modes.Box), scale)
+		middle = slices.Concat(last.transpose, []task{passTask(last.Pencil.String()+"-fused", solve)}, backward[n].transpose)
+		forward, backward = forward[:n], backward[:n]
 	} else if last.modes.Bytes() > 0 {
 		middle = []task{passTask("divide", r.builder.Divide(last.modes, last.Pencil, solver.Division(last.modes.Box), scale))}
-	}
-	if onChip {
-		middle, forward, backward = slices.Concat(last.transpose, middle, backward[n].transpose), forward[:n], backward[:n]
 	}
 	there, _ := r.passes(forward, 1, true)
 	back, _ := r.passes(backward, 1, true)
 	return slices.Concat(there, middle, reversed(back))
 }
 
+// Shorter lines in a smaller array would never repay the compiling of a kernel.
+const fewestPoints, fewestElements = 48, 1 << 16
+
+// ours reports whether a generated kernel does the transform.
+func (r *Runner) ours(t *lineTransform) bool {
+	size := t.points.Size()
+	if elements := size[0] * size[1] * size[2]; elements == 0 || elements < fewestElements && t.Transform.Points < fewestPoints {
+		return false
+	}
+	_, ok := r.builder.codeFor(t)
+	return ok
+}
+
 // passes returns the tasks of some transforms, in their order, and what is left of the scale,
 // which they apply if they can. hermitian is as in [passBuilder.Fourier].
 func (r *Runner) passes(all []lineTransform, scale float64, hermitian bool) (tasks []task, left float64) {
 	for len(all) > 0 {
-		t, count := &all[0], 1
+		t, count, by := &all[0], 1, 1.0
 		tasks = append(tasks, t.transpose...)
 		switch size := t.points.Size(); {
+		case r.ours(t):
+			var planes *planePass
+			if len(all) > 1 && all[1].transpose == nil && r.ours(&all[1]) {
+				planes = r.builder.shapePlanes(t, &all[1])
+			}
+			if planes != nil {
+				count = 2
+			}
+			// Another rank may use cuFFT here, and all must have scaled alike by each transpose.
+			if !t.plain() || !all[count-1].plain() || !slices.ContainsFunc(all[count:], func(t lineTransform) bool { return t.transpose != nil }) {
+				by, scale = scale, 1
+			}
+			if planes != nil {
+				tasks = append(tasks, passTask("xy", planes.build(by)))
+			} else {
+				tasks = append(tasks, passTask(t.Pencil.String(), r.builder.Along(t, by)))
+			}
 		case t.plain():
 			var first, last decomp.Pencil
-			if first, last, count = merge(all); t.points.Bytes() > 0 && slices.Max(size[first:last+1]) > 1 {
+			if first, last, count = r.merge(all); t.points.Bytes() > 0 && slices.Max(size[first:last+1]) > 1 {
 				tasks = append(tasks, passTask("xyz"[first:last+1], r.builder.Fourier(t.points, first, last, t.Backward, hermitian)))
 			}
 		case t.Transform.Kind != kernel.None:
@@ -141,9 +162,9 @@ func (r *Runner) passes(all []lineTransform, scale float64, hermitian bool) (tas
 }
 
 // merge returns the axes that one plan of cuFFT's can do, and for how many of the transforms, of which the first is plain.
-func merge(all []lineTransform) (first, last decomp.Pencil, count int) {
+func (r *Runner) merge(all []lineTransform) (first, last decomp.Pencil, count int) {
 	first, last = all[0].Pencil, all[0].Pencil
-	for count = 1; count < len(all) && all[count].plain() && all[count].transpose == nil; count++ {
+	for count = 1; count < len(all) && all[count].plain() && !r.ours(&all[count]) && all[count].transpose == nil; count++ {
 		// Into real points cuFFT ruins its source. By going first and alone, z saves a copy of that.
 		axis := all[count].Pencil
 		if axis != first-1 && axis != last+1 || axis == decomp.Z && all[0].Backward && all[0].Transform.Real {

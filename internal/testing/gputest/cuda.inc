@@ -1,6 +1,7 @@
 // Enough of CUDA C++ for a host compiler to build the library's kernels. A block's
 // threads run one after another, or with BARRIERS as coroutines that take turns.
 
+#include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <ucontext.h>
@@ -23,17 +24,35 @@ static dim3 threadIdx, blockIdx, blockDim, gridDim;
 
 // A kernel declares its dynamic shared memory under this name.
 extern "C" {
-alignas(16) char sharedMemory[64 << 10];
+alignas(16) char sharedMemory[228 << 10];
 }
 
 static double __dmul_rn(double a, double b) { return a * b; }
 static double __longlong_as_double(long long bits) { return *(double *)&bits; }
 static void __trap() { __builtin_trap(); }
 
+struct alignas(8) float2 {
+	float x, y;
+};
+
+struct alignas(16) double2 {
+	double x, y;
+};
+
+template <class T> static T __ldcs(const T *p) { return *p; }
+template <class T> static T __ldcg(const T *p) { return *p; }
+template <class T> static void __stcs(T *p, T value) { *p = value; }
+static void __threadfence() {}
+static unsigned atomicAdd(unsigned *p, unsigned value) { return (*p += value) - value; }
+
+// Blocks run one after another, so one that waits for another would wait for ever.
+static void __nanosleep(unsigned) { __builtin_trap(); }
+
 namespace emulator {
 
-static ucontext_t scheduler, threads[1024];
-static unsigned running, finished;
+// Unlike swapcontext, a jump makes no system call.
+static jmp_buf scheduler, threads[1024];
+static unsigned started, running, finished;
 static void (*body)();
 static const char *arguments;
 
@@ -55,39 +74,55 @@ template <class... T> void call(void (*kernel)(T...)) {
 	Call<T...>{kernel, next<T>(offset)...};
 }
 
-static void runThread() {
-	body();
-	finished++;
+static void yield() {
+	if (!_setjmp(threads[running])) _longjmp(scheduler, 1);
+}
+
+// A coroutine serves the same thread of every block.
+static void serve() {
+	for (;; yield()) body(), finished++;
+}
+
+static void resume() {
+	static char stacks[1024][32 << 10];
+	static ucontext_t fresh;
+	if (_setjmp(scheduler)) return;
+	if (running < started) _longjmp(threads[running], 1);
+	getcontext(&fresh);
+	fresh.uc_stack.ss_sp = stacks[started++];
+	fresh.uc_stack.ss_size = sizeof *stacks;
+	makecontext(&fresh, serve, 0);
+	setcontext(&fresh);
 }
 
 static dim3 locate(unsigned i, dim3 size) { return {i % size.x, i / size.x % size.y, i / size.x / size.y}; }
 
+// Threads that miss a barrier which others reach are a fault.
 static void runBlock() {
-	static char stacks[1024][16 << 10];
 	const unsigned count = blockDim.x * blockDim.y * blockDim.z;
-	for (unsigned i = 0; BARRIERS && i < count; i++) {
-		getcontext(&threads[i]);
-		threads[i].uc_stack.ss_sp = stacks[i];
-		threads[i].uc_stack.ss_size = sizeof stacks[i];
-		threads[i].uc_link = &scheduler;
-		makecontext(&threads[i], runThread, 0);
-	}
-	for (finished = 0; finished < count;)
+	for (finished = 0; finished < count;) {
+		if (finished > 0) __builtin_trap();
 		for (running = 0; running < count; running++) {
 			threadIdx = locate(running, blockDim);
-			BARRIERS ? (void)swapcontext(&scheduler, &threads[running]) : runThread();
+			if (BARRIERS) resume();
+			else body(), finished++;
 		}
+	}
 }
 
+// The shape is the grid, the block and the bytes of shared memory, past which nothing may be written.
 static void launch(void (*kernel)(), const dim3 *shape, const char *values) {
 	body = kernel, arguments = values, gridDim = shape[0], blockDim = shape[1];
+	char *const beyond = sharedMemory + shape[2].x;
 	for (unsigned i = 0; i < gridDim.x * gridDim.y * gridDim.z; i++) {
 		blockIdx = locate(i, gridDim);
-		if (BARRIERS) memset(sharedMemory, 0xff, sizeof sharedMemory);
+		if (BARRIERS) memset(sharedMemory, 0xff, shape[2].x + 1024);
 		runBlock();
+		if (BARRIERS && (*beyond != char(0xff) || memcmp(beyond, beyond + 1, 1023))) __builtin_trap();
 	}
 }
 
 } // namespace emulator
 
-static void __syncthreads() { swapcontext(&emulator::threads[emulator::running], &emulator::scheduler); }
+static void __syncthreads() { emulator::yield(); }
+static void __syncwarp() { emulator::yield(); }

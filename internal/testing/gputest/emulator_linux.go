@@ -35,7 +35,7 @@ var emulated cuda.Card = &emulator{
 	events: map[cuda.Event]*mark{}, plans: map[cuda.Plan]cuda.FFT{},
 }
 
-const capacity = 2 << 30
+const capacity, sharedBytes = 2 << 30, 227 << 10
 
 type mapping struct {
 	bytes []byte
@@ -72,6 +72,11 @@ func (e *emulator) lock() (unlock func()) {
 func (e *emulator) Name() string { return "an emulated card" }
 
 func (e *emulator) Ordinal() int { return 0 }
+
+// Limits are those of a card so small that little arrays go round a ring of planes.
+func (e *emulator) Limits() cuda.Limits {
+	return cuda.Limits{Multiprocessors: 1, SharedBytes: sharedBytes, CacheBytes: 50 << 20}
+}
 
 func (e *emulator) Bind() {}
 

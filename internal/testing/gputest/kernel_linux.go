@@ -68,7 +68,7 @@ func build(source string) (string, error) {
 		return path, nil
 	}
 	// A misaligned access, which the host would forgive, traps as it does on a card.
-	command := exec.Command(compiler, "-std=c++17", "-O1", "-ffp-contract=off", "-fno-strict-aliasing",
+	command := exec.Command(compiler, "-std=c++17", "-O1", "-ffp-contract=off", "-fno-strict-aliasing", "-U_FORTIFY_SOURCE",
 		"-fsanitize=alignment", "-fsanitize-undefined-trap-on-error", "-shared", "-fPIC", "-o", path+".new", "-x", "c++", "-")
 	command.Stdin = strings.NewReader(source)
 	if output, err := command.CombinedOutput(); err != nil {
@@ -79,10 +79,10 @@ func build(source string) (string, error) {
 
 func (e *emulator) Launch(s cuda.Stream, k cuda.Kernel, shape cuda.Shape, args []byte) error {
 	g, b := shape.Grid, shape.Block
-	if min(g[0], g[1], g[2], b[0], b[1], b[2]) < 1 || b[0]*b[1]*b[2] > 1024 || max(g[1], g[2]) > 65535 || shape.SharedBytes > 64<<10 || len(args) > 4096 {
+	if min(g[0], g[1], g[2], b[0], b[1], b[2]) < 1 || b[0]*b[1]*b[2] > 1024 || max(g[1], g[2]) > 65535 || shape.SharedBytes > sharedBytes || len(args) > 4096 {
 		return fmt.Errorf("cannot launch %+v", shape)
 	}
-	dimensions := []uint32{uint32(g[0]), uint32(g[1]), uint32(g[2]), uint32(b[0]), uint32(b[1]), uint32(b[2])}
+	dimensions := []uint32{uint32(g[0]), uint32(g[1]), uint32(g[2]), uint32(b[0]), uint32(b[1]), uint32(b[2]), uint32(shape.SharedBytes)}
 	args = slices.Clone(args)
 	return e.enqueue(s, func() {
 		purego.SyscallN(uintptr(k), uintptr(unsafe.Pointer(&dimensions[0])), uintptr(unsafe.Pointer(unsafe.SliceData(args))))

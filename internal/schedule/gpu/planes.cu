@@ -1,0 +1,145 @@
+// Transforms along x and y, in either order, in one trip through memory.
+//
+// The First step leaves each plane in a ring that fits the L2 cache, and the Second takes it from there
+// some planes later. Blocks draw tickets, each for a tile of one step's lines. A tile waits only for tiles with
+// lower tickets, which running blocks hold. So the lowest unfinished one can always go on, in whatever order
+// blocks start and however few of them run at once.
+//
+// The caller defines the two steps, the THREADS of a block, the BLOCKS that must fit a multiprocessor,
+// and where shared memory has the TABLES and the NOTICE.
+
+struct Arguments {
+	Lines dst, ringOut, ringIn, src; // with the planes as the outer axis
+	// All zero between launches: the tickets drawn, the blocks that have ended, and the tiles done in each plane's two steps.
+	unsigned *counters;
+	Index planes, lag, ring, lines[2], tiles[2];
+	double scale;
+};
+
+constexpr int drawn = 0, ended = 1, firstPlane = 32;
+
+#ifdef __CUDA_ARCH__
+INLINE unsigned loadAcquire(const unsigned *p) {
+	unsigned value;
+	asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(p) : "memory");
+	return value;
+}
+
+INLINE void addRelease(unsigned *p) { asm volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(p) : "memory"); }
+#else
+INLINE unsigned loadAcquire(const unsigned *p) { return *p; }
+INLINE void addRelease(unsigned *p) { ++*p; }
+#endif
+
+struct Tile {
+	int step; // 2 once there are no more
+	unsigned plane, index;
+	bool ready;
+
+	// The first step runs alone for lag planes, then both take turns, and then the second runs alone.
+	INLINE static Tile of(const Arguments &a, unsigned ticket) {
+		const unsigned first = a.tiles[0], second = a.tiles[1], lag = a.lag, rounds = a.planes - lag;
+		if (ticket < lag * first) return {0, ticket / first, ticket % first};
+		if (ticket -= lag * first; ticket < rounds * (first + second)) {
+			const unsigned round = ticket / (first + second), index = ticket % (first + second);
+			return index < first ? Tile{0, round + lag, index} : Tile{1, round, index - first};
+		}
+		ticket -= rounds * (first + second);
+		return {ticket < lag * second ? 1 : 2, rounds + ticket / second, ticket % second};
+	}
+
+	// The second step needs its plane whole, and the first needs its place in the ring free.
+	INLINE bool canStart(const Arguments &a) const {
+		if (step == 2 || (step == 0 && plane < a.ring) || NOWAIT) return true;
+		const unsigned *done = a.counters + firstPlane + (step == 1 ? 2 * plane : 2 * (plane - a.ring) + 1);
+		return loadAcquire(done) == (step == 1 ? a.tiles[0] : a.tiles[1]);
+	}
+
+	INLINE void finish(const Arguments &a) const {
+		unsigned *done = a.counters + firstPlane + 2 * plane + step;
+		if (step == 0 || DISCARD) addRelease(done);
+		else atomicAdd(done, 1);
+	}
+};
+
+template <class S> INLINE void runTile(const typename S::T::Worker &w, const Lines &dst, Index dstPlane, const Lines &src, Index srcPlane, unsigned tile, unsigned lines, Real scale) {
+	constexpr unsigned whole = THREADS / S::T::Code::threads;
+	const unsigned line = tile * whole + w.line;
+	const bool wanted = w.line < whole && line < lines;
+	S::run(w, dst, dstPlane, src, srcPlane, wanted ? line : tile * whole, wanted, scale);
+}
+
+#if DISCARD
+INLINE void discard(const Arguments &a, unsigned slot, unsigned tile) {
+	using C = Second::T::Code;
+	char *plane = a.ringOut.data + slot * a.ringOut.outerStride;
+	if (C::alongX) {
+		constexpr unsigned whole = THREADS / C::threads;
+		const Index end = min((Index)(tile + 1) * whole, a.lines[1]) * a.ringOut.innerStride;
+		for (Index i = tile * whole * a.ringOut.innerStride + threadIdx.x * 128; i < end; i += THREADS * 128) asm volatile("discard.global.L2 [%0], 128;" ::"l"(plane + i) : "memory");
+	} else {
+		for (int i = threadIdx.x; i < Second::T::points; i += THREADS) asm volatile("discard.global.L2 [%0], 128;" ::"l"(plane + i * a.ringOut.step + tile * 128) : "memory");
+	}
+}
+#endif
+
+#if PREFETCH
+INLINE void prefetch(const Arguments &a, unsigned plane, unsigned tile) {
+	if (plane >= a.planes) return;
+	const unsigned share = (a.src.outerStride / 128 + a.tiles[0] - 1) / a.tiles[0];
+	for (unsigned i = threadIdx.x; i < share; i += THREADS) {
+		const Index offset = Index(tile * share + i) * 128;
+		if (offset < a.src.outerStride) asm volatile("prefetch.global.L2 [%0];" ::"l"(a.src.data + plane * a.src.outerStride + offset));
+	}
+}
+#endif
+
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) alongPlanes(const Arguments a) {
+	Tile *const notices = (Tile *)(sharedMemory + NOTICE); // two, so that one barrier for each tile is enough
+	const bool leads = threadIdx.x == 0;
+	if (KEEP) {
+		First::T::Worker first;
+		Second::T::Worker second;
+		keepTable(first, TABLE0), keepTable(second, TABLE1);
+	}
+	if (leads) notices[0] = Tile::of(a, atomicAdd(a.counters + drawn, 1));
+	__syncthreads();
+	for (int turn = 0;; turn ^= 1) {
+		const Tile tile = notices[turn];
+		if (tile.step == 2) break;
+		if (!tile.ready) {
+			while (leads && !tile.canStart(a)) __nanosleep(100);
+			__syncthreads();
+		}
+		unsigned ticket = 0; // the next is on its way during the work
+		if (leads) ticket = atomicAdd(a.counters + drawn, 1);
+		const unsigned place = tile.plane % unsigned(a.ring);
+		if (tile.step == 0) {
+			First::T::Worker w;
+			if (KEEP) w.table = (Complex *)(sharedMemory + TABLE0);
+#if PREFETCH
+			prefetch(a, tile.plane + PREFETCH, tile.index);
+#endif
+			runTile<First>(w, a.ringIn, place, a.src, tile.plane, tile.index, a.lines[0], 1);
+		} else {
+			Second::T::Worker w;
+			if (KEEP) w.table = (Complex *)(sharedMemory + TABLE1);
+			runTile<Second>(w, a.dst, tile.plane, a.ringOut, place, tile.index, a.lines[1], Real(a.scale));
+#if DISCARD
+			if (Second::T::Code::alongX) __syncthreads();
+			discard(a, place, tile.index);
+#endif
+		}
+		if (leads) {
+			Tile next = Tile::of(a, ticket);
+			next.ready = next.canStart(a);
+			notices[turn ^ 1] = next;
+		}
+		__syncthreads();
+		if (leads) notices[turn].finish(a);
+	}
+	bool &last = *(bool *)(notices + 2);
+	if (leads) __threadfence(), last = atomicAdd(a.counters + ended, 1) == gridDim.x - 1, __threadfence();
+	__syncthreads();
+	if (last) for (Index i = threadIdx.x; i < firstPlane + 2 * a.planes; i += THREADS) a.counters[i] = 0;
+}
