@@ -21,6 +21,7 @@ type passBuilder struct {
 	stream    *device.Stream
 	realBytes int
 	err       error
+	knobs     knobs
 
 	double *passBuilder // nil unless some passes need more precision
 
@@ -28,7 +29,7 @@ type passBuilder struct {
 	plans    map[string]cuda.Plan // by the FFT, as it prints
 
 	// Passes run one at a time, so all share these.
-	work, lines scratch // for cuFFT, and for the lines that a general pass gathers
+	work, lines, ring scratch // for cuFFT, for the lines that a general pass gathers, and for a planePass
 }
 
 type scratch struct {
@@ -55,7 +56,7 @@ func (b *passBuilder) Alloc(bytes int) []byte {
 
 // Finish readies the passes that have been made.
 func (b *passBuilder) Finish() error {
-	for _, s := range []*scratch{&b.work, &b.lines} {
+	for _, s := range []*scratch{&b.work, &b.lines, &b.ring} {
 		s.data = device.Address(b.Alloc(s.bytes))
 	}
 	if b.double != nil && b.err == nil {
