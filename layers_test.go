@@ -24,6 +24,7 @@ var layers = [][]string{
 	{"shm", "internal/device", "internal/communicator/proxy"},
 	{"internal/array/guard"},
 	{"gpu", "offload", "internal/array/backing"},
+	{"internal/array/elementwise"},
 	{"decomp"},
 	{"internal/array/access"},
 	{"internal/exchange"},

@@ -75,7 +75,7 @@ type Result struct {
 	CopyMS  float64 `json:"copy_ms,omitempty"`
 	FloorMS float64 `json:"floor_ms,omitempty"`
 	// CuFFTMS, on one rank with a GPU, is the time of cuFFT's own 3D plans for the same
-	// job: a pair with no scaling, or for a solve that pair with a division between.
+	// job: a pair with no scaling, or for a solve that pair with a division between. For [DNS] it is one real pair.
 	CuFFTMS float64 `json:"cufft_ms,omitempty"`
 	// OverlapResult is nil unless the run was [Overlap]'s.
 	*OverlapResult

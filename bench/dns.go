@@ -46,20 +46,21 @@ func newDNS(g *decomp.Grid, cfg Config) (*trial, error) {
 		return nil, err
 	}
 	f.rates, err = transform.Fuse(fft.Functions[float64, complex128]{
-		Inputs: 3, Physical: stresses, Outputs: 5, After: f.advance, Destinations: 9,
+		Inputs: 3, Physical: stresses, Outputs: 5, After: f.advance, Destinations: 9, CUDA: f.onGPU(),
 	})
 	if err != nil {
 		return nil, err
 	}
 	u, k := known.Batch[complex128](f.state[:3]), transform.Wavenumbers([3]float64{})
 	u.Fill(vortexModes(k, f.viscosity, 0))
-	return &trial{plans: []plan{f.rates}, run: f.step, tolerance: 10*f.dt*f.dt + 1e-14, check: func() (float64, error) {
+	t := &trial{plans: []plan{f.rates}, run: f.step, tolerance: 10*f.dt*f.dt + 1e-14, check: func() (float64, error) {
 		u.Fill(vortexModes(k, f.viscosity, 0))
 		if err := f.step(); err != nil {
 			return 0, err
 		}
 		return u.Distance(vortexModes(k, f.viscosity, f.dt))
-	}}, nil
+	}}
+	return t, againstCuFFTPair(t, g)
 }
 
 func (f *spectralFlow) step() (err error) {

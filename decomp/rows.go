@@ -8,6 +8,7 @@ import (
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/array/backing"
+	"github.com/pencilfft/pencil/internal/array/elementwise"
 	"github.com/pencilfft/pencil/internal/array/guard"
 	"github.com/pencilfft/pencil/internal/number"
 	"github.com/pencilfft/pencil/internal/team"
@@ -28,7 +29,8 @@ func (f *Field[T]) Row(j, k int) []T {
 
 // EachRow calls visit for each of this rank's rows along x, with the global index of its first point.
 // The rank's threads do so at once, each for other rows. visit may change the row, and finds the
-// same row of another field with [Field.Row]. A field in device memory goes through a copy on the host.
+// same row of another field with [Field.Row]. A field in device memory goes through a copy on the host,
+// which a [Loop] avoids.
 //
 // EachRow does not communicate. Like the loops below, on the host it allocates nothing once it has run,
 // if visit is made only once.
@@ -50,7 +52,8 @@ func (f *Field[T]) MaxRows(value func(row []T, i, j, k int) float64) (float64, e
 	return real(largest), err
 }
 
-// Sum is like SumRows for the field's own values. It adds them in double precision.
+// Sum is like SumRows for the field's own values. It adds them in double precision. A field in device
+// memory stays there, and gives the same result in every run.
 func (f *Field[T]) Sum() (T, error) {
 	sum, err := f.loop(rowLoop[T]{own: values, op: comm.Sum}, 0)
 	return number.Narrow[T](sum), err
@@ -105,18 +108,26 @@ func (f *Field[T]) loop(l rowLoop[T], writes guard.Parts) (complex128, error) {
 		return 0, errors.New("decomp: the field is nil, or its grid is closed")
 	}
 	ranks := f.Grid().ranks()
-	host, err := f.onHost(writes)
+	host, err := f.forLoop(writes, l.own != 0)
 	if err == nil && l.visit == nil && l.value == nil && l.own == 0 {
 		err = errors.New("the function for the rows is nil")
 	}
 	var view array.View
+	var onDevice bool
 	if err == nil {
 		var owner guard.Owner
 		var open bool
 		if view, owner, open = host.Hold(); open {
 			defer owner.Release()
+			onDevice = owner.Device != nil
 		} else {
 			err = errors.New("the field is closed")
+		}
+	}
+	if err == nil && onDevice {
+		var measured complex128
+		if measured, err = f.measureOnDevice(view, l.own, l.unit); err == nil {
+			return (&rowLoop[T]{op: l.op, results: []complex128{measured}}).combine((*comm.Comm)(ranks.Private))
 		}
 	}
 	if err != nil {
@@ -144,13 +155,17 @@ func (f *Field[T]) loop(l rowLoop[T], writes guard.Parts) (complex128, error) {
 	return job.combine((*comm.Comm)(ranks.Private))
 }
 
-// onHost returns the field, or a copy if it is on a device, unless it is closed or an operation needs it.
-func (f *Field[T]) onHost(writes guard.Parts) (*backing.Field[T], error) {
+// forLoop returns the field, unless it is closed or an operation needs it. For a loop that cannot run on a
+// device, it returns a copy of a field that is on one.
+func (f *Field[T]) forLoop(writes guard.Parts, runsOnDevice bool) (*backing.Field[T], error) {
 	if f.state().Closed() {
 		return nil, errors.New("the field is closed")
 	}
 	if err := f.state().Check("the field", guard.Box, writes); err != nil {
 		return nil, err
+	}
+	if runsOnDevice {
+		return f.state(), nil
 	}
 	return f.state().OnHost(int(Heap))
 }
@@ -190,6 +205,23 @@ func (l *rowLoop[T]) measure(row []T) complex128 {
 		}
 	}
 	return complex(re, im)
+}
+
+// measuring is measure for one point on a device. One kernel takes all three, which saves compiling.
+var measuring = elementwise.Builtin{Numbers: []string{"measure", "unit"}, Inputs: 1, Sums: 2, Maxima: 1, Body: fmt.Sprintf(`
+const ComplexOf<double> z(in[0]);
+if (measure == %d) sums[0] = z.re, sums[1] = z.im;
+else if (measure == %d) sums[0] = abs2(unit == 0 ? z : z / unit);
+else maxima[0] = z.im == 0 ? fabs(z.re) : hypot(z.re, z.im);`, values, squares)}
+
+// measureOnDevice returns the measure of the rank's whole box.
+func (f *Field[T]) measureOnDevice(view array.View, own measure, unit float64) (complex128, error) {
+	totals := []float64{0, 0, math.Inf(-1)}
+	err := elementwise.Apply[T](f.state().Grid(), &measuring, []array.View{view}, []float64{float64(own), unit}, totals)
+	if own == moduli {
+		return complex(totals[2], 0), err
+	}
+	return complex(totals[0], totals[1]), err
 }
 
 // combine is collective.

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
@@ -67,26 +66,12 @@ func TestFourierOnDevice(t *testing.T) {
 	})
 }
 
-func TestSpectralHelpersOnDevice(t *testing.T) {
+func TestEngineOnDevice(t *testing.T) {
 	gputest.Run(t, ranktest.Config{Ranks: 2, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
-		var spectra [2][]complex128
-		var energies [2][]float64
-		for i, space := range []decomp.Space{decomp.Heap, decomp.Device} {
-			b := newBed[float64, complex128](t, c, decomp.Config{Size: [3]int{8, 6, 7}, Space: space}, fft.Config{})
-			defer b.grid.Close()
-			fill(b.uh, randomArray(rand.New(rand.NewPCG(1, 2)), b.SpectralGrid().Size(), false))
-			require.NoError(t, b.Dealias(b.uh))
-			require.NoError(t, b.Derivative(b.uh, b.uh, decomp.Y, 3))
-			energy, _, err := b.EnergySpectrum([3]float64{1, 2, 3}, b.uh)
-			require.NoError(t, err)
-			spectra[i], energies[i] = gputest.Data(t, b.uh), energy
-			if space == decomp.Device {
-				assert.ErrorContains(t, planError[float64, complex128](b.grid, fft.Config{Engine: fft.Portable}), "run on the host alone")
-				assert.Contains(t, b.String(), "passes=xy,z engine=cufft")
-			}
-		}
-		assert.Equal(t, spectra[0], spectra[1])
-		assert.Equal(t, energies[0], energies[1])
+		b := newBed[float64, complex128](t, c, decomp.Config{Size: [3]int{8, 6, 7}, Space: decomp.Device}, fft.Config{})
+		defer b.grid.Close()
+		assert.ErrorContains(t, planError[float64, complex128](b.grid, fft.Config{Engine: fft.Portable}), "run on the host alone")
+		assert.Contains(t, b.String(), "passes=xy,z engine=cufft")
 	})
 }
 

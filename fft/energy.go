@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-	"slices"
 
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/array/access"
@@ -32,22 +31,32 @@ func (p *Plan[P, S]) EnergySpectrum(length [3]float64, components ...*decomp.Fie
 	defer p.queue.Guard.Leave()
 	length = withDefaults(length)
 	err = cmp.Or(checkLength(length[0]), checkLength(length[1]), checkLength(length[2]))
-	components = slices.Clone(components)
-	for i, f := range components {
+	for _, f := range components {
 		_, mistake := p.fit("a component", f)
-		if mistake = cmp.Or(mistake, access.Readable("a component", f)); mistake == nil {
-			components[i], mistake = access.OnHost(f)
-		}
-		err = cmp.Or(err, mistake)
+		err = cmp.Or(err, mistake, access.Readable("a component", f))
 	}
 	wavenumbers, weights := p.Wavenumbers(length), p.Weights()
 	width, shells, mistake := p.shells(length, wavenumbers)
 	ranks := access.Group(p.physical.Grid)
-	if err := ranks.Agree("fft", fail(cmp.Or(err, mistake)), communicator.Setting{Name: "the lengths", Value: length}); err != nil {
+	if err = cmp.Or(err, mistake); err == nil {
+		energy = make([]float64, shells)
+		err = p.sumShells(energy, width, wavenumbers, weights, components)
+	}
+	if err := ranks.Agree("fft", fail(err), communicator.Setting{Name: "the lengths", Value: length}); err != nil {
 		return nil, 0, err
 	}
+	scale := p.energyScale()
+	for s := range energy {
+		energy[s] *= scale
+	}
+	return energy, width, ranks.Allreduce(communicator.Bytes(energy), communicator.Bytes(energy), reflect.Float64, communicator.Sum)
+}
 
-	energy = make([]float64, shells)
+// sumShells sets energy to the weighted squares of this rank's modes.
+func (p *Plan[P, S]) sumShells(energy []float64, width float64, wavenumbers, weights [3][]float64, components []*decomp.Field[S]) error {
+	if s := access.Stream(p.spectral.Grid); s != nil {
+		return p.sumShellsOnDevice(s, energy, width, wavenumbers, weights, components)
+	}
 	for _, f := range components {
 		p.eachRow(func(first, j, k int) {
 			for i, z := range f.Row(j, k) {
@@ -56,11 +65,7 @@ func (p *Plan[P, S]) EnergySpectrum(length [3]float64, components ...*decomp.Fie
 			}
 		})
 	}
-	scale := p.energyScale()
-	for s := range energy {
-		energy[s] *= scale
-	}
-	return energy, width, ranks.Allreduce(communicator.Bytes(energy), communicator.Bytes(energy), reflect.Float64, communicator.Sum)
+	return nil
 }
 
 func shellOf(squaredWavenumber, width float64) int {

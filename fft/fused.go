@@ -9,6 +9,7 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/array/access"
+	"github.com/pencilfft/pencil/internal/array/elementwise"
 	"github.com/pencilfft/pencil/internal/array/guard"
 	"github.com/pencilfft/pencil/internal/communicator"
 	"github.com/pencilfft/pencil/internal/exchange"
@@ -39,6 +40,9 @@ type Functions[P, S decomp.Elem] struct {
 	Length [3]float64
 	// Sums and Maxima are how many of each the functions gather.
 	Sums, Maxima int
+
+	// CUDA has the functions for a grid in device memory, where Go functions cannot run. A program may give both.
+	CUDA CUDA
 }
 
 // Rows are the same row along x of several fields. They are valid until the function that is given them returns.
@@ -68,6 +72,7 @@ type Fused[P, S decomp.Elem] struct {
 	queue     *queue.Queue
 	totals    *totals
 	text      string
+	variables []elementwise.Variable // of the functions on a GPU
 }
 
 // Fuse plans Backward, the functions and Forward as one, with p's grid and configuration but for
@@ -80,12 +85,15 @@ func (p *Plan[P, S]) Fuse(f Functions[P, S]) (*Fused[P, S], error) {
 	}
 	f.Sources, f.Destinations, f.Length = cmp.Or(f.Sources, f.Inputs), cmp.Or(f.Destinations, f.Outputs), withDefaults(f.Length)
 	counts := fmt.Sprintf("{Inputs %d, Outputs %d, Sources %d, Destinations %d, Sums %d, Maxima %d, Before %t, After %t}",
-		f.Inputs, f.Outputs, f.Sources, f.Destinations, f.Sums, f.Maxima, f.Before != nil, f.After != nil)
+		f.Inputs, f.Outputs, f.Sources, f.Destinations, f.Sums, f.Maxima, f.has(before, g), f.has(after, g))
 	err := access.Group(g).Agree("fft", fail(f.check(g)),
 		communicator.Setting{Name: "the plan to fuse", Value: fmt.Sprintf("%T %v %+v", p, g.Size(), p.config)},
 		communicator.Setting{Name: "the functions", Value: counts}, communicator.Setting{Name: "the lengths", Value: f.Length})
 	if err != nil {
 		return nil, err
+	}
+	if g.Space() == decomp.Device {
+		return p.fuseOnDevice(&f)
 	}
 	modes, points := p.spectral.Grid.Box(p.spectral.Pencil), g.Box(p.physical.Pencil)
 	t, err := newTotals(g, f.Sums, f.Maxima, modes, points, modes)
@@ -97,9 +105,14 @@ func (p *Plan[P, S]) Fuse(f Functions[P, S]) (*Fused[P, S], error) {
 		schedule.Mapping{Count: f.Inputs, Map: byRows(f.Before, f.Sources, f.Inputs, g.Threads(), wavenumbers, t, 0)},
 		schedule.Mapping{Count: f.Outputs, Map: byRows(f.Physical, f.Inputs, f.Outputs, g.Threads(), [3][]float64{}, t, 1)},
 		schedule.Mapping{Count: f.Destinations, Map: byRows(f.After, f.Outputs, f.Destinations, g.Threads(), wavenumbers, t, 2)}, f.Sources)
+	return p.newFused(&f, list, t)
+}
+
+// newFused is collective, and takes over the totals.
+func (p *Plan[P, S]) newFused(f *Functions[P, S], list *schedule.List, t *totals) (*Fused[P, S], error) {
 	planner := p.queue.Plan.Config
 	planner.Batch = 1
-	q, err := queue.New(g, planner, list)
+	q, err := queue.New(p.physical.Grid, planner, list)
 	if err != nil {
 		t.close()
 		return nil, err
@@ -108,23 +121,23 @@ func (p *Plan[P, S]) Fuse(f Functions[P, S]) (*Fused[P, S], error) {
 	q.Dst, q.Src = make([]access.Field, f.Destinations), make([]access.Field, f.Sources)
 	signature := access.NewSignature(p.spectral.Grid, p.spectral.Pencil, p.spectral.Grid, p.spectral.Pencil, access.Unpaired)
 	signature.Dst.Reads = guard.Box
-	return &Fused[P, S]{signature, q, t, fmt.Sprintf("%d fields to %d, %s", f.Inputs, f.Outputs, p.describe(q))}, nil
+	return &Fused[P, S]{signature: signature, queue: q, totals: t, text: fmt.Sprintf("%d fields to %d, %s", f.Inputs, f.Outputs, p.describe(q))}, nil
 }
 
 func (f *Functions[P, S]) check(g *decomp.Grid) error {
 	switch {
-	case g.Space() == decomp.Device:
-		return errors.New("the grid is in device memory, but Go functions run on the host; use a heap or shared grid")
-	case f.Physical == nil:
+	case f.checkSpace(g) != nil:
+		return f.checkSpace(g)
+	case !f.has(between, g):
 		return errors.New("a fused plan needs a Physical function")
 	case min(f.Inputs, f.Outputs, f.Sources, f.Destinations) < 1 || max(f.Inputs, f.Outputs, f.Sources, f.Destinations) > exchange.MaxBatch:
 		return fmt.Errorf("%d inputs, %d outputs, %d sources and %d destinations: each count must be from 1 to %d",
 			f.Inputs, f.Outputs, f.Sources, f.Destinations, exchange.MaxBatch)
 	case min(f.Sums, f.Maxima) < 0 || max(f.Sums, f.Maxima) > exchange.MaxBatch:
 		return fmt.Errorf("%d sums and %d maxima: each count must be from 0 to %d", f.Sums, f.Maxima, exchange.MaxBatch)
-	case f.Before == nil && f.Sources != f.Inputs:
+	case !f.has(before, g) && f.Sources != f.Inputs:
 		return fmt.Errorf("%d sources cannot be %d inputs; give a Before function that makes those", f.Sources, f.Inputs)
-	case f.After == nil && f.Destinations != f.Outputs:
+	case !f.has(after, g) && f.Destinations != f.Outputs:
 		return fmt.Errorf("%d outputs cannot be %d destinations; give an After function that sets those", f.Outputs, f.Destinations)
 	}
 	return cmp.Or(checkLength(f.Length[0]), checkLength(f.Length[1]), checkLength(f.Length[2]))
@@ -189,6 +202,9 @@ func (f *Fused[P, S]) Run(dst, src []*decomp.Field[S]) error {
 		return err
 	}
 	defer f.queue.End()
+	if err := elementwise.CheckBuffers(f.variables); err != nil {
+		return fail(err)
+	}
 	if err := f.queue.Do(0); err != nil {
 		return err
 	}

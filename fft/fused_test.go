@@ -14,6 +14,7 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/fft"
 	"github.com/pencilfft/pencil/internal/number"
+	"github.com/pencilfft/pencil/internal/testing/gputest"
 	"github.com/pencilfft/pencil/internal/testing/ranktest"
 	"github.com/pencilfft/pencil/offload"
 	"github.com/pencilfft/pencil/transpose"
@@ -71,14 +72,19 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// panicking is a test's handle for helpers that, like must, have none.
+type panicking struct{}
+
+func (panicking) Errorf(format string, args ...any) { panic(fmt.Sprintf(format, args...)) }
+
+func (panicking) FailNow() {}
+
 // randomFields returns fields that depend on the seed alone.
 func randomFields[T decomp.Elem](g *decomp.Grid, p decomp.Pencil, count int, ghosts [3]int, seed uint64) (fields []*decomp.Field[T]) {
 	rng := rand.New(rand.NewPCG(seed, 0))
 	for range count {
 		f := must(decomp.NewFieldWith[T](g, p, decomp.FieldConfig{Ghosts: ghosts}))
-		for i := range f.Data() {
-			f.Data()[i] = ghostValue
-		}
+		gputest.Flood(panicking{}, f, ghostValue)
 		fill(f, randomArray(rng, g.Size(), isReal[T]()))
 		fields = append(fields, f)
 	}

@@ -49,26 +49,25 @@ func withDefaults(length [3]float64) [3]float64 {
 // axis is two thirds of the Nyquist wavenumber or more. It does not communicate. A plan
 // whose configuration has a [Rule] has no such modes, and is faster.
 func (p *Plan[P, S]) Dealias(spectrum *decomp.Field[S]) error {
-	_, err := p.fit("the spectrum", spectrum)
+	field, err := p.fit("the spectrum", spectrum)
 	if err := cmp.Or(err, access.Writable("the spectrum", spectrum)); err != nil {
-		return fail(err)
-	}
-	host, err := access.OnHost(spectrum)
-	if err != nil {
 		return fail(err)
 	}
 	drops := func(axis, i int) bool {
 		return p.config.Dealias == KeepAll && aliased(p.axes[axis], i, p.axes[axis].Modes)
 	}
+	if field.Device != nil {
+		return fail(p.dealiasOnDevice(field, drops))
+	}
 	p.eachRow(func(first, j, k int) {
-		row, all := host.Row(j, k), drops(1, j) || drops(2, k)
+		row, all := spectrum.Row(j, k), drops(1, j) || drops(2, k)
 		for i := range row {
 			if all || drops(0, first+i) {
 				row[i] = 0
 			}
 		}
 	})
-	return decomp.Copy(spectrum, host)
+	return nil
 }
 
 // Derivative sets dst to the spectrum of src's derivative along a Fourier axis of
@@ -89,10 +88,8 @@ func (p *Plan[P, S]) Derivative(dst, src *decomp.Field[S], axis decomp.Pencil, l
 	if err := cmp.Or(access.Writable("the destination", dst), access.Readable("the source", src)); err != nil {
 		return fail(err)
 	}
-	hostDst, dstErr := access.OnHost(dst)
-	hostSrc, srcErr := access.OnHost(src)
-	if err := cmp.Or(dstErr, srcErr); err != nil {
-		return fail(err)
+	if operands.Dst[0].Device != nil {
+		return fail(p.differentiateOnDevice(operands.Dst[0], operands.Src[0], axis, length))
 	}
 	a := p.axes[axis]
 	wavenumber := func(point [3]int) float64 {
@@ -103,14 +100,14 @@ func (p *Plan[P, S]) Derivative(dst, src *decomp.Field[S], axis decomp.Pencil, l
 		return math.Pi * float64(waves) / length
 	}
 	p.eachRow(func(i, j, k int) {
-		dst, src := communicator.Bytes(hostDst.Row(j, k)), communicator.Bytes(hostSrc.Row(j, k))
+		dst, src := communicator.Bytes(dst.Row(j, k)), communicator.Bytes(src.Row(j, k))
 		if unsafe.Sizeof(S(0)) == 8 {
 			differentiate(communicator.Elements[float32](dst), communicator.Elements[float32](src), [3]int{i, j, k}, wavenumber)
 		} else {
 			differentiate(communicator.Elements[float64](dst), communicator.Elements[float64](src), [3]int{i, j, k}, wavenumber)
 		}
 	})
-	return decomp.Copy(dst, hostDst)
+	return nil
 }
 
 // differentiate multiplies a row of interleaved complex numbers, which starts at point, by i times their wavenumbers.

@@ -18,6 +18,8 @@ type totals struct {
 	boxes []decomp.Box
 	rows  [][]float64 // for each function's box: each row's sums, and then its maxima
 	bytes int
+	// onDevice, if set, joins the totals that a GPU has gathered to the given ones. There are then no rows.
+	onDevice func(sums, maxima []float64) error
 
 	sums, maxima []float64
 }
@@ -86,6 +88,11 @@ func (t *totals) gather() error {
 				t.maxima[i] = max(t.maxima[i], value)
 			}
 			t.reset(values)
+		}
+	}
+	if t.onDevice != nil {
+		if err := t.onDevice(t.sums, t.maxima); err != nil {
+			return err
 		}
 	}
 	if err := comm.Allreduce(t.ranks, t.sums, t.sums, comm.Sum); err != nil {

@@ -17,11 +17,12 @@ import (
 )
 
 var flags struct {
-	Size  decomp.Size `default:"64" help:"Points along x, y and z, or one number for a cube."`
-	Nu    float64     `default:"0.000625" help:"Kinematic viscosity."`
-	Dt    float64     `default:"0.01" help:"Time step."`
-	Steps uint        `default:"100" help:"Steps to take."`
-	Ranks int         `help:"Goroutine ranks (default: one for each core). A launcher's count wins."`
+	Size   decomp.Size `default:"64" help:"Points along x, y and z, or one number for a cube."`
+	Nu     float64     `default:"0.000625" help:"Kinematic viscosity."`
+	Dt     float64     `default:"0.01" help:"Time step."`
+	Steps  uint        `default:"100" help:"Steps to take."`
+	Ranks  int         `help:"Goroutine ranks (default: one for each core). A launcher's count wins."`
+	Device string      `default:"cpu" enum:"cpu,gpu" help:"Where the flow lives: cpu or gpu."`
 }
 
 func main() {
@@ -29,7 +30,14 @@ func main() {
 	if !(flags.Nu >= 0 && flags.Dt > 0) || min(flags.Size[0], flags.Size[1], flags.Size[2]) < 4 {
 		cli.Fatalf("give a --nu of at least 0, a --dt above 0, and at least 4 points along each axis")
 	}
-	if err := comm.Run(flags.Ranks, simulate); err != nil {
+	err := comm.Run(flags.Ranks, func(c *comm.Comm) error {
+		energy, err := simulate(c)
+		if err == nil && c.Rank() == 0 {
+			_, err = fmt.Printf("t %g energy %#.15g\n", flags.Dt*float64(flags.Steps), energy)
+		}
+		return err
+	})
+	if err != nil {
 		comm.Fatal(err)
 	}
 }
@@ -83,13 +91,13 @@ func must[T any](value T, err error) T {
 }
 
 // simulate runs on every rank.
-func simulate(c *comm.Comm) (err error) {
+func simulate(c *comm.Comm) (energy float64, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
 		}
 	}()
-	g := must(decomp.New(c, decomp.Config{Size: flags.Size}))
+	g := must(decomp.New(c, decomp.Config{Size: flags.Size, Space: map[string]decomp.Space{"gpu": decomp.Device}[flags.Device]}))
 	defer g.Close() // with its plans and fields
 	plan := must(fft.New[float64, complex128](g, fft.Config{Dealias: fft.TwoThirds, Scale: fft.ScaleForward}))
 	state, k, stage := make([]*decomp.Field[complex128], 9), plan.Wavenumbers([3]float64{}), 0
@@ -103,12 +111,12 @@ func simulate(c *comm.Comm) (err error) {
 		})
 	}
 	rates := must(plan.Fuse(fft.Functions[float64, complex128]{
-		Inputs: 3, Physical: stresses, Outputs: 5, After: func(r *fft.Rows[complex128]) { advance(r, stage) }, Destinations: 9,
+		Inputs: 3, Physical: stresses, Outputs: 5, After: func(r *fft.Rows[complex128]) { advance(r, stage) }, Destinations: 9, CUDA: onGPU(&stage),
 	}))
 	for n := uint(0); n < 4*flags.Steps && err == nil; n, stage = n+1, (stage+1)%4 {
 		err = rates.Run(state, state[3*min(stage, 1):][:3])
 	}
-	energy, weights := 0.0, plan.Weights()[0] // a mode of the halved axis x stands for its mirror image too
+	weights := plan.Weights()[0] // a mode of the halved axis x stands for its mirror image too
 	for _, u := range state[:3] {
 		energy += must(u.SumRows(func(row []complex128, first, _, _ int) (sum float64) {
 			for i, z := range row {
@@ -119,8 +127,6 @@ func simulate(c *comm.Comm) (err error) {
 	}
 	if !(energy <= 0.126) { // it starts at 1/8, and only falls
 		err = errors.New("dns: the flow has blown up; use a smaller --dt")
-	} else if err == nil && c.Rank() == 0 {
-		_, err = fmt.Printf("t %g energy %#.15g\n", flags.Dt*float64(flags.Steps), energy)
 	}
-	return err
+	return energy, err
 }

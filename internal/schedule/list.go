@@ -9,6 +9,7 @@ package schedule
 import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/array"
+	"github.com/pencilfft/pencil/internal/array/elementwise"
 	"github.com/pencilfft/pencil/internal/kernel"
 	"github.com/pencilfft/pencil/internal/kernel/scheme"
 )
@@ -75,7 +76,9 @@ type Op struct {
 	// Visit gets this rank's plane k of the arrays In. Threads call it at once, each with other planes.
 	Visit func(arrays []array.View, k int)
 	Map   MapFunc
-	Call  func() error
+	// Function is a Map on a GPU.
+	Function *elementwise.Function
+	Call     func() error
 }
 
 // A MapFunc gets one part of the box of each field that it reads, and of each that it sets.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/array/elementwise"
 	"github.com/pencilfft/pencil/internal/kernel"
 )
 
@@ -112,8 +113,9 @@ func (t Transform3D) RoundTrip(s Solver) *List {
 
 // A Mapping is a Map that gives Count fields. Without a function, the fields pass as they are.
 type Mapping struct {
-	Count int
-	Map   MapFunc
+	Count    int
+	Map      MapFunc
+	Function *elementwise.Function // for a GPU, in place of Map
 }
 
 // Through returns the list that maps so many sources' spectra, transforms the results backward, maps those
@@ -124,8 +126,8 @@ func (t Transform3D) Through(before, physical, after Mapping, sources int) *List
 	return newChain("a fused transform", spectrum, spectrum, func(l *List, a ArrayID) {
 		l.Arrays[destination].Count, l.Arrays[source].Count = after.Count, sources
 		apply := func(m Mapping, a ArrayID) ArrayID {
-			if m.Map != nil {
-				a = l.add(Op{Kind: Map, In: []ArrayID{a}, Map: m.Map}, l.Arrays[a].Shape, l.Arrays[a].Pencil)
+			if m.Map != nil || m.Function != nil {
+				a = l.add(Op{Kind: Map, In: []ArrayID{a}, Map: m.Map, Function: m.Function}, l.Arrays[a].Shape, l.Arrays[a].Pencil)
 				l.Arrays[a].Count = m.Count
 			}
 			return a

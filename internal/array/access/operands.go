@@ -47,11 +47,13 @@ func NewSignature(to *decomp.Grid, toPencil decomp.Pencil, from *decomp.Grid, fr
 type Operands struct {
 	Guard    *guard.Plan
 	Dst, Src []Field
+	// Always are further fields, which every call of the plan uses.
+	Always []guard.Use
 }
 
 // NewOperands returns room for a batch of destinations and as many sources.
 func NewOperands(plan *guard.Plan, batch int) *Operands {
-	return &Operands{plan, make([]Field, batch), make([]Field, batch)}
+	return &Operands{Guard: plan, Dst: make([]Field, batch), Src: make([]Field, batch)}
 }
 
 // Begin starts a plan's call: it refuses a second goroutine, checks the fields and keeps other
@@ -68,6 +70,9 @@ func Begin[D, S decomp.Elem](o *Operands, s *Signature, dst []*decomp.Field[D], 
 		}
 		for i := range src {
 			o.Guard.Add(o.Src[i].Use(s.Src.Role, s.Src.Reads, s.Src.Writes))
+		}
+		for _, u := range o.Always {
+			o.Guard.Add(u)
 		}
 		err = o.Guard.Claim()
 	}

@@ -142,7 +142,12 @@ func (f *Field[T]) Close() error {
 // Check returns an error, which starts with role, if an operation that is under way
 // conflicts with reading and writing those parts of an open field.
 func (f *Field[T]) Check(role string, reads, writes guard.Parts) error {
+	return f.grid.ranks.Table.Check(f.Use(role, reads, writes))
+}
+
+// Use describes, for a guard, a call that reads and writes those parts of the field.
+func (f *Field[T]) Use(role string, reads, writes guard.Parts) guard.Use {
 	bytes := communicator.Bytes(f.Data())
 	whole := f.shape.Whole(unsafe.Pointer(unsafe.SliceData(bytes)))
-	return f.grid.ranks.Table.Check(guard.Use{Role: role, Bytes: bytes, View: whole, Reads: reads, Writes: writes, Field: f.guard})
+	return guard.Use{Role: role, Bytes: bytes, View: whole, Reads: reads, Writes: writes, Field: f.guard, Owner: f.Storage().Owner}
 }

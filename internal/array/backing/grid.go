@@ -21,6 +21,8 @@ type Ranks struct {
 	Table   *guard.Table
 	Chosen  bool // the caller left the process grid to the library
 	Space   int  // the decomp.Space of fields, by default
+	// Kernels holds what package elementwise has compiled for the library's own loops over device fields.
+	Kernels sync.Map
 
 	cancelExit func()
 	mu         sync.Mutex

@@ -33,6 +33,8 @@ type Runner struct {
 	copier  *device.Copier
 	tasks   [][]task // by schedule
 	work    [2]batch
+
+	mappings []*mapping
 }
 
 // A batch is where the arrays of one run lie.
@@ -57,7 +59,7 @@ func New(g *decomp.Grid, p *schedule.Plan) (*Runner, error) {
 		err = fmt.Errorf("%s: %w", p.Package, err)
 	}
 	if err = ranks.Agree(p.Package, err); err == nil {
-		r.DevicePlan, err = exchange.NewDevicePlan(g, r.Stream, p.Transposes, exchange.MoveConfig{Package: p.Package, Batch: p.Batch, Options: p.Options})
+		r.DevicePlan, err = exchange.NewDevicePlan(g, r.Stream, p.Transposes, exchange.MoveConfig{Package: p.Package, Batch: r.mostFields(), Options: p.Options})
 	}
 	if err == nil && len(p.Schedules) > 1 {
 		err = r.AllowBothDirections()
@@ -102,7 +104,7 @@ func (r *Runner) prepare(rank *device.Rank) (err error) {
 }
 
 func (r *Runner) newBatch(bytes int) batch {
-	b, all := make(batch, r.plan.Batch), r.builder.Alloc(r.plan.Batch*bytes)
+	b, all := make(batch, r.mostFields()), r.builder.Alloc(r.mostFields()*bytes)
 	for i := 0; i < len(b) && len(all) > 0; i++ {
 		b[i].Data = unsafe.Add(device.Address(all), i*bytes)
 	}
@@ -121,6 +123,10 @@ func (r *Runner) enqueue(tasks []task, dst, src batch) error {
 	at := src
 	for i := range tasks {
 		t := &tasks[i]
+		if t.mapping != nil {
+			at = r.runMapping(tasks[i:], dst, at, at.is(src))
+			continue
+		}
 		if t.Rigid && !r.suits(at, t.Src) || t.Destroys && at.is(src) {
 			at = r.copy(r.spare(at, t.Src), at)
 		}
@@ -192,7 +198,9 @@ func (r *Runner) copy(dst, src batch) batch {
 }
 
 // ScratchBytes returns this rank's work arrays, tables and buffers.
-func (r *Runner) ScratchBytes() int { return r.DevicePlan.ScratchBytes() + r.builder.ScratchBytes() }
+func (r *Runner) ScratchBytes() int {
+	return r.DevicePlan.ScratchBytes() + r.builder.ScratchBytes() + r.mappingBytes()
+}
 
 // Close frees everything, after the queued work. It may be repeated.
 func (r *Runner) Close() {
@@ -202,6 +210,7 @@ func (r *Runner) Close() {
 	if r.DevicePlan != nil {
 		r.DevicePlan.Close()
 	}
+	r.closeMappings()
 	r.builder.Close()
 	r.Branch.Close()
 }
@@ -210,7 +219,7 @@ func (r *Runner) Close() {
 func (r *Runner) String() string {
 	var names []string
 	for _, t := range r.tasks[0] {
-		if t.pass != nil {
+		if t.name != "" {
 			names = append(names, strings.ToLower(t.name))
 		}
 	}

@@ -15,6 +15,7 @@ type task struct {
 	name      string
 	pass      Pass
 	transpose schedule.Home
+	mapping   *mapping // in place of both
 }
 
 func passTask(name string, p Pass) task { return task{Needs: p.Needs(), name: name, pass: p} }
@@ -42,6 +43,7 @@ func (r *Runner) tasksOf(s *schedule.Schedule) []task {
 	var forward, backward []lineTransform // both from the points to the spectrum
 	var solver schedule.Solver
 	var arrival []task
+	var maps [3]*schedule.Op // before, between and after the transforms
 	scale := [2]float64{1, 1}
 	for _, step := range s.Steps {
 		for _, pass := range step.Passes {
@@ -59,6 +61,8 @@ func (r *Runner) tasksOf(s *schedule.Schedule) []task {
 				switch {
 				case op.Kind == schedule.Solve:
 					solver = op.Solver
+				case op.Kind == schedule.Map:
+					maps[min(len(backward), 1)+min(len(forward), 1)] = op
 				case op.Backward:
 					backward, scale[1] = slices.Insert(backward, 0, lineTransform{op, out, in, departure}), scale[1]*op.Factors[0]
 				default:
@@ -71,6 +75,8 @@ func (r *Runner) tasksOf(s *schedule.Schedule) []task {
 	switch {
 	case solver != nil:
 		return r.roundTrip(forward, backward, solver, scale)
+	case maps[1] != nil:
+		return r.through(s, maps, forward, backward, scale)
 	case forward != nil:
 		return r.transform(forward, scale[0])
 	}

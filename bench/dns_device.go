@@ -1,0 +1,49 @@
+package bench
+
+import (
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/fft"
+	"github.com/pencilfft/pencil/internal/testing/known"
+)
+
+// againstCuFFTPair makes cuFFT's real pair of g's size the trial's baseline, on one rank with a GPU.
+func againstCuFFTPair(t *trial, g *decomp.Grid) error {
+	if g.Space() != decomp.Device || g.Comm().Size() > 1 {
+		return nil
+	}
+	points, err := decomp.NewField[float64](g, decomp.X)
+	if err != nil {
+		return err
+	}
+	// A card works faster on zeros.
+	noise, err := decomp.NewLoop(g, decomp.X, decomp.LoopConfig{Body: "u = sin(double(i + j * j + k * k * k));", Variables: map[string]any{"u": points}})
+	if err == nil {
+		err = noise.Run()
+	}
+	if err != nil {
+		return err
+	}
+	return againstCuFFT(t, known.Batch[float64]{points}, false)
+}
+
+// onGPU returns the example's CUDA source.
+func (f *spectralFlow) onGPU() fft.CUDA {
+	return fft.CUDA{
+		Variables: map[string]any{"stage": &f.stage, "dt": f.dt, "nu": f.viscosity},
+		Physical: `
+const Real u = in[0], v = in[1], w = in[2];
+out[0] = u * u - w * w, out[1] = u * v, out[2] = u * w, out[3] = v * v - w * w, out[4] = v * w;`,
+		After: `
+const double weight = dt / (stage % 3 == 0 ? 6 : 3), reach = stage < 2 ? dt / 2 : dt;
+const double wave[3] = {kx, ky, kz}, squared = kx * kx + ky * ky + kz * kz;
+const Complex force[3] = {kx * in[0] + ky * in[1] + kz * in[2], kx * in[1] + ky * in[3] + kz * in[4], kx * in[2] + ky * in[4]};
+const Complex pressure = (kx * force[0] + ky * force[1] + kz * force[2]) * (1 / fmax(squared, 1.0));
+for (int c = 0; c < 3; c++) {
+	Complex &u = out[c], &next = out[3 + c], &sum = out[6 + c];
+	const Complex rate = timesI(wave[c] * pressure - force[c]) - nu * squared * (stage == 0 ? u : next);
+	const Complex total = (stage == 0 ? u : sum) + weight * rate;
+	if (stage == 3) u = total;
+	else next = u + reach * rate, sum = total;
+}`,
+	}
+}

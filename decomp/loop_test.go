@@ -1,0 +1,153 @@
+package decomp_test
+
+import (
+	"fmt"
+	"math"
+	"math/cmplx"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/gpu"
+	"github.com/pencilfft/pencil/internal/communicator"
+	"github.com/pencilfft/pencil/internal/device"
+	"github.com/pencilfft/pencil/internal/testing/gputest"
+	"github.com/pencilfft/pencil/internal/testing/ranktest"
+	"github.com/pencilfft/pencil/transpose"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+const ghost = 1e30 // which any result would show
+
+func TestLoopsOnDevice(t *testing.T) {
+	gputest.Run(t, ranktest.Config{Ranks: 6}, func(t *ranktest.T, c *comm.Comm) {
+		t.Sizes(c, []int{1, 4, 6}, func(t *ranktest.T, c *comm.Comm) {
+			sizes := [][3]int{{37, 11, 5}, {1, 2, 2}} // the second leaves some ranks nothing
+			if !gputest.Emulated(c) {
+				sizes = append(sizes, [3]int{301, 123, 130}) // a thread takes several points
+			}
+			for _, size := range sizes {
+				checkLoops(t, c, size)
+			}
+		})
+	})
+}
+
+func checkLoops(t *ranktest.T, c *comm.Comm, size [3]int) {
+	d := must(gpu.Open(c, gpu.Config{}))
+	defer d.Close()
+	profile := must(gpu.NewBuffer[float64](d, 2))
+	defer profile.Close()
+	require.NoError(t, profile.Upload([]float64{3, 7}))
+	rank := device.Of((*communicator.Group)(c))
+	allocated := rank.Allocated()
+
+	g := must(decomp.New(c, decomp.Config{Size: size, Space: decomp.Device}))
+	z := must(decomp.NewFieldWith[complex128](g, decomp.Y, decomp.FieldConfig{Ghosts: [3]int{2, 1, 1}}))
+	x := must(decomp.NewField[float32](g, decomp.Y))
+	gputest.Flood(t, z, ghost)
+	x.Fill(func(i, j, k int) float32 { return float32(i-j+k) / 8 })
+	by, spoiled := 0.0, -1
+	loop := must(decomp.NewLoop(g, decomp.Y, decomp.LoopConfig{
+		Header:    "__device__ double wave(double phase) { return sin(phase); }",
+		Body:      "z = by * (Complex(wave(i + profile[1] * j * j + three * k), x) * Complex(1, 2) / Complex(1, 2));\nsums[0] = 1, sums[1] = z.re;\nmaxima[0] = j - 99, maxima[1] = sqrt(k == spoiled ? -1.0 : 4.0);",
+		Variables: map[string]any{"z": z, "x": x, "by": &by, "spoiled": &spoiled, "three": 3, "profile": profile},
+		Sums:      2, Maxima: 2,
+	}))
+	value := func(i, j, k int) complex128 { return complex(math.Sin(float64(i+7*j*j+3*k)), float64(i-j+k)/8) }
+	var sum complex128
+	var squares, largest float64
+	points := size[0] * size[1] * size[2]
+	for n := range points {
+		v := value(n%size[0], n/size[0]%size[1], n/size[0]/size[1])
+		sum, squares, largest = sum+v, squares+real(v*cmplx.Conj(v)), max(largest, cmplx.Abs(v))
+	}
+	for _, by = range []float64{1e200, 1e-200, 1} {
+		require.NoError(t, loop.Run())
+		assert.InEpsilon(t, by*math.Sqrt(squares), must(z.Norm()), 1e-10)
+		assert.InEpsilon(t, by*largest, must(z.MaxAbs()), 1e-14)
+	}
+	assert.InDelta(t, 0, cmplx.Abs(must(z.Sum())-sum), 1e-13*float64(points))
+	assert.EqualValues(t, imag(sum), must(x.Sum()))
+	assert.InDeltaSlice(t, []float64{float64(points), real(sum)}, loop.Sums(), 1e-14*float64(points))
+	assert.Equal(t, []float64{float64(size[1] - 100), 2}, loop.Maxima())
+	host := gputest.OnHost(t, z)
+	host.Fill(func(i, j, k int) complex128 {
+		if cmplx.Abs(host.At(i, j, k)-value(i, j, k)) < 1e-13 {
+			return ghost
+		}
+		return 0
+	})
+	assert.False(t, slices.ContainsFunc(host.Data(), func(v complex128) bool { return v != ghost }), "a point is wrong, or a ghost changed")
+
+	sums, first := slices.Clone(loop.Sums()), must(z.Sum())
+	spoiled = 1
+	require.NoError(t, loop.Run())
+	assert.Equal(t, sums, loop.Sums())
+	assert.Equal(t, first, must(z.Sum()))
+	assert.True(t, math.IsNaN(loop.Maxima()[1]))
+	if c.Size() == 1 && !gputest.Emulated(c) { // the emulator allocates
+		assert.Zero(t, testing.AllocsPerRun(3, func() { _ = loop.Run() }))
+	}
+	if c.Rank() == 0 {
+		require.NoError(t, x.Close())
+	}
+	assert.ErrorContains(t, loop.Run(), "is closed")
+	require.NoError(t, g.Close())
+	assert.ErrorContains(t, loop.Run(), "the plan is closed")
+	assert.Equal(t, allocated, rank.Allocated())
+}
+
+func TestMistakesInLoopsOnDevice(t *testing.T) {
+	gputest.Run(t, ranktest.Config{Ranks: 2, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
+		g := must(decomp.New(c, decomp.Config{Size: [3]int{4, 5, 6}, Space: decomp.Device}))
+		defer g.Close()
+		u, v := must(decomp.NewField[float64](g, decomp.X)), must(decomp.NewField[float64](g, decomp.Z))
+		with := func(name string, value any) decomp.LoopConfig {
+			return decomp.LoopConfig{Body: ";", Variables: map[string]any{name: value}}
+		}
+		for _, mistake := range []struct {
+			decomp.LoopConfig
+			want string
+		}{
+			{decomp.LoopConfig{Body: ";", Header: "\nconstexpr int n = missing;"}, "line 2 of Header does not compile: constexpr int n = missing;\n"},
+			{decomp.LoopConfig{Body: "if (i > 0) {"}, "Body does not compile at its end"},
+			{with("double", 1), "a variable's name is a word of C++'s"},
+			{decomp.LoopConfig{}, "no Body"},
+			{decomp.LoopConfig{Body: ";\x00"}, "a zero byte"},
+			{decomp.LoopConfig{Body: ";", Sums: 60, Maxima: 5}, "from 0 to 64 in all"},
+			{decomp.LoopConfig{Body: fmt.Sprint(c.Rank(), ";")}, "disagree on the loop's source"},
+			{with("a) {", 1), "needs a name of letters"},
+			{with("k", 1), "choose another"},
+			{with("a", "text"), "is a string"},
+			{with("a", nil), "is a <nil>"},
+			{with("a", (*float64)(nil)), "is nil"},
+			{with("a", new(decomp.Field[float32])), "is closed"},
+			{with("a", v), "not a field of the loop's grid"},
+			{with("a", must(decomp.NewFieldWith[float64](g, decomp.X, decomp.FieldConfig{Space: decomp.Heap}))), "do not mix"},
+		} {
+			_, err := decomp.NewLoop(g, decomp.X, mistake.LoopConfig)
+			assert.ErrorContains(t, err, mistake.want)
+		}
+		loop := must(decomp.NewLoop(g, decomp.X, with("u", u)))
+		request := must(must(transpose.New[float64](g, decomp.Z, decomp.X, transpose.Config{})).Start(u, v))
+		assert.ErrorContains(t, loop.Run(), `the variable "u" is still being written`)
+		require.NoError(t, request.Wait())
+		require.NoError(t, loop.Run())
+
+		onHost := must(decomp.New(c, decomp.Config{Size: g.Size()}))
+		defer onHost.Close()
+		_, err := decomp.NewLoop(onHost, decomp.X, with("a", 1))
+		assert.ErrorContains(t, err, "use EachRow")
+	})
+}

@@ -1,0 +1,61 @@
+// The types that a caller's function sees. Its namespace keeps its names apart from the kernel's.
+
+namespace caller {
+
+typedef long long Index;
+
+#define FRIEND friend __device__ __forceinline__
+
+template <class R> struct alignas(2 * sizeof(R)) ComplexOf {
+	R re, im;
+
+	ComplexOf() = default;
+	__device__ __forceinline__ ComplexOf(R re, R im = 0) : re(re), im(im) {}
+	template <class Other> __device__ __forceinline__ explicit ComplexOf(ComplexOf<Other> z) : re(z.re), im(z.im) {}
+
+	FRIEND ComplexOf operator-(ComplexOf a) { return {-a.re, -a.im}; }
+	FRIEND ComplexOf operator+(ComplexOf a, ComplexOf b) { return {a.re + b.re, a.im + b.im}; }
+	FRIEND ComplexOf operator-(ComplexOf a, ComplexOf b) { return {a.re - b.re, a.im - b.im}; }
+	FRIEND ComplexOf operator*(ComplexOf a, ComplexOf b) { return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}; }
+	FRIEND ComplexOf operator*(ComplexOf a, R b) { return {a.re * b, a.im * b}; }
+	FRIEND ComplexOf operator*(R a, ComplexOf b) { return b * a; }
+	FRIEND ComplexOf operator/(ComplexOf a, R b) { return {a.re / b, a.im / b}; }
+	FRIEND ComplexOf operator/(ComplexOf a, ComplexOf b) {
+		const R size = fabs(b.re) + fabs(b.im); // whose square may be out of range
+		b = b / size;
+		return a / size * conj(b) / (b.re * b.re + b.im * b.im);
+	}
+	template <class T> __device__ __forceinline__ ComplexOf &operator+=(T b) { return *this = *this + b; }
+	template <class T> __device__ __forceinline__ ComplexOf &operator-=(T b) { return *this = *this - b; }
+	template <class T> __device__ __forceinline__ ComplexOf &operator*=(T b) { return *this = *this * b; }
+	template <class T> __device__ __forceinline__ ComplexOf &operator/=(T b) { return *this = *this / b; }
+
+	FRIEND ComplexOf conj(ComplexOf a) { return {a.re, -a.im}; }
+	FRIEND ComplexOf timesI(ComplexOf a) { return {-a.im, a.re}; }
+	FRIEND double abs2(ComplexOf a) { return double(a.re) * a.re + double(a.im) * a.im; }
+};
+
+#undef FRIEND
+
+__device__ __forceinline__ double abs2(double a) { return a * a; }
+
+// Where a box of values lies. Distances are in bytes.
+struct Array {
+	char *data;
+	Index row, plane;
+
+	template <class T> __device__ __forceinline__ T &at(Index x, Index y, Index z) const { return ((T *)(data + y * row + z * plane))[x]; }
+};
+
+// One point of several fields, where they lie. So only the values that a function uses are loaded and stored.
+template <class T, int count> struct InMemory {
+	const Array *arrays;
+	Index x, y, z;
+
+	__device__ __forceinline__ T &operator[](int n) const {
+		if (n < 0 || n >= count) __trap();
+		return arrays[n].at<T>(x, y, z);
+	}
+};
+
+} // namespace caller
