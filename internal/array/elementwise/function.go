@@ -49,6 +49,8 @@ type Function struct {
 	Inputs, Outputs int
 	// Updates makes out the fields' own values. Otherwise it starts at zero, and all of it is stored.
 	Updates      bool
+	// Scale, unless it is zero, multiplies in before the function sees it, and out afterwards.
+	Scale        [2]float64
 	Wavenumbers  [3][]float64 // by global index; nil for none
 	Variables    []Variable
 	Sums, Maxima int

@@ -30,8 +30,8 @@ func New(s *device.Stream, f *Function) (*Kernel, error) {
 	return Within(s, f, pointsSource, "eachPoint")
 }
 
-// Within returns another kernel that calls f, through the struct Function of function.cu.tmpl. Its first
-// parameter is that struct's Arguments, and any others are the pointers that Launch is given.
+// Within returns another kernel that calls f, through the struct Function of function.cu.tmpl. Its one
+// parameter is that struct's Arguments.
 func Within(s *device.Stream, f *Function, source, name string) (*Kernel, error) {
 	handle, err := s.Rank().Card.Compile(f.source(source), name)
 	if err != nil {
@@ -90,7 +90,7 @@ func (k *Kernel) Run(s *device.Stream, box array.Box) {
 
 // Launch queues the kernel, unless the box is empty. It reads the variables that are numbers now. If the function
 // has totals it may take fewer blocks than the shape has, so the kernel must loop in steps of the whole grid.
-func (k *Kernel) Launch(s *device.Stream, box array.Box, shape cuda.Shape, pointers ...unsafe.Pointer) {
+func (k *Kernel) Launch(s *device.Stream, box array.Box, shape cuda.Shape) {
 	points := array.Dense(box, 1, nil)
 	if k.blocks = 0; points.Bytes() == 0 {
 		return
@@ -103,9 +103,6 @@ func (k *Kernel) Launch(s *device.Stream, box array.Box, shape cuda.Shape, point
 		if v.field == nil {
 			k.words = append(k.words, v.word())
 		}
-	}
-	for _, p := range pointers {
-		k.words = append(k.words, word(p))
 	}
 	if k.function.gathers() {
 		shape.Grid[0], shape.SharedBytes = min(shape.Grid[0], device.MostPartials), max(shape.SharedBytes, 8*shape.Block[0]*shape.Block[1])

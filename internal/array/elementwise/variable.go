@@ -86,9 +86,9 @@ func bindArray[T number.Elem](v *Variable, value any, inC string) bool {
 		v.use.Bytes, v.use.Reads, v.use.Device = v.buffer.Bytes(), guard.Box, v.buffer.Memory()
 		return true
 	}
-	// A decomp.Field, which this package comes before, is defined as a backing.Field.
+	// A decomp.Field, which this package cannot name, converts to a backing.Field of any type. Its methods tell which.
 	pointer, inside := reflect.ValueOf(value), reflect.TypeFor[*backing.Field[T]]()
-	if !pointer.IsValid() || !pointer.CanConvert(inside) {
+	if _, ok := value.(interface{ Buffer() gpu.Buffer[T] }); !ok || !pointer.CanConvert(inside) {
 		return false
 	}
 	f, _ := reflect.TypeAssert[*backing.Field[T]](pointer.Convert(inside))

@@ -22,8 +22,18 @@ type mapping struct {
 func (r *Runner) through(s *schedule.Schedule, maps [3]*schedule.Op, forward, backward []lineTransform, scale [2]float64) []task {
 	// The transforms beside the points share a pass, and no transpose lies between them.
 	forward[0].transpose, backward[0].transpose = nil, nil
-	return slices.Concat(r.mapAlone(s, maps[0]), reversed(r.transform(backward, scale[1])),
-		r.mapAlone(s, maps[1]), r.transform(forward, scale[0]), r.mapAlone(s, maps[2]))
+	// The function between them takes both scales, so ranks that choose different kernels still exchange the same values.
+	physical, f := *maps[1], *maps[1].Function
+	f.Scale, physical.Function = [2]float64{scale[1], scale[0]}, &f
+	middle := r.mapOnChip(&f, &forward[0])
+	if middle == nil {
+		middle = r.mapAlone(s, &physical)
+	} else {
+		forward, backward = forward[1:], backward[1:]
+	}
+	back, _ := r.passes(backward, 1, false)
+	there, _ := r.passes(forward, 1, false)
+	return slices.Concat(r.mapAlone(s, maps[0]), reversed(back), middle, there, r.mapAlone(s, maps[2]))
 }
 
 // mapAlone returns the task, if there is an operation, that does nothing but call its function.

@@ -1,0 +1,44 @@
+package gpu
+
+import (
+	_ "embed"
+	"fmt"
+
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/array/elementwise"
+	"github.com/pencilfft/pencil/internal/device/cuda"
+)
+
+//go:embed rows.cu
+var rowsSource string
+
+// mapOnChip returns the task that takes modes back along x, through a function and forward by t, in
+// one trip through memory. It returns nothing unless a block can hold a row of every field.
+func (r *Runner) mapOnChip(f *elementwise.Function, t *lineTransform) []task {
+	b := r.builder
+	c, ok := newLineCode(t.Transform, b.realBytes, true)
+	if !ok || t.Pencil != decomp.X || !r.ours(t) || b.knobs.get("rows", 1) == 0 {
+		return nil
+	}
+	b.knobs.apply(&c, "M")
+	rows, perRow := 1, max(f.Inputs, f.Outputs)*t.parts()
+	for rows*t.parts()*c.threads < warpThreads || rows*perRow*c.threads < fewestThreads {
+		rows *= 2
+	}
+	for rows = b.knobs.get("rows", rows); rows > 0; rows /= 2 {
+		c.lines = rows * perRow
+		resident := blocks(r.Rank().Card.Limits(), c.lines*c.threads, b.knobs.get("Mregs", c.registers()), c.sharedBytes())
+		if resident == 0 {
+			continue
+		}
+		source := b.linesProgram(c.define("Along") + fmt.Sprintf("#define ROWS %d\n#define PARTS %d\n#define BLOCKS %d\n", rows, t.parts(), resident) + rowsSource)
+		m := r.newMapping(f, t.points.Box, func() (*elementwise.Kernel, error) { return elementwise.Within(r.Stream, f, source, "throughRows") })
+		shape := cuda.Shape{
+			Grid:  [3]int{ceilDiv(b.along(t.points, decomp.X).count, rows), 1, 1},
+			Block: [3]int{c.lines * c.threads, 1, 1}, SharedBytes: c.sharedBytes(),
+		}
+		m.launch = func() { m.kernel.Launch(r.Stream, m.box, shape) }
+		return []task{{Needs: Needs{Dst: t.modes, Src: t.modes}, name: "x-fused", mapping: m}}
+	}
+	return nil
+}
