@@ -124,6 +124,42 @@ func TestRandomFusedPlansOnDevice(t *testing.T) {
 	})
 }
 
+// Along x, long enough lines go back, through the function and forward in one kernel.
+func TestFusedRowsOnDevice(t *testing.T) {
+	gputest.Run(t, ranktest.Config{Ranks: 2, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
+		along := func(n int, kind fft.Kind, rule fft.Rule, inputs, outputs int) fusedTrial {
+			tr := trial{Grid: decomp.Config{Size: [3]int{n, 5, 7}}, Config: fft.Config{Kinds: [3]fft.Kind{kind}, Dealias: rule, Scale: fft.Scale(n % 3)}}
+			if tr.Ghosts[1] = [3]int{1, 0, 1}; n%2 == 1 { // the kernel then reads the sources themselves
+				tr.Config.Kinds[1], tr.Config.Kinds[2] = fft.None, fft.None
+			}
+			return fusedTrial{tr, [4]int{0, inputs, outputs, 0}}
+		}
+		checkFusedOnDevice[float64, complex128](t, c, along(64, fft.Fourier, fft.TwoThirds, 3, 5))
+		if gputest.Emulated(c) && testing.Short() {
+			return
+		}
+		checkFusedOnDevice[complex64, complex64](t, c, along(49, fft.DCT1, fft.KeepAll, 2, 1))
+		if gputest.Emulated(c) && !ranktest.Thorough() {
+			return
+		}
+		for i, n := range []int{48, 63, 250, 512, 1024} {
+			checkFusedOnDevice[float64, complex128](t, c, along(n, fft.Fourier, fft.Rule(i%3), 1+i%3, 5-i))
+			checkFusedOnDevice[float32, complex64](t, c, along(n, fft.Fourier, fft.Rule((i+2)%3), 6-i, 3))
+			checkFusedOnDevice[complex128, complex128](t, c, along(n, fft.Fourier, fft.Rule((i+1)%3), 2, 1+i%2))
+		}
+		for kind := fft.DCT1; kind < fft.None; kind++ {
+			for _, n := range []int{60, 75} {
+				n += map[fft.Kind]int{fft.DCT1: 1, fft.DST1: -1}[kind]
+				checkFusedOnDevice[complex128, complex128](t, c, along(n, kind, fft.Rule(n%2), 1+int(kind)%2, 2))
+			}
+		}
+		onlyCosines := along(96, fft.DCT2, fft.ThreeHalves, 2, 3)
+		onlyCosines.Config.Kinds = [3]fft.Kind{fft.DCT2, fft.DST2, fft.DCT1}
+		checkFusedOnDevice[float64, float64](t, c, onlyCosines)
+		checkFusedOnDevice[float64, complex128](t, c, along(512, fft.Fourier, fft.KeepAll, 1, 70)) // too many fields for one block
+	})
+}
+
 // The functions read a number that changes between runs, and read and write fields in both spaces.
 func TestFusedVariablesOnDevice(t *testing.T) {
 	gputest.Run(t, ranktest.Config{Ranks: 4, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {

@@ -48,7 +48,7 @@ type Function struct {
 
 	Inputs, Outputs int
 	// Updates makes out the fields' own values. Otherwise it starts at zero, and all of it is stored.
-	Updates      bool
+	Updates bool
 	// Scale, unless it is zero, multiplies in before the function sees it, and out afterwards.
 	Scale        [2]float64
 	Wavenumbers  [3][]float64 // by global index; nil for none
@@ -102,7 +102,7 @@ func (f *Function) parameters() (all []parameter) {
 	return all
 }
 
-var macro = regexp.MustCompile(`(?m)^#define (\w+)`)
+var macro = regexp.MustCompile(`(?m)^\s*#define (\w+)`)
 
 // source returns the whole program round a kernel. The caller's text comes last, and after the
 // kernel's macros have ended, so that neither can change the other.

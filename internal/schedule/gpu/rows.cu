@@ -12,12 +12,12 @@ INLINE Point *pointsOf(int line) { return (Point *)((Complex *)sharedMemory + li
 // The lines of a field come together, so that whole warps have nothing to do in a direction with fewer fields.
 INLINE int lineOf(int field, int row) { return (field * ROWS + row) * PARTS; }
 
-template <class Value> INLINE void read(Value &value, int line, int x) {
+template <class Value> INLINE void loadPoint(Value &value, int line, int x) {
 	if constexpr (PARTS == 2) value = Value(pointsOf(line)[x], pointsOf(line + 1)[x]);
 	else value = ((const Value *)pointsOf(line))[x];
 }
 
-template <class Value> INLINE void write(Value value, int line, int x) {
+template <class Value> INLINE void storePoint(Value value, int line, int x) {
 	if constexpr (PARTS == 2) ((Real *)pointsOf(line))[x] = value.re, ((Real *)pointsOf(line + 1))[x] = value.im;
 	else ((Value *)pointsOf(line))[x] = value;
 }
@@ -27,7 +27,7 @@ template <class T> INLINE void toPoints(const typename T::Worker &w, const Mode 
 	Point values[T::pointSlots];
 	int places[T::pointSlots];
 	EACH(slot, T::pointSlots) places[slot] = -1;
-	T::backward(w, [&](int, int k) { return fetch<ordinary>(modes + k * PARTS); }, [&](int slot, int j, Point x) { values[slot] = x, places[slot] = j; });
+	T::backward(w, [&](int, int k) { return modes[k * PARTS]; }, [&](int slot, int j, Point x) { values[slot] = x, places[slot] = j; });
 	w.sync();
 	if constexpr (T::paired) {
 		EACH(q, T::pointSlots / 2) if (places[2 * q] != -1) w.shared[unsigned(places[2 * q]) / 2] = {values[2 * q], values[2 * q + 1]};
@@ -37,7 +37,7 @@ template <class T> INLINE void toPoints(const typename T::Worker &w, const Mode 
 }
 
 template <class T> INLINE void toModes(const typename T::Worker &w, Mode *modes, bool wanted) {
-	const auto store = [&](int, int k, Mode z) { if (wanted) put<ordinary>(modes + k * PARTS, z); };
+	const auto store = [&](int, int k, Mode z) { if (wanted) modes[k * PARTS] = z; };
 	if constexpr (T::paired) {
 		Complex pair;
 		T::forward(w, [&](int slot, int j) { return slot % 2 == 1 ? pair.im : (pair = w.shared[unsigned(j) / 2]).re; }, store);
@@ -74,9 +74,9 @@ extern "C" __global__ void __launch_bounds__(Along::Code::lines * Along::Code::t
 			Function::Out out = {};
 			Index y, z;
 			locate(row, y, z);
-			EACH(q, inputs) read(in[q], lineOf(q, row), x);
+			EACH(q, inputs) loadPoint(in[q], lineOf(q, row), x);
 			f.apply(a, in, out, x, y, z);
-			EACH(q, outputs) write(out[q], lineOf(q, row), x);
+			EACH(q, outputs) storePoint(out[q], lineOf(q, row), x);
 		}
 		__syncthreads();
 		if (!warpsApart || field < outputs) toModes<Along>(w, modesIn(inputs + (field < outputs ? field : 0)), field < outputs && w.line / PARTS % ROWS < count);

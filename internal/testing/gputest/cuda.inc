@@ -53,6 +53,7 @@ namespace emulator {
 // Unlike swapcontext, a jump makes no system call.
 static jmp_buf scheduler, threads[1024];
 static unsigned started, running, finished;
+static bool stopped[1024]; // at a barrier of the whole block, or at the end
 static void (*body)();
 static const char *arguments;
 
@@ -80,7 +81,7 @@ static void yield() {
 
 // A coroutine serves the same thread of every block.
 static void serve() {
-	for (;; yield()) body(), finished++;
+	for (;; yield()) body(), finished++, stopped[running] = true;
 }
 
 static void resume() {
@@ -102,10 +103,16 @@ static void runBlock() {
 	const unsigned count = blockDim.x * blockDim.y * blockDim.z;
 	for (finished = 0; finished < count;) {
 		if (finished > 0) __builtin_trap();
-		for (running = 0; running < count; running++) {
-			threadIdx = locate(running, blockDim);
-			if (BARRIERS) resume();
-			else body(), finished++;
+		memset(stopped, 0, count);
+		for (unsigned warp = 0; warp < count; warp += 32) { // each runs ahead of the others as far as it may
+			do {
+				for (running = warp; running < warp + 32 && running < count; running++) {
+					threadIdx = locate(running, blockDim);
+					if (BARRIERS) resume();
+					else body(), finished++;
+					if (stopped[running] != stopped[warp]) __builtin_trap();
+				}
+			} while (BARRIERS && !stopped[warp]);
 		}
 	}
 }
@@ -124,5 +131,5 @@ static void launch(void (*kernel)(), const dim3 *shape, const char *values) {
 
 } // namespace emulator
 
-static void __syncthreads() { emulator::yield(); }
+static void __syncthreads() { emulator::stopped[emulator::running] = true, emulator::yield(); }
 static void __syncwarp() { emulator::yield(); }
