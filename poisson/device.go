@@ -29,11 +29,12 @@ type deviceWalls struct {
 type liftArgs struct {
 	data, weights, values               unsafe.Pointer
 	size, stride, weightStep, valueStep [3]int
+	scale                               float64
 }
 
 // upload copies the n-th wall to the device.
 func (d *deviceWalls) upload(g *decomp.Grid, solver *guard.Plan, realBytes, n int, w *wall) (err error) {
-	if len(w.values) == 0 {
+	if !w.acts() {
 		return nil
 	}
 	rank := device.Of(access.Group(g))
@@ -41,6 +42,9 @@ func (d *deviceWalls) upload(g *decomp.Grid, solver *guard.Plan, realBytes, n in
 		if err := d.open(solver, rank, realBytes); err != nil {
 			return err
 		}
+	}
+	if len(w.values) == 0 {
+		return nil
 	}
 	table := communicator.Bytes(append(append([]float64(nil), w.weights...), w.values...))
 	if d.tables[n] == nil {
@@ -70,21 +74,18 @@ func (d *deviceWalls) open(solver *guard.Plan, rank *device.Rank, realBytes int)
 	return nil
 }
 
-// correct sets dst to src plus the walls' lifts.
-func (d *deviceWalls) correct(dst, src *access.Field, walls *[6]wall) {
+// correct sets dst to src with the scales and lifts of the walls that act.
+func (d *deviceWalls) correct(dst, src *access.Field, walls *[6]wall, acting []int) {
 	d.branch.Fork()
 	if dst.View != src.View {
 		d.copier.Add(dst.View, src.View)
 		d.copier.Flush()
 	}
-	for n := range walls {
+	for _, n := range acting {
 		w, table := &walls[n], d.tables[n]
-		if len(w.values) == 0 {
-			continue
-		}
-		d.args = liftArgs{
-			data: dst.At(w.box.Lo, 0), size: w.box.Size(), stride: dst.Stride,
-			weights: unsafe.Add(table.Ptr(), 8*(w.box.Lo[w.axis]-w.first)), values: unsafe.Add(table.Ptr(), 8*len(w.weights)),
+		d.args = liftArgs{data: dst.At(w.box.Lo, 0), size: w.box.Size(), stride: dst.Stride, scale: w.scale}
+		if len(w.values) > 0 {
+			d.args.weights, d.args.values = unsafe.Add(table.Ptr(), 8*(w.box.Lo[w.axis]-w.first)), unsafe.Add(table.Ptr(), 8*len(w.weights))
 		}
 		inner, outer := across(w.axis)
 		d.args.weightStep[w.axis], d.args.valueStep[inner], d.args.valueStep[outer] = 1, 1, d.args.size[inner]

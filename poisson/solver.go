@@ -81,12 +81,23 @@ func New[T decomp.Real](g *decomp.Grid, cfg Config) (*Solver[T], error) {
 	if p.green != nil {
 		s.greenBytes = p.green.weights.Bytes()
 	}
-	for side := Low; side <= High && p.stretched != nil; side++ {
-		if p.stretched.wallFactors[side] != 1 {
-			s.wall(p.stretched.axis, side) // it scales the source even with no values
+	if p.stretched != nil {
+		if err := access.Group(g).Agree("poisson", fail(s.scaleWalls(p.stretched))); err != nil {
+			q.Guard.Close()
+			return nil, err
 		}
 	}
 	return s, nil
+}
+
+// scaleWalls prepares the walls of a stretched axis that scale the source even with no values.
+func (s *Solver[T]) scaleWalls(a *stretchedAxis) (err error) {
+	for side := Low; side <= High; side++ {
+		if a.wallFactors[side] != 1 {
+			err = cmp.Or(err, s.upload(a.axis, side, s.wall(a.axis, side)))
+		}
+	}
+	return err
 }
 
 // Solve sets u to the solution for the source f. It leaves f as it is, unless u is f.
@@ -125,7 +136,7 @@ func (s *Solver[T]) begin(u, f *decomp.Field[T]) error {
 		s.backlog.await(dst, src)
 	}
 	if c := &s.correction; c.needed() && s.grid.Space() == decomp.Device {
-		s.onDevice.correct(dst, src, &c.walls)
+		s.onDevice.correct(dst, src, &c.walls, c.acting(make([]int, 0, len(c.walls))))
 		*src = *dst
 	} else if c.needed() {
 		c.dst, c.src = dst, src

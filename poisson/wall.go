@@ -41,13 +41,19 @@ func (s *Solver[T]) SetWall(axis decomp.Pencil, side Side, value func(i, j, k in
 			"which float32 cannot hold; use float64, or another unit of length", axis, w.largest)
 	}
 	w.set(int(side)*(n-1), value)
-	if g := s.grid; g.Space() == decomp.Device {
-		if err := s.onDevice.upload(g, s.queue.Guard, int(unsafe.Sizeof(T(0))), 2*int(axis)+int(side), w); err != nil {
-			w.set(0, nil)
-			return fail(err)
-		}
+	if err := s.upload(axis, side, w); err != nil {
+		w.set(0, nil)
+		return fail(err)
 	}
 	return nil
+}
+
+// upload gives a wall to the device, if the grid is on one.
+func (s *Solver[T]) upload(axis decomp.Pencil, side Side, w *wall) error {
+	if s.grid.Space() != decomp.Device {
+		return nil
+	}
+	return s.onDevice.upload(s.grid, s.queue.Guard, int(unsafe.Sizeof(T(0))), 2*int(axis)+int(side), w)
 }
 
 // wall returns one of the solver's walls, and prepares it the first time.
@@ -109,18 +115,23 @@ func (c *correction[T]) needed() bool {
 	return false
 }
 
+// acting appends the numbers of the walls that act, in their order: a scale applies to the other walls' lifts too.
+func (c *correction[T]) acting(walls []int) []int {
+	for _, scaled := range [2]bool{false, true} {
+		for n := range c.walls {
+			if w := &c.walls[n]; w.acts() && (w.scale != 1) == scaled {
+				walls = append(walls, n)
+			}
+		}
+	}
+	return walls
+}
+
 // Work corrects one thread's share of the rows.
 func (c *correction[T]) Work(worker, workers int) {
 	box := decomp.Box(c.dst.Box)
 	size := box.Size()
-	acting := make([]*wall, 0, len(c.walls))
-	for _, scaled := range [2]bool{false, true} { // a scale applies to the other walls' lifts too
-		for i := range c.walls {
-			if w := &c.walls[i]; w.acts() && (w.scale != 1) == scaled {
-				acting = append(acting, w)
-			}
-		}
-	}
+	acting := c.acting(make([]int, 0, len(c.walls)))
 	lo, hi := team.Share(size[1]*size[2], worker, workers)
 	for r := lo; r < hi; r++ {
 		j, k := box.Lo[1]+r%size[1], box.Lo[2]+r/size[1]
@@ -128,8 +139,8 @@ func (c *correction[T]) Work(worker, workers int) {
 		if &dst[0] != &src[0] {
 			copy(dst, src)
 		}
-		for _, w := range acting {
-			if w.box.Contains(w.box.Lo[0], j, k) {
+		for _, n := range acting {
+			if w := &c.walls[n]; w.box.Contains(w.box.Lo[0], j, k) {
 				addLift(dst[w.box.Lo[0]-box.Lo[0]:w.box.Hi[0]-box.Lo[0]], w, j, k)
 			}
 		}

@@ -15,25 +15,31 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/internal/testing/gputest"
+	"github.com/pencilfft/pencil/internal/testing/ranktest"
 	"github.com/pencilfft/pencil/offload"
 )
 
-func channelRun(t *testing.T, words string) error {
-	var opts options
+func parse(t require.TestingT, words string) (opts options) {
 	_, err := kong.Must(&opts, flagText).Parse(strings.Fields(words))
 	require.NoError(t, err)
+	return opts
+}
+
+func channelRun(t *testing.T, words string) error {
+	opts := parse(t, words)
 	job := offload.Config{Ranks: max(opts.Ranks, opts.Procs[0]*opts.Procs[1], 1), Proxies: opts.Proxies}
 	return offload.Run(job, func(c *comm.Comm) error { return run(c, &opts) })
 }
 
-func read(t *testing.T, path string) string {
+func read(t require.TestingT, path string) string {
 	text, err := os.ReadFile(path)
 	require.NoError(t, err)
 	return string(text)
 }
 
 // columns returns a CSV file's, by name.
-func columns(t *testing.T, path string) map[string][]float64 {
+func columns(t require.TestingT, path string) map[string][]float64 {
 	lines, table := strings.Fields(read(t, path)), map[string][]float64{}
 	names := strings.Split(lines[0], ",")
 	for _, line := range lines[1:] {
@@ -47,7 +53,7 @@ func columns(t *testing.T, path string) map[string][]float64 {
 }
 
 // gap returns the largest difference in so many rows of two files, relative to its column's peak.
-func gap(t *testing.T, wantPath, gotPath string, rows int) (worst float64) {
+func gap(t require.TestingT, wantPath, gotPath string, rows int) (worst float64) {
 	got := columns(t, gotPath)
 	for name, want := range columns(t, wantPath) {
 		require.Len(t, got[name], rows, name)
@@ -55,6 +61,12 @@ func gap(t *testing.T, wantPath, gotPath string, rows int) (worst float64) {
 		worst = max(worst, floats.Distance(want[:rows], got[name], math.Inf(1))/peak)
 	}
 	return worst
+}
+
+const storedFlow = "--size 32x33x16 --length 8,2,4 --start smooth --dt 0.005"
+
+var storedSeries = []struct{ name, flags string }{
+	{"channel_smooth.csv", ""}, {"channel_gradient.csv", "--re 4225.961987162185 --gradient 0.0018142362395104322"},
 }
 
 func TestStoredSeries(t *testing.T) {
@@ -68,12 +80,9 @@ func TestStoredSeries(t *testing.T) {
 	if os.Getenv("PENCIL_TEST_LARGE") == "1" {
 		steps, ways = 400, [2][]string{{"--ranks 1", "--procs 2x3"}, {"--ranks 1", "--procs 2x3 --overlap"}}
 	}
-	for n, series := range []struct{ name, flags string }{
-		{"channel_smooth.csv", ""}, {"channel_gradient.csv", "--re 4225.961987162185 --gradient 0.0018142362395104322"},
-	} {
+	for n, series := range storedSeries {
 		for _, way := range ways[n] {
-			const flow = "--size 32x33x16 --length 8,2,4 --start smooth --dt 0.005 --csv rows.csv --profile profile.csv"
-			require.NoError(t, channelRun(t, fmt.Sprintln(flow, "--steps", steps, series.flags, way)))
+			require.NoError(t, channelRun(t, fmt.Sprintln(storedFlow, "--csv rows.csv --profile profile.csv --steps", steps, series.flags, way)))
 			worst := gap(t, filepath.Join(stored, series.name), "rows.csv", steps/10)
 			if steps == 400 && n == 0 {
 				worst = max(worst, gap(t, filepath.Join(stored, "channel_smooth_profile.csv"), "profile.csv", 33))
@@ -82,6 +91,52 @@ func TestStoredSeries(t *testing.T) {
 			assert.Less(t, worst, 1e-10)
 		}
 	}
+}
+
+// On a card, one goroutine takes the whole series.
+func TestStoredSeriesOnDevice(t *testing.T) {
+	const stored = "../../testdata/incompact3d"
+	gputest.Run(t, ranktest.Config{Ranks: 6, Backends: ranktest.Goroutines | ranktest.OpenMPI}, func(t *ranktest.T, c *comm.Comm) {
+		t.Sizes(c, []int{1, 4, 6}, func(t *ranktest.T, c *comm.Comm) {
+			steps, rows, profile := 10, filepath.Join(t.Dir(), "rows.csv"), filepath.Join(t.Dir(), "profile.csv")
+			switch alone := c.Size() == 1 && t.Backend() == ranktest.Goroutines; {
+			case gputest.Emulated(c) && !(alone && ranktest.Thorough()):
+				return
+			case alone && !gputest.Emulated(c):
+				steps = 400
+			}
+			for n, series := range storedSeries {
+				opts := parse(t, fmt.Sprintln(storedFlow, "--device gpu --csv", rows, "--profile", profile, "--steps", steps, series.flags))
+				if require.NoError(t, run(c, &opts)); c.Rank() > 0 {
+					continue
+				}
+				worst := gap(t, filepath.Join(stored, series.name), rows, steps/10)
+				if steps == 400 && n == 0 {
+					worst = max(worst, gap(t, filepath.Join(stored, "channel_smooth_profile.csv"), profile, 33))
+				}
+				t.Logf("%s, %d steps: %.1e", series.name, steps, worst)
+				assert.Less(t, worst, 1e-10)
+			}
+		})
+	})
+}
+
+// A run on the host goes on from a restart file on a card, and the other way round.
+func TestRestartsMoveToAndFromADevice(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the emulator would compile many kernels")
+	}
+	gputest.Run(t, ranktest.Config{Ranks: 1, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
+		want, got, state := filepath.Join(t.Dir(), "want.csv"), filepath.Join(t.Dir(), "got.csv"), filepath.Join(t.Dir(), "state")
+		for _, words := range []string{
+			"--steps 6 --csv " + want, "--steps 2 --csv " + got,
+			"--steps 4 --device gpu --csv " + got + " --restart " + state, "--steps 6 --csv " + got + " --restart " + state,
+		} {
+			opts := parse(t, "--size 8x13x6 --every 1 --cfl 0.5 --save "+state+" "+words)
+			require.NoError(t, run(c, &opts))
+		}
+		assert.Less(t, gap(t, want, got, 6), 1e-10)
+	})
 }
 
 func TestRestartGivesAnUnbrokenRun(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/internal/device/cuda"
 )
 
 func tgv(t *testing.T, words string) error {
@@ -143,4 +144,11 @@ func TestFailuresKeepTheFiles(t *testing.T) {
 	}
 	assert.Equal(t, []string{"mine"}, lines(t, "notes"))
 	assert.Equal(t, state, lines(t, "state"))
+}
+
+func TestAMissingCardIsNamed(t *testing.T) {
+	if _, err := cuda.Count(); err == nil {
+		t.Skip("there is a card")
+	}
+	assert.ErrorContains(t, tgv(t, "--size 9 --steps 1 --device gpu"), "the CUDA driver")
 }

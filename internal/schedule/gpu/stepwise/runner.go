@@ -99,7 +99,7 @@ func checkLengths(p *schedule.Plan) error {
 // prepare returns a function for each of a schedule's steps.
 func (r *Runner) prepare(s *schedule.Schedule) []func() error {
 	steps := r.buffers.Steps(s, &r.fields, func(passes []schedule.Pass) func() error {
-		launch := r.newLaunch(s, &passes[0])
+		launch := r.timed(s, &passes[0], r.newLaunch(s, &passes[0]))
 		return func() error { launch(); return nil }
 	})
 	for i, step := range s.Steps {
