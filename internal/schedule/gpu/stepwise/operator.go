@@ -14,21 +14,30 @@ import (
 
 // operator is the kernels' Operator.
 type operator struct {
-	segments, endRows, gains, corners unsafe.Pointer
+	segments, endRows, corners unsafe.Pointer
 	// stencil gives the right sides of the rows from from up to to.
-	stencil          [7]float64
-	length, from, to int32
-	// The segments from steadyFrom up to steadyTo have the same factors.
-	steadyFrom, steadyTo int32
-	reach                [2]int32 // in segments, of the forward and the backward substitution
-	_                    int32
+	stencil [7]float64
+	// Away from the ends the factors repeat. The segments from steadyFrom up to steadyTo have these in
+	// every row. The pairs are for the forward and the backward substitution.
+	inversePivot         float64
+	factor, gain         [2]float64
+	length, from, to     int16
+	steadyFrom, steadyTo int16
+	reach                [2]int16 // in segments
+	_                    int16
 }
 
 // segment is the kernels' Segment.
 type segment[T decomp.Real] struct {
-	forward [points]struct{ inversePivot, below T }
-	above   [points]T
-	_       T
+	sweeps       [2]sweep[T]
+	inversePivot [points]T
+	_            [3]T
+}
+
+type sweep[T decomp.Real] struct {
+	sharedScale, carriedScale T
+	factor                    [points]T
+	_                         T
 }
 
 // endRow is the kernels' EndRow.
@@ -65,46 +74,98 @@ func newOperator[T decomp.Real](o schedule.Operator, segments int, negligible fl
 	if o.FromCells {
 		sourceLength = o.Axis.Cells()
 	}
-	n, f := len(equations), equations.Factors()
-	rows, gains := make([]segment[T], segments), slices.Repeat([]float64{1}, 2*segments)
-	for j := range segments * points {
-		var inversePivot, below, above float64
-		if j < n {
-			if inversePivot, below, above = 1/f.Pivot[j], f.Below[j], f.Above[j]; reach == 0 {
-				inversePivot *= equations[j].Terms[0].Weight
-			}
+	n, f, rows := len(equations), equations.Factors(), make([]segment[T], segments)
+	for j := range n {
+		inversePivot := 1 / f.Pivot[j]
+		if reach == 0 {
+			inversePivot *= equations[j].Terms[0].Weight
 		}
-		s, q := j/points, j%points
-		rows[s].forward[q].inversePivot, rows[s].forward[q].below, rows[s].above[q] = T(inversePivot), T(below), T(above)
-		gains[s] *= -float64(T(below))
-		gains[segments+s] *= -float64(T(above))
+		s, q := &rows[j/points], j%points
+		s.inversePivot[q], s.sweeps[0].factor[q], s.sweeps[1].factor[q] = T(inversePivot), T(f.Below[j]), T(f.Above[j])
 	}
-	op := operator{segments: upload(bytesOf(rows...)), length: int32(n)}
+	op := operator{length: int16(n)}
 	if reach == 0 {
+		op.segments = upload(bytesOf(rows...))
 		return op
 	}
+	for back := range 2 {
+		var inTurn []*sweep[T]
+		for s := range (n + points - 1) / points {
+			inTurn = append(inTurn, &rows[s].sweeps[back])
+		}
+		if back == 1 {
+			slices.Reverse(inTurn)
+		}
+		op.gain[back], op.reach[back] = scaleSweeps(inTurn, negligible)
+	}
+	findSteady(&op, rows)
+	op.segments = upload(bytesOf(rows...))
 
 	from := min(reach, n)
 	to := max(from, min(n, sourceLength-reach))
-	if op.from, op.to = int32(from), int32(to); from < to {
+	if op.from, op.to = int16(from), int16(to); from < to {
 		for _, term := range equations[from].Terms {
 			op.stencil[term.Element] = term.Weight
 		}
 	}
 	op.endRows = upload(endRows[T](slices.Concat(equations[:from], equations[to:], kernel.Tridiagonal{{}})))
-	op.gains = upload(rounded[T](slices.Concat(make([]float64, group-1), gains, make([]float64, group-1))))
-	op.reach = [2]int32{carryReach(gains[:segments], negligible), carryReach(gains[segments:], negligible)}
 	if f.Corners != nil {
 		op.corners = upload(rounded[T](slices.Concat(f.Ends[:], f.Corners, make([]float64, segments*points-n))))
 	}
-	middle := rows[segments/2]
-	for op.steadyFrom = int32(segments / 2); op.steadyFrom > 0 && rows[op.steadyFrom-1] == middle; {
+	return op
+}
+
+// scaleSweeps takes a substitution's segments in its order. Each multiplies what it is given by a gain
+// of its own, and it sets their scales so that the middle one's serves for all. It returns that, and
+// how many segments before its own each must take in.
+func scaleSweeps[T decomp.Real](all []*sweep[T], negligible float64) (gain float64, reach int16) {
+	gains := slices.Repeat([]float64{1}, len(all))
+	for s := range all {
+		for _, factor := range all[s].factor {
+			gains[s] *= -float64(factor)
+		}
+	}
+	// Nothing is carried through the first segment or the last, whose gains may be zero.
+	reach = 1
+	for first := 1; first < len(all)-1; first++ {
+		for s, product := first, gains[first]; s < len(all)-1 && math.Abs(product) > negligible; s, product = s+1, product*gains[s+1] {
+			reach = max(reach, int16(s-first+2))
+		}
+	}
+	middle, scales := len(all)/2, slices.Repeat([]float64{1}, len(all))
+	if reach > 1 {
+		gain = float64(T(gains[middle]))
+		for s := middle + 1; s < len(all)-1; s++ {
+			scales[s] = scales[s-1] * (gains[s] / gains[middle])
+		}
+		for s := middle; s > 0; s-- {
+			scales[s-1] = scales[s] / (gains[s] / gains[middle])
+		}
+	}
+	for s := range all {
+		all[s].sharedScale, all[s].carriedScale = T(1/scales[s]), T(scales[max(s-1, 0)])
+	}
+	return gain, reach
+}
+
+// findSteady finds the segments round the middle in which every row has the same factors.
+func findSteady[T decomp.Real](op *operator, rows []segment[T]) {
+	middle := int16(len(rows) / 2)
+	var steady segment[T]
+	for q := range points {
+		steady.inversePivot[q] = rows[middle].inversePivot[0]
+		for back := range steady.sweeps {
+			s := &steady.sweeps[back]
+			s.sharedScale, s.carriedScale, s.factor[q] = 1, 1, rows[middle].sweeps[back].factor[0]
+		}
+	}
+	op.inversePivot, op.factor = float64(steady.inversePivot[0]), [2]float64{float64(steady.sweeps[0].factor[0]), float64(steady.sweeps[1].factor[0])}
+	for op.steadyFrom = middle; op.steadyFrom > 0 && rows[op.steadyFrom-1] == steady; {
 		op.steadyFrom--
 	}
-	for op.steadyTo = op.steadyFrom; int(op.steadyTo) < segments && rows[op.steadyTo] == middle; {
+	for op.steadyTo = middle; int(op.steadyTo) < len(rows) && rows[op.steadyTo] == steady; {
 		op.steadyTo++
 	}
-	return op
 }
 
 func endRows[T decomp.Real](equations kernel.Tridiagonal) (table []byte) {
@@ -125,16 +186,4 @@ func rounded[T decomp.Real](values []float64) []byte {
 		table[i] = T(value)
 	}
 	return bytesOf(table...)
-}
-
-// carryReach returns the fewest segments in a row whose gains always multiply to a negligible one.
-func carryReach(gains []float64, negligible float64) (reach int32) {
-	for first := range gains {
-		count := int32(0)
-		for product := 1.0; first+int(count) < len(gains) && math.Abs(product) > negligible; count++ {
-			product *= gains[first+int(count)]
-		}
-		reach = max(reach, count)
-	}
-	return reach
 }

@@ -17,9 +17,9 @@ struct Array {
 struct Operator {
 	const struct Segment *segments;
 	const struct EndRow *endRows;
-	const Real *gains, *corners;
-	double stencil[7];
-	int length, from, to, steadyFrom, steadyTo, reach[2], unused;
+	const Real *corners;
+	double stencil[7], inversePivot, factor[2], gain[2];
+	short length, from, to, steadyFrom, steadyTo, reach[2], unused;
 };
 
 struct Arguments {

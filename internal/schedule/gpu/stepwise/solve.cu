@@ -9,12 +9,14 @@ extern "C" {
 extern __shared__ char sharedMemory[];
 }
 
-// A segment's rows of the factors. Rows past the end of the line are zeros.
+// A segment's share of the factors, for the forward and the backward substitution. Rows past the end of the line are zeros.
 struct alignas(16) Segment {
-	struct {
-		Real inversePivot, below;
-	} forward[POINTS];
-	Real above[POINTS];
+	struct alignas(16) {
+		// With these, a value that is carried through any segment is multiplied by the operator's one gain.
+		Real sharedScale, carriedScale;
+		Real factor[POINTS], unused;
+	} sweeps[2];
+	Real inversePivot[POINTS], unused[3];
 };
 
 // The right side of a row that the stencil does not give: one before op.from, or from op.to on.
@@ -40,21 +42,22 @@ struct Block {
 		EACH(i, group - 1) if (segment == 0) forward[(-1 - i) * LINES] = backward[(SEGMENTS + i) * LINES] = 0;
 	}
 
-	template <bool isSpread> INLINE void put(const Values &x) const {
-		EACH(q, POINTS) (isSpread ? spread[q * Place::gap()] : line[first + q]) = x.at[q];
-		__syncthreads();
-	}
-
 	// Takes spread values to segments, or back.
 	template <bool isSpread> INLINE void rearrange(Values &x) const {
-		put<isSpread>(x);
+		EACH(q, POINTS) (isSpread ? spread[q * Place::gap()] : line[first + q]) = x.at[q];
+		__syncthreads();
 		EACH(q, POINTS) x.at[q] = isSpread ? line[first + q] : spread[q * Place::gap()];
 		__syncthreads();
 	}
 
 	// The stencil has so many points to either side.
 	template <int reach, bool isSpread> INLINE Values rightSide(const Operator &op, const Values &x) const {
-		put<isSpread>(x);
+		if (isSpread || segment == 0 || first + POINTS + reach > op.to) {
+			EACH(q, POINTS) (isSpread ? spread[q * Place::gap()] : line[first + q]) = x.at[q];
+		} else { // no end row reads the middle of this segment
+			EACH(q, POINTS) if (q < reach || q >= POINTS - reach) line[first + q] = x.at[q];
+		}
+		__syncthreads();
 		const int past = op.from + op.length - op.to;
 #pragma unroll 1
 		for (int e = segment; e <= past; e += SEGMENTS) {
@@ -79,37 +82,43 @@ struct Block {
 		return y;
 	}
 
-	// Shares a segment's last value, and returns the true one of the segment before, in a direction of 1 or -1.
-	// Segments further off than the reach leave less than a rounding error.
-	template <int direction> INLINE Real carry(Real last, Real *shared, const Real *gains, int reach) const {
-		*shared = last;
+	// One substitution: the forward one, or the backward one. A steady segment needs no table.
+	template <int back> INLINE void sweep(const Operator &op, bool steady, Values &y) const {
+		constexpr int direction = back ? -1 : 1;
+		Real factor[POINTS], sharedScale = 1, carriedScale = 1;
+		EACH(q, POINTS) factor[q] = op.factor[back];
+		if (!steady) {
+			const auto &own = op.segments[segment].sweeps[back];
+			sharedScale = own.sharedScale, carriedScale = own.carriedScale;
+			EACH(q, POINTS) factor[q] = own.factor[q];
+		}
+		const auto row = [](int turn) { return back ? POINTS - 1 - turn : turn; };
+		Real last = y.at[row(0)], *shared = back ? backward : forward;
+		EACH(q, POINTS - 1) last = y.at[row(q + 1)] - factor[row(q + 1)] * last;
+		*shared = sharedScale * last;
 		__syncthreads();
-		const int before = direction > 0 ? segment : SEGMENTS - 1 - segment;
-		int away = unsigned((before < reach ? before : reach) + group - 1) / group * group;
-		Real sum = 0;
-		shared -= direction * away * LINES, gains += segment - direction * away;
+
+		// Segments further off than the reach leave less than a rounding error.
+		const int before = back ? SEGMENTS - 1 - segment : segment;
+		int away = unsigned((before < op.reach[back] ? before : op.reach[back]) + group - 1) / group * group;
+		last = 0, shared -= direction * away * LINES;
 #pragma unroll 1
-		for (; away > 0; away -= group, shared += direction * group * LINES, gains += direction * group)
-			EACH(i, group) sum = shared[direction * i * LINES] + gains[direction * i] * sum;
-		return sum;
+		for (; away > 0; away -= group, shared += direction * group * LINES)
+			EACH(i, group) last = shared[direction * i * LINES] + Real(op.gain[back]) * last;
+		last *= carriedScale;
+		EACH(q, POINTS) last = y.at[row(q)] -= factor[row(q)] * last;
 	}
 
 	template <int reach, bool isSpread> INLINE Values solve(const Operator &op, const Values &x) const {
 		Values y = rightSide<reach, isSpread>(op, x);
-		// Away from the ends the factors repeat, and one copy of them stays in cache.
-		const Segment &rows = op.segments[segment > op.steadyFrom && segment < op.steadyTo ? op.steadyFrom : segment];
-		Real factor[POINTS], last = 0;
-		EACH(q, POINTS) {
-			factor[q] = rows.forward[q].below, y.at[q] *= rows.forward[q].inversePivot;
-			last = y.at[q] - factor[q] * last;
+		const bool steady = segment >= op.steadyFrom && segment < op.steadyTo;
+		if (steady) {
+			EACH(q, POINTS) y.at[q] *= Real(op.inversePivot);
+		} else {
+			y = weigh(op, y);
 		}
-		last = carry<1>(last, forward, op.gains + group - 1, op.reach[0]);
-		EACH(q, POINTS) last = y.at[q] -= factor[q] * last;
-		EACH(q, POINTS) factor[q] = rows.above[q];
-		last = 0;
-		EACH(q, POINTS) last = y.at[POINTS - 1 - q] - factor[POINTS - 1 - q] * last;
-		last = carry<-1>(last, backward, op.gains + group - 1 + SEGMENTS, op.reach[1]);
-		EACH(q, POINTS) last = y.at[POINTS - 1 - q] -= factor[POINTS - 1 - q] * last;
+		sweep<0>(op, steady, y);
+		sweep<1>(op, steady, y);
 		if (op.corners) { // the weights of the two ends, and then what each row loses
 			if (first == 0) ends[0] = y.at[0];
 			EACH(q, POINTS) if (first + q == op.length - 1) ends[LINES] = y.at[q];
@@ -120,9 +129,9 @@ struct Block {
 		return y;
 	}
 
-	// Is solve for a system that only multiplies each point of a segment.
+	// Divides a segment by its pivots, which is all of solve for a diagonal system.
 	INLINE Values weigh(const Operator &op, Values x) const {
-		EACH(q, POINTS) x.at[q] *= op.segments[segment].forward[q].inversePivot;
+		EACH(q, POINTS) x.at[q] *= op.segments[segment].inversePivot[q];
 		return x;
 	}
 };
