@@ -5,25 +5,46 @@
 struct Arguments {
 	Lines dst, src;
 	Divisor<DIVISOR> divisor; // of which a STEP takes only the first scale
+	Index width, outers;      // blocks take lines as if there were width along the inner axis
 };
 
-extern "C" __global__ void __launch_bounds__(Along::Code::lines * Along::Code::threads, BLOCKS) alongAxis(const Arguments a) {
-	using T = Along;
-	const T::Worker w;
-	const Index asked = (Index)blockIdx.x * T::Code::lines + w.line;
-	const bool wanted = asked < a.src.count * PARTS;
-	const Index line = wanted ? asked : a.src.count * PARTS - 1, outer = line / (a.src.inner * PARTS);
-	const unsigned inner = line - outer * a.src.inner * PARTS;
+using T = Along;
+
+INLINE T::Worker worker() { return KEEP ? workerWithTable<T>(TABLE) : T::Worker(); }
+
+INLINE void runTile(const Arguments &a, Index tile) {
+	const T::Worker w = worker();
+	const Index asked = tile * T::Code::lines + w.line, lastOuter = a.outers - 1;
+	Index outer = asked / a.width;
+	unsigned inner = asked - outer * a.width;
+	const bool wanted = inner < a.src.inner * PARTS && outer <= lastOuter;
+	if (!wanted) inner = a.src.inner * PARTS - 1, outer = outer < lastOuter ? outer : lastOuter;
 #ifdef STEP
 	STEP::run(w, a.dst, outer, a.src, outer, inner, wanted, Real(a.divisor.scale[0]));
 #else
-	T::Mode modes[T::modeSlots];
-	const auto terms = a.divisor.lines[line / PARTS];
+	T::Mode modes[T::modeSlots] = {};
+	auto divisor = a.divisor;
+	if (KEEP == 1) divisor.modes = (const Divisor<DIVISOR>::Terms *)(sharedMemory + MODES);
+	const auto terms = divisor.lines[outer * a.src.inner + inner / PARTS];
 	Elements<T, T::Point, PARTS, IN>(a.src, inner, outer).read([&](auto load) {
-		T::forward(w, load, [&](int slot, int k, T::Mode z) { modes[slot] = a.divisor.divide(z, terms, k); });
+		T::forward(w, load, [&](int slot, int k, T::Mode z) { modes[slot] = divisor.divide(z, terms, k); });
 	});
-	Elements<T, T::Point, PARTS, OUT>(a.dst, inner, outer).write<T::points, T::pointSlots, T::pointsScattered>(w, wanted, [&](auto store) {
-		T::backward(w, [&](int slot, int) { return modes[slot]; }, store);
+	__syncwarp(); // so that the compiler loads the last twiddles again, and does not keep them
+	const T::Worker back = worker();
+	Elements<T, T::Point, PARTS, OUT>(a.dst, inner, outer).write<T::points, T::pointSlots, T::pointsScattered>(back, wanted, [&](auto store) {
+		T::backward(back, [&](int slot, int) { return modes[slot]; }, store);
 	});
 #endif
+}
+
+extern "C" __global__ void __launch_bounds__(T::Code::lines * T::Code::threads, BLOCKS) alongAxis(const Arguments a) {
+	if (KEEP) {
+		keep(T::Code::table(), T::Code::tableLength, TABLE);
+#ifndef STEP
+		if (KEEP == 1) keep(a.divisor.modes, T::modes, MODES);
+#endif
+		__syncthreads();
+	}
+	if (REPEAT == 1) runTile(a, blockIdx.x);
+	else for (Index tile = blockIdx.x; tile * T::Code::lines < a.width * a.outers; tile += gridDim.x) runTile(a, tile);
 }

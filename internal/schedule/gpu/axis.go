@@ -80,6 +80,23 @@ func (b *passBuilder) codeFor(t *lineTransform) (c lineCode, ok bool) {
 	return c, false
 }
 
+// Shorter rows would waste too much if they were padded.
+const shortestPitchedRow = 4 * bankBytes
+
+// pitched returns a layout whose rows start on cache lines.
+func pitched(v array.View) array.View {
+	if v.Stride[1] >= shortestPitchedRow {
+		v.Stride[1] = memory.RoundUp(v.Stride[1], bankBytes)
+		v.Stride[2] = v.Stride[1] * v.Size()[1]
+	}
+	return v
+}
+
+// pitchedNeeds returns the needs of a generated kernel, which takes any layout but is fastest on that one.
+func pitchedNeeds(dst, src array.View) Needs {
+	return Needs{Dst: pitched(dst), Src: pitched(src), InPlace: dst == src}
+}
+
 // compileLines compiles a kernel that is made of tiles.
 func (b *passBuilder) compileLines(source, name string) cuda.Kernel {
 	return b.compile(b.knobs.defines()+"#define PAIR "+cuda.RealType(b.realBytes)+"2\n"+transformSource+tileSource+source, name)
@@ -92,21 +109,27 @@ type axisPass struct {
 	shape  cuda.Shape
 	needs  Needs
 	axis   decomp.Pencil
+ parts, lines int // of each line, and in a block
 	args   struct {
 		dst, src lines
 		divisor  divisor
+ width, outers int
 	}
 }
 
-func (b *passBuilder) newAxisPass(t *lineTransform, dst, src array.View, defines string) *axisPass {
+func (b *passBuilder) newAxisPass(t *lineTransform, dst, src array.View, defines string, modeBytes int) *axisPass {
 	c, _ := b.codeFor(t)
-	p := &axisPass{passBuilder: b, needs: Needs{Dst: dst, Src: src, InPlace: dst == src}, axis: t.Pencil}
-	p.shape = cuda.Shape{
-		Grid:  [3]int{ceilDiv(b.along(src, t.Pencil).count*t.parts(), c.lines), 1, 1},
-		Block: [3]int{c.lines * c.threads, 1, 1}, SharedBytes: c.sharedBytes(),
+	p := &axisPass{passBuilder: b, needs: pitchedNeeds(dst, src), axis: t.Pencil, parts: t.parts(), lines: c.lines}
+	p.shape = cuda.Shape{Block: [3]int{c.lines * c.threads, 1, 1}, SharedBytes: c.sharedBytes()}
+	table, _, _ := c.table()
+	keep, at := b.knobs.get("keep", min(modeBytes, 1)), memory.RoundUp(c.sharedBytes(), 16)
+	modes := at + memory.RoundUp(len(table)*2*b.realBytes, 16)
+	if keep > 0 {
+		p.shape.SharedBytes = modes + modeBytes
 	}
+	defines += fmt.Sprintf("#define KEEP %d\n#define TABLE %d\n#define MODES %d\n", keep, at, modes)
 	defines += fmt.Sprintf("#define PARTS %d\n#define BLOCKS %d\n", t.parts(),
-		blocks(b.stream.Rank().Card.Limits(), c.lines*c.threads, b.knobs.get("regs", c.registers()), c.sharedBytes()))
+		blocks(b.stream.Rank().Card.Limits(), c.lines*c.threads, b.knobs.get("regs", c.registers()), p.shape.SharedBytes))
 	p.kernel = b.compileLines(c.define("Along")+defines+axisSource, "alongAxis")
 	return p
 }
@@ -114,7 +137,7 @@ func (b *passBuilder) newAxisPass(t *lineTransform, dst, src array.View, defines
 // Along returns a transform that codeFor accepts, times scale, in one trip through memory.
 func (b *passBuilder) Along(t *lineTransform, scale float64) Pass {
 	dst, src := t.ends()
-	p := b.newAxisPass(t, dst, src, defineDivisor(b.realBytes)+"#define STEP "+t.step("Along", scale != 1, "IN", "OUT")+"\n")
+	p := b.newAxisPass(t, dst, src, defineDivisor(b.realBytes)+"#define STEP "+t.step("Along", scale != 1, "IN", "OUT")+"\n", 0)
 	p.args.divisor.scale[0] = scale
 	return p
 }
@@ -122,7 +145,7 @@ func (b *passBuilder) Along(t *lineTransform, scale float64) Pass {
 // SolveAlong returns the pass that does such a transform, divides, multiplies by both
 // scales and transforms back, in one trip through memory.
 func (b *passBuilder) SolveAlong(t *lineTransform, d schedule.Division, scale [2]float64) Pass {
-	p := b.newAxisPass(t, t.points, t.points, defineDivisor(b.divisorBytes(d)))
+	p := b.newAxisPass(t, t.points, t.points, defineDivisor(b.divisorBytes(d)), t.Transform.Len()*2*b.divisorBytes(d))
 	p.args.divisor = b.uploadDivision(d, scale, t.Transform.Len())
 	return p
 }
@@ -131,5 +154,11 @@ func (p *axisPass) Needs() Needs { return p.needs }
 
 func (p *axisPass) Run(dst, src array.View) {
 	p.args.dst, p.args.src = p.along(dst, p.axis), p.along(src, p.axis)
+	l := &p.args.dst
+	p.args.width, p.args.outers = l.inner*p.parts, l.count/l.inner
+	if p.axis != decomp.X && l.outerStride%bankBytes == 0 && l.inner*l.innerStride >= shortestPitchedRow {
+		p.args.width = memory.RoundUp(l.inner*l.innerStride, bankBytes) / l.innerStride * p.parts // blocks then store whole cache lines
+	}
+	p.shape.Grid = [3]int{ceilDiv(p.args.width*p.args.outers, p.lines*p.knobs.get("REPEAT", 1)), 1, 1}
 	device.Launch(p.stream, p.kernel, p.shape, &p.args)
 }

@@ -7,7 +7,7 @@ import (
 
 type knobs map[string]int
 
-var defaultKnobs = knobs{"STAGED": 1, "KEEP": 1, "NOWAIT": 0, "DISCARD": 0, "PREFETCH": 0, "IN": 0, "OUT": 0, "PIN": 1, "POUT": 1, "RIN": 2}
+var defaultKnobs = knobs{"REPEAT": 1, "NOWAIT": 0, "IN": 0, "OUT": 0, "PIN": 1, "POUT": 1, "RIN": 2}
 
 func (k knobs) get(name string, otherwise int) int {
 	if v, ok := k[name]; ok {

@@ -67,11 +67,11 @@ func factorize(n, count, largest int) []int {
 	return nil
 }
 
-// bestThreads returns the threads for a line that leave the fewest registers empty, and of those the most.
+// bestThreads returns the threads for a line that leave the fewest registers empty, and of those the fewest.
 func (c lineCode) bestThreads() (best int) {
 	least := 0
 	for c.threads = c.length / slices.Min(c.radices); c.threads > 0 && c.held() <= largestRadix; c.threads-- {
-		if room := c.threads * c.held(); best == 0 || room < least {
+		if room := c.threads * c.held(); best == 0 || room <= least {
 			best, least = c.threads, room
 		}
 	}

@@ -57,6 +57,20 @@ template <int terms> struct alignas(16) Row {
 	}
 };
 
+INLINE float quotient(float a, float b) { return a / b; }
+
+// The card's own division branches, so that a thread cannot overlap several. This one refines a reciprocal of 20 bits.
+INLINE double quotient(double a, double b) {
+#ifdef __CUDA_ARCH__
+	double r;
+	asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(r) : "d"(b));
+#else
+	double r = 1.000001 / b;
+#endif
+	const double error = fma(-b, r, 1.0);
+	return a * fma(r, fma(error, error, error), r);
+}
+
 // Element k of line l is multiplied by scale[0]·scale[1] / (s[l]·p[k] + t[l]·q[k] + shift).
 // The tables and the division have the type Number, which is Real or double.
 template <class Number> struct Divisor {
@@ -78,6 +92,7 @@ template <class Number> struct Divisor {
 	INLINE Number inverse(Terms line, Index k) const {
 		const Terms mode = modes[k];
 		const Number d = line.first * mode.first + line.second * mode.second + Number(shift);
-		return d == 0 ? 0 : Number(scale[1]) / d;
+		const Number inverse = quotient(Number(scale[1]), d);
+		return d == 0 ? 0 : inverse;
 	}
 };

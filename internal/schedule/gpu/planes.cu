@@ -57,51 +57,24 @@ struct Tile {
 
 	INLINE void finish(const Arguments &a) const {
 		unsigned *done = a.counters + firstPlane + 2 * plane + step;
-		if (step == 0 || DISCARD) addRelease(done);
+		if (step == 0) addRelease(done);
 		else atomicAdd(done, 1);
 	}
 };
 
-template <class S> INLINE void runTile(const typename S::T::Worker &w, const Lines &dst, Index dstPlane, const Lines &src, Index srcPlane, unsigned tile, unsigned lines, Real scale) {
+template <class S> INLINE void runTile(int table, const Lines &dst, Index dstPlane, const Lines &src, Index srcPlane, unsigned tile, unsigned lines, Real scale) {
 	constexpr unsigned whole = THREADS / S::T::Code::threads;
+	const auto w = workerWithTable<typename S::T>(table);
 	const unsigned line = tile * whole + w.line;
 	const bool wanted = w.line < whole && line < lines;
 	S::run(w, dst, dstPlane, src, srcPlane, wanted ? line : tile * whole, wanted, scale);
 }
 
-#if DISCARD
-INLINE void discard(const Arguments &a, unsigned slot, unsigned tile) {
-	using C = Second::T::Code;
-	char *plane = a.ringOut.data + slot * a.ringOut.outerStride;
-	if (C::alongX) {
-		constexpr unsigned whole = THREADS / C::threads;
-		const Index end = min((Index)(tile + 1) * whole, a.lines[1]) * a.ringOut.innerStride;
-		for (Index i = tile * whole * a.ringOut.innerStride + threadIdx.x * 128; i < end; i += THREADS * 128) asm volatile("discard.global.L2 [%0], 128;" ::"l"(plane + i) : "memory");
-	} else {
-		for (int i = threadIdx.x; i < Second::T::points; i += THREADS) asm volatile("discard.global.L2 [%0], 128;" ::"l"(plane + i * a.ringOut.step + tile * 128) : "memory");
-	}
-}
-#endif
-
-#if PREFETCH
-INLINE void prefetch(const Arguments &a, unsigned plane, unsigned tile) {
-	if (plane >= a.planes) return;
-	const unsigned share = (a.src.outerStride / 128 + a.tiles[0] - 1) / a.tiles[0];
-	for (unsigned i = threadIdx.x; i < share; i += THREADS) {
-		const Index offset = Index(tile * share + i) * 128;
-		if (offset < a.src.outerStride) asm volatile("prefetch.global.L2 [%0];" ::"l"(a.src.data + plane * a.src.outerStride + offset));
-	}
-}
-#endif
-
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) alongPlanes(const Arguments a) {
 	Tile *const notices = (Tile *)(sharedMemory + NOTICE); // two, so that one barrier for each tile is enough
 	const bool leads = threadIdx.x == 0;
-	if (KEEP) {
-		First::T::Worker first;
-		Second::T::Worker second;
-		keepTable(first, TABLE0), keepTable(second, TABLE1);
-	}
+	keep(First::T::Code::table(), First::T::Code::tableLength, TABLE0);
+	keep(Second::T::Code::table(), Second::T::Code::tableLength, TABLE1);
 	if (leads) notices[0] = Tile::of(a, atomicAdd(a.counters + drawn, 1));
 	__syncthreads();
 	for (int turn = 0;; turn ^= 1) {
@@ -114,22 +87,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) alongPlanes(const 
 		unsigned ticket = 0; // the next is on its way during the work
 		if (leads) ticket = atomicAdd(a.counters + drawn, 1);
 		const unsigned place = tile.plane % unsigned(a.ring);
-		if (tile.step == 0) {
-			First::T::Worker w;
-			if (KEEP) w.table = (Complex *)(sharedMemory + TABLE0);
-#if PREFETCH
-			prefetch(a, tile.plane + PREFETCH, tile.index);
-#endif
-			runTile<First>(w, a.ringIn, place, a.src, tile.plane, tile.index, a.lines[0], 1);
-		} else {
-			Second::T::Worker w;
-			if (KEEP) w.table = (Complex *)(sharedMemory + TABLE1);
-			runTile<Second>(w, a.dst, tile.plane, a.ringOut, place, tile.index, a.lines[1], Real(a.scale));
-#if DISCARD
-			if (Second::T::Code::alongX) __syncthreads();
-			discard(a, place, tile.index);
-#endif
-		}
+		if (tile.step == 0) runTile<First>(TABLE0, a.ringIn, place, a.src, tile.plane, tile.index, a.lines[0], 1);
+		else runTile<Second>(TABLE1, a.dst, tile.plane, a.ringOut, place, tile.index, a.lines[1], Real(a.scale));
 		if (leads) {
 			Tile next = Tile::of(a, ticket);
 			next.ready = next.canStart(a);

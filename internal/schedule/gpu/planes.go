@@ -61,7 +61,7 @@ func (b *passBuilder) shapePlanes(nearPoints, nearModes *lineTransform) *planePa
 	}
 	for i, c := range p.codes {
 		table, _, _ := c.table()
-		p.tables[i+1] = p.tables[i] + len(table)*2*b.realBytes*b.knobs.get("KEEP", 1)
+		p.tables[i+1] = p.tables[i] + len(table)*2*b.realBytes
 	}
 	const noticeBytes = 64
 	p.shape = cuda.Shape{Block: [3]int{threads, 1, 1}, SharedBytes: p.tables[2] + noticeBytes}
@@ -100,7 +100,7 @@ func (p *planePass) build(scale float64) Pass {
 func (p *planePass) Needs() Needs {
 	dst, _ := p.steps[1].ends()
 	_, src := p.steps[0].ends()
-	return Needs{Dst: dst, Src: src, InPlace: dst == src}
+	return pitchedNeeds(dst, src)
 }
 
 func (p *planePass) Run(dst, src array.View) {

@@ -90,7 +90,7 @@ func (r *Runner) prepare(rank *device.Rank) (err error) {
 	for _, s := range r.plan.Schedules {
 		tasks := r.tasksOf(s)
 		for _, t := range tasks {
-			bytes = max(bytes, memory.RoundUp(max(t.Dst.Bytes(), t.Src.Bytes()), 256))
+			bytes = max(bytes, memory.RoundUp(max(extent(t.Dst), extent(t.Src)), 256))
 			if !t.InPlace || !alike(t.Dst, t.Src) || !alike(t.Src, tasks[0].Src) {
 				second = 1
 			}
@@ -108,6 +108,9 @@ func (r *Runner) newBatch(bytes int) batch {
 	}
 	return b
 }
+
+// extent returns the bytes that a layout spans, gaps included.
+func extent(v array.View) int { return max(v.Stride[1]*v.Size()[1], v.Stride[2]*v.Size()[2]) }
 
 // alike reports whether two arrays are laid out in the same way.
 func alike(a, b array.View) bool { return a.Size() == b.Size() && a.Stride == b.Stride }

@@ -42,7 +42,7 @@ template <class T, class Element, int parts, Caching caching> struct Elements {
 	// Calls run(load).
 	template <class Run> INLINE void read(Run run) const {
 		if constexpr (paired) {
-			Complex pair;
+			Complex pair{};
 			run([&](int slot, int j) {
 				if (slot % 2 == 1) return pair.im;
 				pair = aligned() ? fetch<caching>((Complex *)at(j)) : Complex{fetch<caching>(at(j)), fetch<caching>(at(j + 1))};
@@ -56,22 +56,23 @@ template <class T, class Element, int parts, Caching caching> struct Elements {
 	// Calls run(store), which stores length elements in so many slots, if the line is wanted.
 	template <int length, int slots, bool scattered, class Run> INLINE void write(const typename T::Worker &w, bool wanted, Run run) const {
 		if constexpr (paired) {
-			Real even;
+			const bool together = wanted && aligned(), apart = wanted && !aligned();
+			Real even = 0;
 			run([&](int slot, int j, Real x) {
-				if (slot % 2 == 0) even = x;
-				else if (wanted && aligned()) put<caching>((Complex *)at(j - 1), Complex{even, x});
-				else if (wanted) put<caching>(at(j - 1), even), put<caching>(at(j), x);
+				if (slot % 2 == 1 && together) put<caching>((Complex *)at(j - 1), Complex{even, x});
+				if (apart) put<caching>(at(j), x);
+				even = x;
 			});
-		} else if constexpr (T::Code::alongX && scattered && STAGED) { // shared memory puts them in order
-			Real values[slots];
-			int places[slots];
-			const auto place = [](unsigned i) { return int(i + i / (128 / sizeof(Real))); };
-			EACH(slot, slots) places[slot] = -1;
-			run([&](int slot, int i, Real x) { values[slot] = x, places[slot] = place(i); });
+		} else if constexpr (T::Code::alongX && scattered) { // shared memory puts them in order
+			const auto place = [&](unsigned i) { return (Real *)w.shared + int(i + i / (128 / sizeof(Real))); };
+			Real values[slots] = {};
+			int index[slots];
+			EACH(slot, slots) index[slot] = -1;
+			run([&](int slot, int i, Real x) { values[slot] = x, index[slot] = i; });
 			w.sync();
-			EACH(slot, slots) if (places[slot] != -1) ((Real *)w.shared)[places[slot]] = values[slot];
+			EACH(slot, slots) if (index[slot] != -1) *place(index[slot]) = values[slot];
 			w.sync();
-			if (wanted) w.template share<length>([&](int, int i) { put<caching>(at(i), ((Real *)w.shared)[place(i)]); });
+			if (wanted) w.template share<length>([&](int, int i) { put<caching>(at(i), *place(i)); });
 		} else {
 			run([&](int, int i, Element x) { if (wanted) put<caching>(at(i), x); });
 		}
@@ -98,9 +99,15 @@ template <class Transform, bool backward, int parts, bool scales, Caching in, Ca
 	}
 };
 
-// Copies a transform's table to shared memory, at the given offset, for a worker to use after the next barrier.
-template <class Code> INLINE void keepTable(Worker<Code> &w, int offset) {
-	Complex *kept = (Complex *)(sharedMemory + offset);
-	for (int i = threadIdx.x; i < Code::tableLength; i += blockDim.x) kept[i] = w.table[i];
-	w.table = kept;
+// Has the block copy a table to shared memory, for use after the next barrier. The compiler would load
+// from a table in global memory so early that the values in hand no longer fit the registers.
+template <class Entry> INLINE void keep(const Entry *table, int length, int offset) {
+	for (int i = threadIdx.x; i < length; i += blockDim.x) ((Entry *)(sharedMemory + offset))[i] = table[i];
+}
+
+// Returns a worker that uses such a copy of its table.
+template <class T> INLINE typename T::Worker workerWithTable(int offset) {
+	typename T::Worker w;
+	w.table = (const Complex *)(sharedMemory + offset);
+	return w;
 }

@@ -16,7 +16,7 @@ extern "C" {
 extern __shared__ char sharedMemory[];
 }
 
-// A thread's place among those that transform the block's lines.
+// A thread's place among those that transform the block's lines. Make a new one for each transform.
 template <class Code> struct Worker {
 	int line, thread;
 	Complex *shared; // the line's
@@ -24,12 +24,16 @@ template <class Code> struct Worker {
 
 	// Neighbouring threads take what is adjacent in global memory.
 	INLINE Worker(char *memory = sharedMemory) {
-		line = Code::alongX ? threadIdx.x / Code::threads : threadIdx.x % Code::lines;
-		thread = Code::alongX ? threadIdx.x % Code::threads : threadIdx.x / Code::lines;
+		// Hidden from the compiler, which would otherwise keep addresses and twiddles from one transform for the next, and run out of registers.
+		unsigned index = threadIdx.x;
+		asm volatile("" : "+r"(index));
+		line = Code::alongX ? index / Code::threads : index % Code::lines;
+		thread = (Code::alongX ? index : index / Code::lines) % Code::threads;
 		shared = (Complex *)memory + line * (Code::alongX ? Code::pitch : 1);
 	}
 
-	INLINE Complex &operator[](int position) const { return shared[position * (Code::alongX ? 1 : Code::lines)]; }
+	static constexpr int step = Code::alongX ? 1 : Code::lines; // between a line's places in shared memory
+	INLINE Complex &operator[](int position) const { return shared[position * step]; }
 
 	// Waits for the line's other threads.
 	INLINE void sync() const {
@@ -62,21 +66,25 @@ template <class Code, int s> struct Stage {
 		w.template share<count>([&](int turn, int b) {
 			Complex *own = v + turn * radix;
 			if (transposed) Code::butterfly(*(Complex(*)[radix])own);
-			if (s > 0) EACH(q, radix - 1) own[q + 1] = own[q + 1] * w.table[twiddles + q * span + unsigned(b) % span];
+			const Complex *twiddle = w.table + unsigned(b) % span;
+			if (s > 0) EACH(q, radix - 1) own[q + 1] = own[q + 1] * twiddle[twiddles + q * span];
 			if (!transposed) Code::butterfly(*(Complex(*)[radix])own);
 		});
 	}
 
 	// These two call f(slot, place in shared memory) for this stage's results, and for the next one's sources.
 	template <class F> INLINE static void results(const W &w, F f) {
-		w.template share<count>([&](int turn, unsigned b) { EACH(q, radix) f(turn * radix + q, w[int(b / span * span * padded + b % span) + q * span]); });
+		w.template share<count>([&](int turn, unsigned b) {
+			Complex *first = &w[b / span * span * padded + b % span];
+			EACH(q, radix) f(turn * radix + q, first[q * span * W::step]);
+		});
 	}
 
 	template <class F> INLINE static void nextSources(const W &w, F f) {
 		using Next = Stage<Code, s + 1>;
 		w.template share<Next::count>([&](int turn, unsigned b) {
-			const int first = b + b / Next::span * span * (padded - radix);
-			EACH(q, Next::radix) f(turn * Next::radix + q, w[first + q * (Next::count / radix * padded)]);
+			Complex *first = &w[b + b / Next::span * span * (padded - radix)];
+			EACH(q, Next::radix) f(turn * Next::radix + q, first[q * (Next::count / radix * padded) * W::step]);
 		});
 	}
 
@@ -116,14 +124,14 @@ template <class Code> struct Fourier {
 	static constexpr int pointSlots = Code::held, modeSlots = Code::held;
 
 	DIRECTION(forward) {
-		Complex v[Code::held];
+		Complex v[Code::held] = {};
 		First::each(w, [&](int slot, int j) { v[slot] = load(slot, j); });
 		First::run(w, v);
 		Last::each(w, [&](int slot, int k) { store(slot, k, v[slot]); });
 	}
 
 	DIRECTION(backward) {
-		Complex v[Code::held];
+		Complex v[Code::held] = {};
 		Last::each(w, [&](int slot, int k) { v[slot] = conjugate(load(slot, k)); });
 		First::runTransposed(w, v);
 		First::each(w, [&](int slot, int j) { store(slot, j, conjugate(v[slot])); });
@@ -141,7 +149,7 @@ template <class Code> struct EvenFourier {
 	static constexpr int pointSlots = 2 * Code::held, modeSlots = 2 * ((pairs + Code::threads - 1) / Code::threads);
 
 	DIRECTION(forward) {
-		Complex v[Code::held];
+		Complex v[Code::held] = {};
 		F::First::each(w, [&](int slot, int m) { v[slot] = {load(2 * slot, 2 * m), load(2 * slot + 1, 2 * m + 1)}; });
 		F::First::run(w, v);
 		w.sync();
@@ -155,12 +163,16 @@ template <class Code> struct EvenFourier {
 		});
 	}
 
-	DIRECTION(backward) {
-		Complex modes[modeSlots], v[Code::held];
+	template <class Visit> INLINE static void eachMode(const Worker<Code> &w, Visit f) {
 		w.template share<pairs>([&](int turn, int k) {
-			modes[2 * turn] = load(2 * turn, k);
-			modes[2 * turn + 1] = 2 * k != half ? load(2 * turn + 1, half - k) : Complex{};
+			f(2 * turn, k);
+			if (2 * k != half) f(2 * turn + 1, half - k);
 		});
+	}
+
+	DIRECTION(backward) {
+		Complex modes[modeSlots] = {}, v[Code::held] = {};
+		eachMode(w, [&](int slot, int k) { modes[slot] = load(slot, k); });
 		w.sync();
 		w.template share<pairs>([&](int turn, int k) {
 			Complex a = conjugate(modes[2 * turn]), b = 2 * k != half ? modes[2 * turn + 1] : modes[2 * turn];
@@ -185,6 +197,10 @@ template <class Code> struct OddFourier : Fourier<Code> {
 		Fourier<Code>::forward(
 			w, [&](int slot, int j) { return Complex{load(slot, j), 0}; },
 			[&](int slot, int k, Complex z) { if (2 * k < period) store(slot, k, z); });
+	}
+
+	template <class Visit> INLINE static void eachMode(const Worker<Code> &w, Visit f) {
+		Fourier<Code>::Last::each(w, [&](int slot, int k) { if (2 * k < period) f(slot, k); });
 	}
 
 	DIRECTION(backward) {
@@ -255,9 +271,11 @@ template <class Code, class R> struct Cosine2 : RealToReal<R::pointSlots, 2 * R:
 	}
 
 	DIRECTION(backward) {
+		Complex modes[R::modeSlots] = {}; // all are on their way before the first is used
+		R::eachMode(w, [&](int slot, int k) { modes[slot] = {load(2 * slot, k), k != 0 && 2 * k != n ? load(2 * slot + 1, n - k) : 0}; });
 		const auto turned = [&](int slot, int k) {
-			const Real first = load(2 * slot, k), second = k != 0 && 2 * k != n ? load(2 * slot + 1, n - k) : 0;
-			return conjugate(Complex{first, 2 * k == n ? first : second} * w.table[Code::phases + k]);
+			const Complex z = modes[slot];
+			return conjugate(Complex{z.re, 2 * k == n ? z.re : z.im} * w.table[Code::phases + k]);
 		};
 		R::backward(w, turned, [&](int slot, int m, Real x) { store(slot, shuffled(m, n), x); });
 	}
