@@ -223,6 +223,10 @@ func TestMistakesInFusedPlansOnDevice(t *testing.T) {
 			require.NoError(t, comm.Allreduce(c, length, length, comm.Min))
 			assert.Len(t, err.Error(), length[0])
 		}
+		if !gputest.Emulated(c) { // g++ lets this pass
+			_, err := plan.Fuse(functions{Inputs: 1, Outputs: 1, CUDA: fft.CUDA{Physical: "out[0] = in[1];"}})
+			assert.ErrorContains(t, err, "subscript out of range")
+		}
 		onHost := must(decomp.New(c, decomp.Config{Size: g.Size()}))
 		defer onHost.Close()
 		_, err := must(fft.New[float64, complex128](onHost, fft.Config{})).Fuse(functions{Inputs: 1, Outputs: 1, CUDA: fft.CUDA{Physical: good}})

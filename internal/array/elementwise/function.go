@@ -5,6 +5,7 @@
 package elementwise
 
 import (
+	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -82,11 +83,19 @@ func (f *Function) Checksum() string {
 	return fmt.Sprintf("the checksum %08x", digest.Sum32())
 }
 
+// Times returns, for the template, the text that multiplies by one of the scales.
+func (f *Function) Times(scale int) string {
+	if by := f.Scale[scale]; by != 0 && by != 1 {
+		return fmt.Sprintf(" * caller::Real(%x)", by)
+	}
+	return ""
+}
+
 func (f *Function) gathers() bool { return f.Sums+f.Maxima > 0 }
 
 func (f *Function) arrays() int { return max(f.Inputs+f.Outputs+countFields(f.Variables), 1) }
 
-// A parameter is a variable as the function declares it, as the kernel's Arguments hold it, and as it is passed.
+// A parameter is a variable as the body sees it, as the kernel's Arguments hold it, and as it is passed.
 type parameter struct{ Declaration, Member, Argument string }
 
 func (f *Function) parameters() (all []parameter) {
@@ -126,8 +135,8 @@ func (f *Function) source(kernel string) string {
 	return text.String()
 }
 
-// firstError finds the part and the line in a message of NVRTC's or, under the emulator, g++'s.
-var firstError = regexp.MustCompile(`\b(\w+)(?:\((\d+)\)|:(\d+):\d+): (?:catastrophic )?error`)
+// firstError finds the part and the line, if it has them, in a message of NVRTC's or, under the emulator, g++'s.
+var firstError = regexp.MustCompile(`(?:\b(\w+)(?:\((\d+)\)|:(\d+):\d+)|At end of source): (?:catastrophic )?error`)
 
 // explain starts a compiler's error with the caller's own line.
 func (f *Function) explain(err error) error {
@@ -136,16 +145,17 @@ func (f *Function) explain(err error) error {
 		return err
 	}
 	_, log, _ := strings.Cut(err.Error(), "\n")
-	text, ours := map[string]string{f.Name: f.Body, "Header": f.Header}[match[1]]
+	part := cmp.Or(match[1], f.Name)
+	text, ours := map[string]string{f.Name: f.Body, "Header": f.Header}[part]
 	lines := strings.Split(text, "\n")
 	n, _ := strconv.Atoi(match[2] + match[3])
 	switch {
-	case match[1] == "Variables":
-		return errors.New("a variable's name is a word of C++'s, or the Header ends in mid-declaration:\n" + log)
+	case part == "Variables":
+		return errors.New("a variable's name is a word of C++'s; choose another:\n" + log)
 	case !ours:
 		return err
 	case n < 1 || n > len(lines):
-		return fmt.Errorf("%s does not compile at its end; check its braces and its last semicolon:\n%s", match[1], log)
+		return fmt.Errorf("%s does not compile at its end; check its braces and its last semicolon:\n%s", part, log)
 	}
-	return fmt.Errorf("line %d of %s does not compile: %s\n%s", n, match[1], strings.TrimSpace(lines[n-1]), log)
+	return fmt.Errorf("line %d of %s does not compile: %s\n%s", n, part, strings.TrimSpace(lines[n-1]), log)
 }

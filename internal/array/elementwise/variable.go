@@ -35,7 +35,7 @@ type field struct {
 
 var (
 	identifier = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]*$`)
-	taken      = []string{"i", "j", "k", "in", "out", "kx", "ky", "kz", "sums", "maxima", "Index", "Real", "Complex", "Value"}
+	taken      = []string{"i", "j", "k", "in", "out", "kx", "ky", "kz", "sums", "maxima", "Index", "Real", "Complex", "Value", "Scope"}
 )
 
 // Bind returns the variables in the order of their names. The fields and buffers must be the given rank's.

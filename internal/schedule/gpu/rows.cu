@@ -39,7 +39,7 @@ template <class T> INLINE void toPoints(const typename T::Worker &w, const Mode 
 template <class T> INLINE void toModes(const typename T::Worker &w, Mode *modes, bool wanted) {
 	const auto store = [&](int, int k, Mode z) { if (wanted) modes[k * PARTS] = z; };
 	if constexpr (T::paired) {
-		Complex pair;
+		Complex pair = {};
 		T::forward(w, [&](int slot, int j) { return slot % 2 == 1 ? pair.im : (pair = w.shared[unsigned(j) / 2]).re; }, store);
 	} else {
 		T::forward(w, [&](int, int j) { return ((const Point *)w.shared)[j]; }, store);
@@ -51,19 +51,13 @@ extern "C" __global__ void __launch_bounds__(Along::Code::lines * Along::Code::t
 	constexpr bool warpsApart = 32 % threads == 0 && ROWS * PARTS * threads % 32 == 0; // or else all share the barriers
 	const Along::Worker w;
 	const int field = w.line / (ROWS * PARTS);
-	const Index rows = a.size[1] * a.size[2];
+	const unsigned ny = a.size[1], rows = ny * a.size[2];
 	Function f;
-	for (Index first = (Index)blockIdx.x * ROWS; first < rows; first += (Index)gridDim.x * ROWS) {
-		const Index y0 = first % a.size[1], z0 = first / a.size[1];
-		const int count = rows - first < ROWS ? rows - first : ROWS;
-		const auto locate = [&](int row, Index &y, Index &z) {
-			for (y = y0 + row, z = z0; y >= a.size[1]; y -= a.size[1]) z++;
-		};
+	for (unsigned first = blockIdx.x * ROWS; first < rows; first += gridDim.x * ROWS) {
+		const int count = rows - first < ROWS ? rows - first : ROWS, own = w.line / PARTS % ROWS;
 		const auto modesIn = [&](int array) {
-			const int row = w.line / PARTS % ROWS;
-			Index y, z;
-			locate(row < count ? row : 0, y, z);
-			return &a.arrays[array].at<Mode>(w.line % PARTS, y, z);
+			const unsigned row = first + (own < count ? own : 0);
+			return &a.arrays[array].at<Mode>(w.line % PARTS, row % ny, row / ny);
 		};
 
 		if (!warpsApart || field < inputs) toPoints<Along>(w, modesIn(field < inputs ? field : 0));
@@ -71,15 +65,14 @@ extern "C" __global__ void __launch_bounds__(Along::Code::lines * Along::Code::t
 		for (int n = threadIdx.x; n < count * Along::points; n += Along::Code::lines * threads) {
 			const int row = unsigned(n) / Along::points, x = unsigned(n) % Along::points;
 			Function::In in;
-			Function::Out out = {};
-			Index y, z;
-			locate(row, y, z);
+			Function::Out out;
 			EACH(q, inputs) loadPoint(in[q], lineOf(q, row), x);
-			f.apply(a, in, out, x, y, z);
+			f.apply(a, in, out, x, (first + row) % ny, (first + row) / ny);
 			EACH(q, outputs) storePoint(out[q], lineOf(q, row), x);
 		}
 		__syncthreads();
-		if (!warpsApart || field < outputs) toModes<Along>(w, modesIn(inputs + (field < outputs ? field : 0)), field < outputs && w.line / PARTS % ROWS < count);
+		if (!warpsApart || field < outputs) toModes<Along>(w, modesIn(inputs + (field < outputs ? field : 0)), field < outputs && own < count);
+		if (!Function::gathers) break; // each block has only these rows, and without a loop needs fewer registers
 	}
 	f.finish(a);
 }

@@ -3,6 +3,7 @@ package gpu
 import (
 	_ "embed"
 	"fmt"
+	"math"
 
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/array/elementwise"
@@ -17,7 +18,8 @@ var rowsSource string
 func (r *Runner) mapOnChip(f *elementwise.Function, t *lineTransform) []task {
 	b := r.builder
 	c, ok := newLineCode(t.Transform, b.realBytes, true)
-	if !ok || t.Pencil != decomp.X || !r.ours(t) || b.knobs.get("rows", 1) == 0 {
+	count := b.along(t.points, decomp.X).count
+	if !ok || t.Pencil != decomp.X || !r.ours(t) || count > math.MaxInt32 || b.knobs.get("rows", 1) == 0 {
 		return nil
 	}
 	b.knobs.apply(&c, "M")
@@ -35,7 +37,7 @@ func (r *Runner) mapOnChip(f *elementwise.Function, t *lineTransform) []task {
 			linesSource + transformSource + c.define("Along") + rowsSource
 		m := r.newMapping(f, t.points.Box, func() (*elementwise.Kernel, error) { return elementwise.Within(r.Stream, f, source, "throughRows") })
 		shape := cuda.Shape{
-			Grid:  [3]int{ceilDiv(b.along(t.points, decomp.X).count, rows), 1, 1},
+			Grid:  [3]int{ceilDiv(count, rows), 1, 1},
 			Block: [3]int{c.lines * c.threads, 1, 1}, SharedBytes: c.sharedBytes(),
 		}
 		m.launch = func() { m.kernel.Launch(r.Stream, m.box, shape) }
