@@ -3,6 +3,7 @@ package cuda
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"runtime"
 	"strings"
 	"sync"
@@ -16,6 +17,7 @@ var nvrtc = &library{
 }
 
 var (
+	nvrtcVersion           = nvrtc.declare("nvrtcVersion")
 	nvrtcCreateProgram     = nvrtc.declare("nvrtcCreateProgram")
 	nvrtcDestroyProgram    = nvrtc.declare("nvrtcDestroyProgram")
 	nvrtcCompileProgram    = nvrtc.declare("nvrtcCompileProgram")
@@ -47,6 +49,22 @@ func translate(source, name string, architecture int) ([]byte, error) {
 	}
 	f := newFrame()
 	defer f.free()
+	if err := f.call(nvrtcVersion, f.word(0), f.word(1)); err != nil {
+		return nil, err
+	}
+	options, kept := []string{fmt.Sprint("--gpu-architecture=sm_", architecture), "--std=c++17", "-default-device"}, userCache()
+	if includes.MatchString(source) {
+		kept = ""
+	}
+	return kept.code(append([]string{fmt.Sprint(f.words[:2]), name, source}, options...), func() ([]byte, error) { return compile(source, name, options) })
+}
+
+// includes matches a source that depends on other files, which may change.
+var includes = regexp.MustCompile(`#\s*include`)
+
+func compile(source, name string, options []string) ([]byte, error) {
+	f := newFrame()
+	defer f.free()
 	if err := f.call(nvrtcCreateProgram, f.word(0), f.text(source), f.text(name+".cu"), 0, 0, 0); err != nil {
 		return nil, err
 	}
@@ -59,8 +77,11 @@ func translate(source, name string, architecture int) ([]byte, error) {
 		data := make([]byte, f.words[1]+1)
 		return data, f.call(get, program, pin(f, data))
 	}
-	options := []uintptr{f.text(fmt.Sprint("--gpu-architecture=sm_", architecture)), f.text("--std=c++17"), f.text("-default-device")}
-	if f.status(nvrtcCompileProgram, program, uintptr(len(options)), pin(f, options)) != 0 {
+	var texts []uintptr
+	for _, option := range options {
+		texts = append(texts, f.text(option))
+	}
+	if f.status(nvrtcCompileProgram, program, uintptr(len(options)), pin(f, texts)) != 0 {
 		log, _ := fetch(nvrtcGetProgramLogSize, nvrtcGetProgramLog)
 		return nil, fmt.Errorf("the kernel %s does not compile:\n%s", name, strings.TrimRight(string(log), "\x00\n"))
 	}

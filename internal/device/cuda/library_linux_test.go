@@ -26,7 +26,9 @@ int cuModuleLoadData(void **module, const char *code) { *module = 0; return atoi
 // mockNVRTC opens its built-in functions by name, and makes code that is its major version.
 const mockNVRTC = `#include <dlfcn.h>
 #include <string.h>
-int nvrtcCompileProgram(void) { return !dlopen("libnvrtc-builtins.so.MAJOR.9", RTLD_LAZY); }
+#include <unistd.h>
+int nvrtcVersion(int *major, int *minor) { *major = MAJOR, *minor = 9; return 0; }
+int nvrtcCompileProgram(void) { return write(1, "NVRTC ran\n", 10) != 10 || !dlopen("libnvrtc-builtins.so.MAJOR.9", RTLD_LAZY); }
 int nvrtcGetCUBINSize(void *program, size_t *size) { (void)program; *size = 2; return 0; }
 int nvrtcGetCUBIN(void *program, char *code) { (void)program; memcpy(code, "MAJOR", 2); return 0; }
 `
@@ -58,13 +60,14 @@ func TestToolkitSuitsTheDriver(t *testing.T) {
 	}
 	require.NoError(t, os.Symlink("libnvrtc.so.13", root+"/13/lib64/libnvrtc.so"))
 	compile := func(home, path string) string {
-		env := []string{"PENCIL_TEST_MOCK_CUDA=1", "CUDA_HOME=" + root + home, "LD_LIBRARY_PATH=" + root + "/driver:" + root + path}
+		env := []string{"PENCIL_TEST_MOCK_CUDA=1", "PENCIL_GPU_CACHE=" + root + "/cache", "CUDA_HOME=" + root + home, "LD_LIBRARY_PATH=" + root + "/driver:" + root + path}
 		return ranktest.Exec(t, ranktest.Config{Env: env}, os.Args[0], "-test.run=^TestToolkitSuitsTheDriver$").Output()
 	}
 	if !strings.Contains(compile("/none", "/none"), "cannot load NVRTC") {
 		t.Skip("a real NVRTC is on the loader's path")
 	}
-	assert.Contains(t, compile("/12", "/none"), "compiled: <nil>")
+	assert.Contains(t, compile("/12", "/none"), "NVRTC ran\ncompiled: <nil>")
+	assert.NotContains(t, compile("/12", "/none"), "NVRTC ran", "the first process has left the kernel on disk")
 	assert.Contains(t, compile("/12", "/13/lib64"), "compiled: <nil>")
 	assert.Contains(t, compile("/13", "/12/lib"), "compiled: <nil>")
 	assert.Contains(t, compile("/13", "/none"), "libnvrtc.so.13 is of CUDA 13, but the driver is for CUDA 12")
