@@ -77,6 +77,9 @@ type Result struct {
 	// CuFFTMS, on one rank with a GPU, is the time of cuFFT's own 3D plans for the same
 	// job: a pair with no scaling, or for a solve that pair with a division between. For [DNS] it is one real pair.
 	CuFFTMS float64 `json:"cufft_ms,omitempty"`
+	// FourierMS, there, is the time of the same run with a Fourier transform along every axis:
+	// for a solve with walls, or a transform of other kinds.
+	FourierMS float64 `json:"fourier_ms,omitempty"`
 	// FieldCopyMS, for a time step on a GPU, is the time of one copy of a component of the velocity within the card.
 	FieldCopyMS float64 `json:"field_copy_ms,omitempty"`
 	// OverlapResult is nil unless the run was [Overlap]'s.

@@ -36,12 +36,24 @@ type spectrum struct {
 	size  [3]int
 }
 
+// aloneOnCard reports whether a run has a GPU's baselines.
+func aloneOnCard(g *decomp.Grid) bool { return g.Space() == decomp.Device && g.Comm().Size() == 1 }
+
+// againstFourier makes another trial, whose axes are all Fourier ones, the baseline.
+func (t *trial) againstFourier(fourier *trial) {
+	t.baseline = fourier.run
+	t.report = func(result *Result, baselineMS float64) error {
+		result.FourierMS = baselineMS
+		return nil
+	}
+}
+
 // againstCuFFT makes a rival the trial's baseline, where one can do the same job.
 // With solve it divides between its transforms.
 func againstCuFFT[T decomp.Elem](t *trial, src known.Batch[T], solve bool) error {
 	g, view := src[0].Grid(), access.Of(src[0])
 	size := g.Size()
-	if g.Space() != decomp.Device || g.Comm().Size() > 1 || len(src) > 1 || slices.Min(size[:]) < 2 || size[2] >= 1<<16 {
+	if !aloneOnCard(g) || len(src) > 1 || slices.Min(size[:]) < 2 || size[2] >= 1<<16 {
 		return nil
 	}
 	r := &rival{stream: access.Stream(g), src: view.Data, spectrum: spectrum{size: size}}

@@ -12,6 +12,7 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/testing/gputest"
 	"github.com/pencilfft/pencil/internal/testing/ranktest"
+	"github.com/pencilfft/pencil/poisson"
 )
 
 // Each benchmark checks its own answer.
@@ -30,6 +31,13 @@ func TestBenchmarksOnDevice(t *testing.T) {
 			r, err = bench.DNS(c, cfg)
 			require.NoError(t, err)
 			assert.Equal(t, c.Size() == 1, r.CuFFTMS > 0)
+			walls := poisson.Boundaries{decomp.Y: {poisson.Neumann, poisson.Neumann}}
+			r, err = bench.Poisson(c, cfg, bench.PoissonConfig{Boundaries: walls})
+			require.NoError(t, err)
+			assert.Equal(t, c.Size() == 1, r.FourierMS > 0)
+			r, err = bench.FFT(c, cfg, bench.FFTConfig{Kind: "dct2"})
+			require.NoError(t, err)
+			assert.Equal(t, c.Size() == 1, r.FourierMS > 0)
 			r, err = bench.Transpose(c, cfg)
 			require.NoError(t, err)
 			assert.Positive(t, r.CopyMS)

@@ -45,11 +45,11 @@ func FFT(c *comm.Comm, cfg Config, own FFTConfig) (Result, error) {
 	b := benchmark{name: "fft", shared: func(m transpose.Method) bool { return m == transpose.Offload }}
 	switch transform.Types {
 	case kinds.RealToComplex:
-		b.double, b.single = newPair[float64, complex128](base), newPair[float32, complex64](base)
+		b.double, b.single = newPairs[float64, complex128, complex128](base), newPairs[float32, complex64, complex64](base)
 	case kinds.ComplexToComplex:
-		b.double, b.single = newPair[complex128, complex128](base), newPair[complex64, complex64](base)
+		b.double, b.single = newPairs[complex128, complex128, complex128](base), newPairs[complex64, complex64, complex64](base)
 	case kinds.RealToReal:
-		b.double, b.single = newPair[float64, float64](base), newPair[float32, float32](base)
+		b.double, b.single = newPairs[float64, float64, complex128](base), newPairs[float32, float32, complex64](base)
 	}
 	return b.measure(c, cfg)
 }
@@ -63,43 +63,55 @@ type pair[P, S decomp.Elem] struct {
 	inPlace bool
 }
 
-func newPair[P, S decomp.Elem](base fft.Config) func(*decomp.Grid, Config) (*trial, error) {
+// newPairs returns what makes the trial with its baseline. F is the type of a Fourier spectrum of the same points.
+func newPairs[P, S, F decomp.Elem](own fft.Config) func(*decomp.Grid, Config) (*trial, error) {
 	return func(g *decomp.Grid, cfg Config) (*trial, error) {
-		own := base
-		own.Batch, own.Options = cfg.Batch, cfg.Options
-		p := &pair[P, S]{points: make(known.Batch[P], cfg.Batch), modes: make(known.Batch[S], cfg.Batch), inPlace: own.InPlace}
-		arrays := cfg.Batch
-		if !own.InPlace && own.Modes == [3]int{} { // else the spectrum may take next to nothing
-			arrays *= 2
-		}
-		var err error
-		p.plan, err = access.PlanBeside[P]("bench", g, arrays, answerBytes(g), func() (*fft.Plan[P, S], error) { return fft.New[P, S](g, own) })
-		if err != nil {
-			return nil, err
-		}
-		for n := range cfg.Batch {
-			if p.points[n], p.modes[n], err = p.plan.NewFields(); err != nil {
-				return nil, err
+		t, points, err := newPair[P, S](g, cfg, own)
+		switch fourier := own; {
+		case err != nil || !aloneOnCard(g):
+		case own.Kinds != [3]fft.Kind{}:
+			fourier.Kinds = [3]fft.Kind{}
+			var other *trial
+			if other, _, err = newPair[P, F](g, cfg, fourier); err == nil {
+				t.againstFourier(other)
 			}
-		}
-		if err := checkAnswerRoom(g); err != nil {
-			return nil, err
-		}
-		p.signal = known.NewSignal(g.Size(), own, number.Narrow[P](1i) == 0)
-		p.points.Fill(p.signal.Physical)
-		t := &trial{
-			plans: []plan{p.plan}, run: p.run, check: p.check, tolerance: known.Tolerance[P](),
-			baseline: p.floor().on(g),
-			report: func(r *Result, baselineMS float64) error {
-				r.FloorMS = baselineMS
-				return nil
-			},
-		}
-		if own.Kinds == [3]fft.Kind{} && own.Modes == [3]int{} && own.Physical == decomp.X {
-			err = againstCuFFT(t, p.points, false)
+		case own.Modes == [3]int{} && own.Physical == decomp.X:
+			err = againstCuFFT(t, points, false)
 		}
 		return t, err
 	}
+}
+
+func newPair[P, S decomp.Elem](g *decomp.Grid, cfg Config, own fft.Config) (t *trial, points known.Batch[P], err error) {
+	own.Batch, own.Options = cfg.Batch, cfg.Options
+	p := &pair[P, S]{points: make(known.Batch[P], cfg.Batch), modes: make(known.Batch[S], cfg.Batch), inPlace: own.InPlace}
+	arrays := cfg.Batch
+	if !own.InPlace && own.Modes == [3]int{} { // else the spectrum may take next to nothing
+		arrays *= 2
+	}
+	p.plan, err = access.PlanBeside[P]("bench", g, arrays, answerBytes(g), func() (*fft.Plan[P, S], error) { return fft.New[P, S](g, own) })
+	if err != nil {
+		return nil, nil, err
+	}
+	for n := range cfg.Batch {
+		if p.points[n], p.modes[n], err = p.plan.NewFields(); err != nil {
+			return nil, nil, err
+		}
+	}
+	if err := checkAnswerRoom(g); err != nil {
+		return nil, nil, err
+	}
+	p.signal = known.NewSignal(g.Size(), own, number.Narrow[P](1i) == 0)
+	p.points.Fill(p.signal.Physical)
+	t = &trial{
+		plans: []plan{p.plan}, run: p.run, check: p.check, tolerance: known.Tolerance[P](),
+		baseline: p.floor().on(g),
+		report: func(r *Result, baselineMS float64) error {
+			r.FloorMS = baselineMS
+			return nil
+		},
+	}
+	return t, p.points, nil
 }
 
 func (p *pair[P, S]) run() error {

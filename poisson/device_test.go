@@ -13,15 +13,12 @@ import (
 	"github.com/pencilfft/pencil/internal/testing/gputest"
 	"github.com/pencilfft/pencil/internal/testing/ranktest"
 	"github.com/pencilfft/pencil/poisson"
+	"github.com/pencilfft/pencil/transpose"
 )
 
-// randomDeviceTrial makes the last axis a power of two half of the time, for the fused kernel.
 func randomDeviceTrial(r *rand.Rand, ranks int) trial {
 	tr := randomTrial(r, ranks)
 	tr.Stretch, tr.Engine, tr.grid.Space = poisson.Stretch{}, fft.Auto, decomp.Device
-	if last := [3]decomp.Pencil{decomp.Z, decomp.Z, decomp.X}[tr.Pencil]; oneOf(r, false, true) {
-		tr.size[last] = oneOf(r, 8, 16)
-	}
 	return tr
 }
 
@@ -84,31 +81,50 @@ func TestFacesAndNegativeShiftsOnDevice(t *testing.T) {
 	})
 }
 
+// One kernel transforms, divides and transforms back along a last axis with the factors 2, 3, 5 and 7.
 func TestFusedKernelAtEveryLength(t *testing.T) {
-	gputest.Run(t, ranktest.Config{Ranks: 1, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
-		lengths := []int{8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192}
-		if gputest.Emulated(c) { // each costs a compilation
-			lengths = []int{32, 512}
+	gputest.Run(t, ranktest.Config{Ranks: 2, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
+		// With walls alone on the other axes, the last one has real points. Staging has the kernel pack for the next transpose.
+		along := func(last decomp.Pencil, n int, ends, others poisson.Ends, method transpose.Method) trial {
+			tr := trial{oracle: oracle{size: [3]int{7, 5, 7}}}
+			tr.Config = poisson.Config{Length: [3]float64{7, 5, 7}, Shift: 0.01, Boundaries: poisson.Boundaries{others, nn, others}, Pencil: decomp.Z - last}
+			tr.size[last], tr.Length[last], tr.Boundaries[last], tr.Options.Method = n, float64(n), ends, method
+			tr.grid.Procs = [2][2]int{{2, 1}, {1, 2}}[last/2]
+			return tr
 		}
-		for _, n := range lengths {
-			for _, boundaries := range []poisson.Boundaries{{pp, pp, pp}, {pp, nn, dn}, {dd, nn, nn}, {nd, nn, pp}} {
-				tr := trial{oracle: oracle{size: [3]int{7, 5, n}}}
-				tr.Config = poisson.Config{Length: [3]float64{7, 5, float64(n)}, Shift: 0.01, Boundaries: boundaries}
-				onBoth[float64](t, c, tr, 1e-13)
-				onBoth[float32](t, c, tr, 1e-5)
+		onBoth[float64](t, c, along(decomp.Z, 60, pp, pp, transpose.Pipelined), 1e-13)
+		if testing.Short() { // each costs a compilation
+			return
+		}
+		onBoth[float32](t, c, along(decomp.X, 64, nn, dd, transpose.Auto), 1e-5)
+		if gputest.Emulated(c) && !ranktest.Thorough() {
+			return
+		}
+		r := seeded(7)
+		for _, ends := range allEnds {
+			for i, n := range []int{oneOf(r, 50, 64, 256), oneOf(r, 63, 75, 135), oneOf(r, 96, 384, 512), oneOf(r, 49, 105, 140)} {
+				tr := along(oneOf(r, decomp.X, decomp.Z), n, ends, oneOf(r, pp, dd), oneOf(r, transpose.Auto, transpose.Pipelined))
+				if tr.OnFaces[decomp.Z-tr.Pencil] = i >= 2; r.IntN(3) == 0 {
+					onBoth[float32](t, c, tr, 1e-5)
+				} else {
+					onBoth[float64](t, c, tr, 1e-13)
+				}
 			}
+		}
+		for _, n := range []int{1024, 4096, 8192, 16384} {
+			onBoth[float64](t, c, along(decomp.Z, n, oneOf(r, pp, nn), pp, transpose.Auto), 1e-13)
 		}
 	})
 }
 
 func TestDeviceSolverReportsAndRefuses(t *testing.T) {
 	gputest.Run(t, ranktest.Config{Ranks: 1, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
-		g, err := decomp.New(c, decomp.Config{Size: [3]int{6, 5, 16}, Space: decomp.Device})
+		g, err := decomp.New(c, decomp.Config{Size: [3]int{6, 5, 48}, Space: decomp.Device})
 		require.NoError(t, err)
 		defer g.Close()
 		solver, err := poisson.New[float64](g, poisson.Config{})
 		require.NoError(t, err)
-		assert.Contains(t, solver.String(), "passes=xy,z-fused,xy")
+		assert.Contains(t, solver.String(), "passes=xy,z-fused,xy engine=generated+cufft")
 		_, err = poisson.New[float64](g, poisson.Config{Shift: -3})
 		assert.ErrorContains(t, err, "the mode (1, 1, 1)")
 	})

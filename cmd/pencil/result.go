@@ -33,6 +33,9 @@ func printResult(out io.Writer, r bench.Result, asJSON bool) error {
 	if r.CuFFTMS > 0 {
 		row("cuFFT alone", "%.4g ms; the median is %.2f times that", r.CuFFTMS, r.MedianMS/r.CuFFTMS)
 	}
+	if r.FourierMS > 0 {
+		row("Fourier axes", "%.4g ms; the median is %.2f times that", r.FourierMS, r.MedianMS/r.FourierMS)
+	}
 	if r.FieldCopyMS > 0 {
 		row("copy of a field", "%.4g ms; the median is %.0f times that", r.FieldCopyMS, r.MedianMS/r.FieldCopyMS)
 	}

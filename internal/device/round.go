@@ -96,6 +96,29 @@ func (x *Exchanger) expect(recvs []Block) {
 	}
 }
 
+// slotOf returns where the next block for a peer must lie in order to be sent.
+func (p *peer) slotOf(block Block) array.View {
+	if p.way == direct {
+		return block.View
+	}
+	return array.Dense(block.Box, block.Stride[0], Address(p.out[p.sent:][:block.Bytes()]))
+}
+
+// Place moves the blocks that a round would pack to their places in the outbox, without their values.
+// Work queued between rounds may put those there, and a round that is given the result packs nothing.
+func (x *Exchanger) Place(sends []Block) {
+	for i, block := range sends {
+		if p := x.peers[block.Peer]; p != nil {
+			sends[i].View, p.sent = p.slotOf(block), p.sent+block.Bytes()
+		}
+	}
+	for _, block := range sends {
+		if p := x.peers[block.Peer]; p != nil {
+			p.sent = 0
+		}
+	}
+}
+
 func (x *Exchanger) pack(sends []Block) {
 	for _, block := range sends {
 		if block.Peer == x.link.Rank() {
@@ -106,8 +129,8 @@ func (x *Exchanger) pack(sends []Block) {
 		if len(p.sources) == 0 {
 			x.receivers = append(x.receivers, p)
 		}
-		if p.way != direct {
-			x.copier.Add(array.Dense(block.Box, block.Stride[0], Address(p.out[p.sent:][:block.Bytes()])), block.View)
+		if slot := p.slotOf(block); slot.Data != block.Data {
+			x.copier.Add(slot, block.View)
 		}
 		p.sources, p.sent = append(p.sources, block.View), p.sent+block.Bytes()
 	}

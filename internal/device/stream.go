@@ -70,7 +70,12 @@ func (s *Stream) Sync() error {
 
 // Launch queues a kernel whose one parameter is a struct like *arg.
 func Launch[T any](s *Stream, k cuda.Kernel, shape cuda.Shape, arg *T) {
-	s.rank.Must(s.rank.Card.Launch(s.handle, k, shape, unsafe.Slice((*byte)(unsafe.Pointer(arg)), unsafe.Sizeof(*arg))))
+	LaunchPart(s, k, shape, arg, int(unsafe.Sizeof(*arg)))
+}
+
+// LaunchPart is Launch for a parameter that has only the first bytes of *arg.
+func LaunchPart[T any](s *Stream, k cuda.Kernel, shape cuda.Shape, arg *T, bytes int) {
+	s.rank.Must(s.rank.Card.Launch(s.handle, k, shape, unsafe.Slice((*byte)(unsafe.Pointer(arg)), unsafe.Sizeof(*arg))[:bytes]))
 }
 
 // Threads is the size of a block in a launch that [Cover] has shaped.

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/array/access"
 	"github.com/pencilfft/pencil/internal/device"
 )
@@ -43,16 +45,17 @@ func newBlockList(pattern Pattern, f format, rank int) *blockList {
 
 // blocks locates the blocks in a round's fields, whose batch may be smaller than the plan's.
 func (l *blockList) blocks(dst, src []access.Field, batch int) (sends, recvs []device.Block) {
-	locate := func(blocks []device.Block, list []farBlock, fields []access.Field) []device.Block {
-		for _, b := range list {
-			for _, f := range (format{l.elemSize, batch}).brick(fields, b.brick) {
-				blocks = append(blocks, device.Block{Peer: b.peer, View: f.Part(b.box, 0)})
-			}
-		}
-		return blocks
-	}
-	l.out, l.in = locate(l.out[:0], l.sends, src), locate(l.in[:0], l.recvs, dst)
+	l.out, l.in = l.locate(l.out[:0], l.sends, src, batch), l.locate(l.in[:0], l.recvs, dst, batch)
 	return l.out, l.in
+}
+
+func (l *blockList) locate(blocks []device.Block, list []farBlock, fields []access.Field, batch int) []device.Block {
+	for _, b := range list {
+		for _, f := range (format{l.elemSize, batch}).brick(fields, b.brick) {
+			blocks = append(blocks, device.Block{Peer: b.peer, View: f.Part(b.box, 0)})
+		}
+	}
+	return blocks
 }
 
 // rooms returns the most bytes that any of the lists sends to each other rank, and receives from it.
@@ -157,17 +160,46 @@ func NewDevicePlan(g *decomp.Grid, s *device.Stream, specs []Spec, cfg MoveConfi
 	return d, nil
 }
 
-// Move carries out the transpose of that index, or its reverse. It returns once the other
+func (d *DevicePlan) list(index int, backward bool) *blockList {
+	if backward {
+		return d.lists[2*index+1]
+	}
+	return d.lists[2*index]
+}
+
+// Packed returns the boxes that this rank sends in the transpose of that index, or in its reverse,
+// if any of them goes through a send buffer.
+func (d *DevicePlan) Packed(index int, backward bool) (boxes []array.Box) {
+	sends := d.list(index, backward).sends
+	if slices.ContainsFunc(sends, func(b farBlock) bool { return !d.exchanger.Unbounded(b.peer) }) {
+		for _, b := range sends {
+			boxes = append(boxes, b.box)
+		}
+	}
+	return boxes
+}
+
+// Places returns where those boxes must lie for Move to pack nothing: each for every field in turn, in a
+// send buffer or else in src. The result lasts until the plan's next call.
+func (d *DevicePlan) Places(index int, backward bool, src []access.Field) []device.Block {
+	l := d.list(index, backward)
+	l.out = l.locate(l.out[:0], l.sends, src, len(src))
+	d.exchanger.Place(l.out)
+	return l.out
+}
+
+// Move carries out that transpose; placed says that its source lies in its Places. It returns once the other
 // ranks have done their part of queueing that, or the job has failed.
-func (d *DevicePlan) Move(index int, backward bool, dst, src []access.Field) error {
-	l, mark := d.lists[2*index], time.Now()
+func (d *DevicePlan) Move(index int, backward bool, dst, src []access.Field, placed bool) error {
+	mark := time.Now()
 	if err := d.direction.Await(); err != nil { // a kernel would read past the other direction's blocks
 		return err
 	}
-	if backward {
-		l = d.lists[2*index+1]
+	sends, recvs := d.list(index, backward).blocks(dst, src, len(dst))
+	if placed {
+		d.exchanger.Place(sends)
 	}
-	err := d.exchanger.Run(l.blocks(dst, src, len(dst)))
+	err := d.exchanger.Run(sends, recvs)
 	d.tally.wire.lap(&mark)
 	d.tally.exchanges.Add(1)
 	return err

@@ -22,6 +22,7 @@ type passBuilder struct {
 	realBytes int
 	err       error
 	knobs     knobs
+	generated bool // whether any pass is a generated kernel
 
 	double *passBuilder // nil unless some passes need more precision
 
@@ -90,6 +91,8 @@ func (b *passBuilder) Close() {
 		b.double.Close()
 	}
 }
+
+func (b *passBuilder) limits() cuda.Limits { return b.stream.Rank().Card.Limits() }
 
 func (b *passBuilder) compile(source, name string) (k cuda.Kernel) {
 	if b.err == nil {

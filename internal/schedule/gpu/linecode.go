@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pencilfft/pencil/internal/kernel"
+	"github.com/pencilfft/pencil/internal/memory"
 )
 
 //go:embed transform.cu
@@ -67,11 +68,12 @@ func factorize(n, count, largest int) []int {
 	return nil
 }
 
-// bestThreads returns the threads for a line that leave the fewest registers empty, and of those the fewest.
+// bestThreads returns the threads for a line that leave the fewest registers empty, and of those the fewest
+// that along x still move whole cache lines.
 func (c lineCode) bestThreads() (best int) {
 	least := 0
 	for c.threads = c.length / slices.Min(c.radices); c.threads > 0 && c.held() <= largestRadix; c.threads-- {
-		if room := c.threads * c.held(); best == 0 || room <= least {
+		if room := c.threads * c.held(); best == 0 || room < least || room == least && (!c.alongX || c.threads*2*c.realBytes >= bankBytes) {
 			best, least = c.threads, room
 		}
 	}
@@ -161,6 +163,12 @@ func (c lineCode) table() (table []complex128, splits, phases int) {
 		add(n/2+1, func(k int) complex128 { return kernel.Root(k, 4*n) })
 	}
 	return table, splits, phases
+}
+
+// tableBytes returns the room that the table takes in shared memory.
+func (c lineCode) tableBytes() int {
+	table, _, _ := c.table()
+	return memory.RoundUp(len(table)*2*c.realBytes, 16)
 }
 
 // transformType returns the transform in terms of transform.cu, with $ for its Code.

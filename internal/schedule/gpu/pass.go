@@ -30,6 +30,14 @@ type Needs struct {
 	Rigid bool
 	// InPlace allows dst to be src, and Destroys lets the pass overwrite src.
 	InPlace, Destroys bool
+	// Packs makes the pass a packer.
+	Packs bool
+}
+
+// A packer stores the blocks of the transpose that follows where that would otherwise copy them to.
+type packer interface {
+	Pass
+	Place(block array.View)
 }
 
 // lines is the kernels' Lines.

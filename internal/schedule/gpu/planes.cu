@@ -1,19 +1,20 @@
 // Transforms along x and y, in either order, in one trip through memory.
 //
-// The First step leaves each plane in a ring that fits the L2 cache, and the Second takes it from there
-// some planes later. Blocks draw tickets, each for a tile of one step's lines. A tile waits only for tiles with
+// The First step leaves each plane in a ring, or in the destination, and the Second takes it lag planes later,
+// while the L2 cache still has it. Blocks draw tickets, each for a tile of one step's lines. A tile waits only for tiles with
 // lower tickets, which running blocks hold. So the lowest unfinished one can always go on, in whatever order
 // blocks start and however few of them run at once.
 //
 // The caller defines the two steps, the THREADS of a block, the BLOCKS that must fit a multiprocessor,
-// and where shared memory has the TABLES and the NOTICE.
+// and where shared memory has each step's table, TABLE0 and TABLE1, and the NOTICES.
 
 struct Arguments {
-	Lines dst, ringOut, ringIn, src; // with the planes as the outer axis
+	Lines src, middleIn, middleOut; // with the planes as the outer axis
 	// All zero between launches: the tickets drawn, the blocks that have ended, and the tiles done in each plane's two steps.
 	unsigned *counters;
 	Index planes, lag, ring, lines[2], tiles[2];
 	double scale;
+	Destination dst;
 };
 
 constexpr int drawn = 0, ended = 1, firstPlane = 32;
@@ -50,11 +51,12 @@ struct Tile {
 
 	// The second step needs its plane whole, and the first needs its place in the ring free.
 	INLINE bool canStart(const Arguments &a) const {
-		if (step == 2 || (step == 0 && plane < a.ring) || NOWAIT) return true;
+		if (step == 2 || (step == 0 && plane < a.ring)) return true;
 		const unsigned *done = a.counters + firstPlane + (step == 1 ? 2 * plane : 2 * (plane - a.ring) + 1);
 		return loadAcquire(done) == (step == 1 ? a.tiles[0] : a.tiles[1]);
 	}
 
+	// The second step tells only that it has read the plane, and it has used what it read.
 	INLINE void finish(const Arguments &a) const {
 		unsigned *done = a.counters + firstPlane + 2 * plane + step;
 		if (step == 0) addRelease(done);
@@ -62,7 +64,8 @@ struct Tile {
 	}
 };
 
-template <class S> INLINE void runTile(int table, const Lines &dst, Index dstPlane, const Lines &src, Index srcPlane, unsigned tile, unsigned lines, Real scale) {
+template <class S, class Array>
+INLINE void runTile(int table, const Array &dst, Index dstPlane, const Lines &src, Index srcPlane, unsigned tile, unsigned lines, Real scale) {
 	constexpr unsigned whole = THREADS / S::T::Code::threads;
 	const auto w = workerWithTable<typename S::T>(table);
 	const unsigned line = tile * whole + w.line;
@@ -71,7 +74,7 @@ template <class S> INLINE void runTile(int table, const Lines &dst, Index dstPla
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) alongPlanes(const Arguments a) {
-	Tile *const notices = (Tile *)(sharedMemory + NOTICE); // two, so that one barrier for each tile is enough
+	Tile *const notices = (Tile *)(sharedMemory + NOTICES); // two, so that one barrier for each tile is enough
 	const bool leads = threadIdx.x == 0;
 	keep(First::T::Code::table(), First::T::Code::tableLength, TABLE0);
 	keep(Second::T::Code::table(), Second::T::Code::tableLength, TABLE1);
@@ -87,8 +90,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) alongPlanes(const 
 		unsigned ticket = 0; // the next is on its way during the work
 		if (leads) ticket = atomicAdd(a.counters + drawn, 1);
 		const unsigned place = tile.plane % unsigned(a.ring);
-		if (tile.step == 0) runTile<First>(TABLE0, a.ringIn, place, a.src, tile.plane, tile.index, a.lines[0], 1);
-		else runTile<Second>(TABLE1, a.dst, tile.plane, a.ringOut, place, tile.index, a.lines[1], Real(a.scale));
+		if (tile.step == 0) runTile<First>(TABLE0, a.middleIn, place, a.src, tile.plane, tile.index, a.lines[0], 1);
+		else runTile<Second>(TABLE1, a.dst, tile.plane, a.middleOut, place, tile.index, a.lines[1], Real(a.scale));
 		if (leads) {
 			Tile next = Tile::of(a, ticket);
 			next.ready = next.canStart(a);

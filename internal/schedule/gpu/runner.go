@@ -1,9 +1,8 @@
-// Package gpu runs the plan of a transform or a solve on a GPU, with cuFFT's plans where they fit
-// and kernels of our own for the rest.
+// Package gpu runs the plan of a transform or a solve on a GPU.
 //
-// Every kind of transform along an axis is a complex Fourier transform between two
-// sparse matrices, which also cut, pad and scale. So one kernel that applies such a
-// matrix serves all kinds, and one more does a whole solve along an axis.
+// Lengths with the factors 2, 3, 5 and 7 get kernels that are generated for the plan (linecode.go), and take
+// one axis (axis.go) or both x and y (planes.go) in one trip through memory. Other lengths go to cuFFT: a plain
+// Fourier axis as it is (fourier.go), and any other kind between two sparse matrices, which also cut, pad and scale (combine.go).
 package gpu
 
 import (
@@ -55,11 +54,17 @@ func New(g *decomp.Grid, p *schedule.Plan) (*Runner, error) {
 	}
 	defer room.Release()
 	r := &Runner{plan: p, rank: ranks.Rank()}
-	if err = r.prepare(device.Of(ranks)); err != nil {
-		err = fmt.Errorf("%s: %w", p.Package, err)
+	agree := func(err error) error {
+		if err != nil {
+			err = fmt.Errorf("%s: %w", p.Package, err)
+		}
+		return ranks.Agree(p.Package, err)
 	}
-	if err = ranks.Agree(p.Package, err); err == nil {
+	if err = agree(r.open(device.Of(ranks))); err == nil {
 		r.DevicePlan, err = exchange.NewDevicePlan(g, r.Stream, p.Transposes, exchange.MoveConfig{Package: p.Package, Batch: r.mostFields(), Options: p.Options})
+	}
+	if err == nil {
+		err = agree(r.prepare())
 	}
 	if err == nil && len(p.Schedules) > 1 {
 		err = r.AllowBothDirections()
@@ -71,8 +76,8 @@ func New(g *decomp.Grid, p *schedule.Plan) (*Runner, error) {
 	return r, nil
 }
 
-// prepare does what needs no other rank.
-func (r *Runner) prepare(rank *device.Rank) (err error) {
+// open makes the stream.
+func (r *Runner) open(rank *device.Rank) (err error) {
 	if r.plan.Portable || r.plan.Gonum {
 		return errors.New("the portable and gonum engines run on the host alone; use the engine auto for device memory")
 	}
@@ -85,9 +90,12 @@ func (r *Runner) prepare(rank *device.Rank) (err error) {
 		return err
 	}
 	r.builder = newPassBuilder(r.Stream, r.plan.RealBytes)
-	if r.copier, err = device.NewCopier(r.Stream); err != nil {
-		return err
-	}
+	r.copier, err = device.NewCopier(r.Stream)
+	return err
+}
+
+// prepare makes the tasks and the work arrays.
+func (r *Runner) prepare() error {
 	bytes, second := 0, 0 // the second work array is only for a task that cannot stay in the first
 	for _, s := range r.plan.Schedules {
 		tasks := r.tasksOf(s)
@@ -144,12 +152,11 @@ func (r *Runner) enqueue(tasks []task, dst, src batch) error {
 			}
 		}
 		if t.pass == nil {
-			if err := r.Move(t.transpose.Index, t.transpose.Backward, to, at); err != nil {
+			if err := r.Move(t.transpose.Index, t.transpose.Backward, to, at, i > 0 && tasks[i-1].Packs); err != nil {
 				return err
 			}
-		}
-		for n := 0; t.pass != nil && n < len(at); n++ {
-			t.pass.Run(to[n].View, at[n].View)
+		} else {
+			r.runPass(tasks[i:], to, at)
 		}
 		at = to
 	}
@@ -158,6 +165,21 @@ func (r *Runner) enqueue(tasks []task, dst, src batch) error {
 	}
 	r.End()
 	return r.Rank().Err()
+}
+
+// runPass queues the first of the remaining tasks.
+func (r *Runner) runPass(tasks []task, dst, src batch) {
+	var places []device.Block
+	if tasks[0].Packs {
+		places = r.Places(tasks[1].transpose.Index, tasks[1].transpose.Backward, dst)
+	}
+	packer, _ := tasks[0].pass.(packer)
+	for n := range src {
+		for i := n; i < len(places); i += len(src) {
+			packer.Place(places[i].View)
+		}
+		tasks[0].pass.Run(dst[n].View, src[n].View)
+	}
 }
 
 // suits reports whether a rigid pass can take the arrays as they lie.
@@ -218,7 +240,7 @@ func (r *Runner) Close() {
 	r.Branch.Close()
 }
 
-// String describes the passes, as in `passes=xy,z engine=cufft device="NVIDIA H100"`.
+// String describes the passes, as in `passes=xy,z engine=generated device="NVIDIA H100"`.
 func (r *Runner) String() string {
 	var names []string
 	for _, t := range r.tasks[0] {
@@ -226,5 +248,12 @@ func (r *Runner) String() string {
 			names = append(names, strings.ToLower(t.name))
 		}
 	}
-	return fmt.Sprintf("passes=%s engine=cufft device=%q", strings.Join(names, ","), r.Rank().Card.Name())
+	var engines []string
+	if r.builder.generated {
+		engines = append(engines, "generated")
+	}
+	if len(r.builder.plans) > 0 || engines == nil {
+		engines = append(engines, "cufft")
+	}
+	return fmt.Sprintf("passes=%s engine=%s device=%q", strings.Join(names, ","), strings.Join(engines, "+"), r.Rank().Card.Name())
 }

@@ -24,7 +24,8 @@ func passTask(name string, p Pass) task { return task{Needs: p.Needs(), name: na
 type lineTransform struct {
 	*schedule.Op
 	points, modes array.View
-	transpose     []task // the one between this transform and the next towards the points, if any
+	transpose     []task      // the one between this transform and the next towards the points, if any
+	blocks        []array.Box // of the result, in order along the lines, if a transpose then packs them
 }
 
 // plain reports whether cuFFT can do the transform on the array itself.
@@ -53,20 +54,24 @@ func (r *Runner) tasksOf(s *schedule.Schedule) []task {
 				if to.Pencil = spec.To; home.Backward {
 					to.Pencil = spec.From
 				}
-				departure = []task{{Needs: Needs{Dst: r.plan.Dense(to, r.rank), Src: r.dense(s, pass.Dst[0])}, transpose: home}}
+				departure = []task{{Needs: Needs{Dst: r.plan.Dense(to, r.rank), Src: pitched(r.dense(s, pass.Dst[0]))}, transpose: home}}
 			}
 			for i := range pass.Ops {
 				op := &pass.Ops[i]
 				in, out := r.dense(s, op.In[0]), r.dense(s, op.Out)
+				var blocks []array.Box
+				if departure != nil && i == len(pass.Ops)-1 {
+					blocks = r.blocksAlong(op.Pencil, out.Box, departure[0].transpose)
+				}
 				switch {
 				case op.Kind == schedule.Solve:
 					solver = op.Solver
 				case op.Kind == schedule.Map:
 					maps[min(len(backward), 1)+min(len(forward), 1)] = op
 				case op.Backward:
-					backward, scale[1] = slices.Insert(backward, 0, lineTransform{op, out, in, departure}), scale[1]*op.Factors[0]
+					backward, scale[1] = slices.Insert(backward, 0, lineTransform{op, out, in, departure, blocks}), scale[1]*op.Factors[0]
 				default:
-					forward, scale[0] = append(forward, lineTransform{op, in, out, arrival}), scale[0]*op.Factors[0]
+					forward, scale[0] = append(forward, lineTransform{op, in, out, arrival, blocks}), scale[0]*op.Factors[0]
 				}
 			}
 			arrival = departure
@@ -83,6 +88,20 @@ func (r *Runner) tasksOf(s *schedule.Schedule) []task {
 		return r.transform(forward, scale[0])
 	}
 	return reversed(r.transform(backward, scale[1]))
+}
+
+// blocksAlong returns the blocks that a transpose packs, in order, if they only cut the lines of a box along an axis.
+func (r *Runner) blocksAlong(axis decomp.Pencil, whole array.Box, transpose schedule.Home) []array.Box {
+	blocks := r.Packed(transpose.Index, transpose.Backward)
+	cutsAcross := func(b array.Box) bool {
+		b.Lo[axis], b.Hi[axis] = whole.Lo[axis], whole.Hi[axis]
+		return b != whole
+	}
+	if len(blocks) > mostBlocks || slices.ContainsFunc(blocks, cutsAcross) {
+		return nil
+	}
+	slices.SortFunc(blocks, func(a, b array.Box) int { return a.Lo[axis] - b.Lo[axis] })
+	return blocks
 }
 
 func reversed(tasks []task) []task {
@@ -105,7 +124,7 @@ func (r *Runner) roundTrip(forward, backward []lineTransform, solver schedule.So
 	n := len(forward) - 1
 	var middle []task
 	if last := &forward[n]; r.ours(last) {
-		solve := r.builder.SolveAlong(last, solver.Division(last.modes.Box), scale)
+		solve := r.builder.SolveAlong(&backward[n], solver.Division(last.modes.Box), scale)
 		middle = slices.Concat(last.transpose, []task{passTask(last.Pencil.String()+"-fused", solve)}, backward[n].transpose)
 		forward, backward = forward[:n], backward[:n]
 	} else if last.modes.Bytes() > 0 {

@@ -1,43 +1,58 @@
 // Takes a block's lines from global memory through a Transform (transform.cu) and back.
+// The caller defines PAIR, CUDA's own type for a Complex, and if it cuts the lines of
+// the destination into blocks, BLOCK_OF(i), the one that has element i.
 
-typedef PAIR Pair; // CUDA's own type for a Complex
-
-// How an array uses the caches.
-enum Caching {
-	ordinary,
-	streaming, // first to leave them
-	between,   // the blocks of one launch, so never in a multiprocessor's own cache
+// A destination, or the part of one that has the lines from their element first on.
+struct Block {
+	Lines lines;
+	Index first;
 };
 
-template <Caching caching> INLINE Real fetch(const Real *p) { return caching == streaming ? __ldcs(p) : caching == between ? __ldcg(p) : *p; }
+#ifdef BLOCK_OF
+struct Destination {
+	Block blocks[MOST_BLOCKS];
+};
 
-template <Caching caching> INLINE Complex fetch(const Complex *p) {
-	const Pair *pair = (const Pair *)p;
-	const Pair z = caching == streaming ? __ldcs(pair) : caching == between ? __ldcg(pair) : *pair;
+INLINE const Lines &holder(const Destination &a, int i) { return a.blocks[BLOCK_OF(i)].lines; }
+INLINE int within(const Destination &a, int i) { return i - int(a.blocks[BLOCK_OF(i)].first); }
+#else
+typedef Lines Destination;
+#endif
+
+// These return the lines that have element i, and its index there.
+INLINE const Lines &holder(const Lines &a, int) { return a; }
+INLINE int within(const Lines &, int i) { return i; }
+
+// What is streamed is the first to leave the caches.
+template <bool streamed> INLINE Real fetch(const Real *p) { return streamed ? __ldcs(p) : *p; }
+
+template <bool streamed> INLINE Complex fetch(const Complex *p) {
+	const PAIR z = streamed ? __ldcs((const PAIR *)p) : *(const PAIR *)p;
 	return {z.x, z.y};
 }
 
-template <Caching caching, class T> INLINE void put(T *p, T x) {
-	if (caching == streaming) __stcs(p, x);
+template <bool streamed, class T> INLINE void put(T *p, T x) {
+	if (streamed) __stcs(p, x);
 	else *p = x;
 }
 
-template <Caching caching> INLINE void put(Complex *p, Complex z) { put<caching>((Pair *)p, Pair{z.re, z.im}); }
+template <bool streamed> INLINE void put(Complex *p, Complex z) { put<streamed>((PAIR *)p, PAIR{z.re, z.im}); }
 
 // One line of an array, for the transform T. With two parts, it is the real or the imaginary part of a complex line.
-template <class T, class Element, int parts, Caching caching> struct Elements {
-	char *first;
-	Index stride;
+template <class T, class Element, int parts, bool streamed, class Array> struct Elements {
+	const Array &array;
+	unsigned inner;
+	Index outer;
 
-	INLINE Elements(const Lines &a, unsigned line, Index outer) : stride(a.step) {
-		first = a.data + outer * a.outerStride + line / parts * a.innerStride + line % parts * sizeof(Real);
+	INLINE Element *at(int i) const {
+		const Lines &a = holder(array, i);
+		char *first = a.data + outer * a.outerStride + inner / parts * a.innerStride + inner % parts * sizeof(Real);
+		return (Element *)(first + within(array, i) * (T::Code::alongX ? Index(parts * sizeof(Element)) : a.step));
 	}
 
-	INLINE Element *at(int i) const { return (Element *)(first + i * (T::Code::alongX ? Index(parts * sizeof(Element)) : stride)); }
-
-	// Whether two slots' points can move at once. Along x, neighbouring real points make each complex one of a Fourier transform.
-	static constexpr bool paired = T::Code::alongX && T::paired && sizeof(Element) == sizeof(Real);
-	INLINE bool aligned() const { return (Index)first % sizeof(Complex) == 0; }
+	// Whether two slots' points can move at once, if the line is aligned.
+	static constexpr bool paired = T::Code::alongX && T::paired && sizeof(Element) == sizeof(Real) && sizeof(Array) == sizeof(Lines);
+	INLINE bool aligned() const { return (Index)at(0) % sizeof(Complex) == 0; }
 
 	// Calls run(load).
 	template <class Run> INLINE void read(Run run) const {
@@ -45,22 +60,22 @@ template <class T, class Element, int parts, Caching caching> struct Elements {
 			Complex pair{};
 			run([&](int slot, int j) {
 				if (slot % 2 == 1) return pair.im;
-				pair = aligned() ? fetch<caching>((Complex *)at(j)) : Complex{fetch<caching>(at(j)), fetch<caching>(at(j + 1))};
+				pair = aligned() ? fetch<streamed>((Complex *)at(j)) : Complex{fetch<streamed>(at(j)), fetch<streamed>(at(j + 1))};
 				return pair.re;
 			});
 		} else {
-			run([&](int, int i) { return fetch<caching>(at(i)); });
+			run([&](int, int i) { return fetch<streamed>(at(i)); });
 		}
 	}
 
-	// Calls run(store), which stores length elements in so many slots, if the line is wanted.
+	// Calls run(store), which gives length elements in so many slots, and stores them if the line is wanted.
 	template <int length, int slots, bool scattered, class Run> INLINE void write(const typename T::Worker &w, bool wanted, Run run) const {
 		if constexpr (paired) {
 			const bool together = wanted && aligned(), apart = wanted && !aligned();
 			Real even = 0;
 			run([&](int slot, int j, Real x) {
-				if (slot % 2 == 1 && together) put<caching>((Complex *)at(j - 1), Complex{even, x});
-				if (apart) put<caching>(at(j), x);
+				if (slot % 2 == 1 && together) put<streamed>((Complex *)at(j - 1), Complex{even, x});
+				if (apart) put<streamed>(at(j), x);
 				even = x;
 			});
 		} else if constexpr (T::Code::alongX && scattered) { // shared memory puts them in order
@@ -72,30 +87,36 @@ template <class T, class Element, int parts, Caching caching> struct Elements {
 			w.sync();
 			EACH(slot, slots) if (index[slot] != -1) *place(index[slot]) = values[slot];
 			w.sync();
-			if (wanted) w.template share<length>([&](int, int i) { put<caching>(at(i), *place(i)); });
+			if (wanted) w.template share<length>([&](int, int i) { put<streamed>(at(i), *place(i)); });
 		} else {
-			run([&](int, int i, Element x) { if (wanted) put<caching>(at(i), x); });
+			run([&](int, int i, Element x) { if (wanted) put<streamed>(at(i), x); });
 		}
 	}
 };
 
-// A direction of the transform T, between arrays. Threads with no line go through the motions, for the barriers' sake.
-template <class Transform, bool backward, int parts, bool scales, Caching in, Caching out> struct Step {
-	using T = Transform;
-	template <class Element, Caching caching> using Array = Elements<T, Element, parts, caching>;
+// The same transform, the other way round.
+template <class T> struct Backward : T {
+	using Point = typename T::Mode;
+	using Mode = typename T::Point;
+	static constexpr int modes = T::points, modeSlots = T::pointSlots;
+	static constexpr bool modesScattered = T::pointsScattered;
 
-	// Transforms one of the lines that have the given outer index.
-	INLINE static void run(const typename T::Worker &w, const Lines &dst, Index dstOuter, const Lines &src, Index srcOuter, unsigned line, bool wanted, Real scale) {
-		const auto scaled = [&](auto store) { return [=](int slot, int i, auto x) { store(slot, i, scales ? x * scale : x); }; };
-		if constexpr (backward) {
-			Array<typename T::Mode, in>(src, line, srcOuter).read([&](auto load) {
-				Array<typename T::Point, out>(dst, line, dstOuter).template write<T::points, T::pointSlots, T::pointsScattered>(w, wanted, [&](auto store) { T::backward(w, load, scaled(store)); });
+	template <class Load, class Store> INLINE static void forward(const typename T::Worker &w, Load load, Store store) { T::backward(w, load, store); }
+};
+
+// The forward transform T between arrays. Threads with no line that is wanted go through the motions, for the barriers' sake.
+template <class Transform, int parts, bool scales, bool streamedIn, bool streamedOut> struct Step {
+	using T = Transform;
+
+	template <class Array>
+	INLINE static void run(const typename T::Worker &w, const Array &dst, Index dstOuter, const Lines &src, Index srcOuter, unsigned inner, bool wanted, Real scale) {
+		const Elements<T, typename T::Point, parts, streamedIn, Lines> in{src, inner, srcOuter};
+		const Elements<T, typename T::Mode, parts, streamedOut, Array> out{dst, inner, dstOuter};
+		in.read([&](auto load) {
+			out.template write<T::modes, T::modeSlots, T::modesScattered>(w, wanted, [&](auto store) {
+				T::forward(w, load, [&](int slot, int i, typename T::Mode x) { store(slot, i, scales ? x * scale : x); });
 			});
-		} else {
-			Array<typename T::Point, in>(src, line, srcOuter).read([&](auto load) {
-				Array<typename T::Mode, out>(dst, line, dstOuter).template write<T::modes, T::modeSlots, T::modesScattered>(w, wanted, [&](auto store) { T::forward(w, load, scaled(store)); });
-			});
-		}
+		});
 	}
 };
 

@@ -40,7 +40,6 @@ struct alignas(16) double2 {
 };
 
 template <class T> static T __ldcs(const T *p) { return *p; }
-template <class T> static T __ldcg(const T *p) { return *p; }
 template <class T> static void __stcs(T *p, T value) { *p = value; }
 static void __threadfence() {}
 static unsigned atomicAdd(unsigned *p, unsigned value) { return (*p += value) - value; }

@@ -73,9 +73,9 @@ func (e *emulator) Name() string { return "an emulated card" }
 
 func (e *emulator) Ordinal() int { return 0 }
 
-// Limits are those of a card so small that little arrays go round a ring of planes.
+// Limits are those of a card so small that little arrays outgrow its cache.
 func (e *emulator) Limits() cuda.Limits {
-	return cuda.Limits{Multiprocessors: 1, SharedBytes: sharedBytes, CacheBytes: 50 << 20}
+	return cuda.Limits{Multiprocessors: 1, SharedBytes: sharedBytes, CacheBytes: 512 << 10}
 }
 
 func (e *emulator) Bind() {}
