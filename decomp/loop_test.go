@@ -31,24 +31,24 @@ const ghost = 1e30 // which any result would show
 
 func TestLoopsOnDevice(t *testing.T) {
 	gputest.Run(t, ranktest.Config{Ranks: 6}, func(t *ranktest.T, c *comm.Comm) {
+		d := must(gpu.Open(c, gpu.Config{}))
+		defer d.Close()
+		profile := must(gpu.NewBuffer[float64](d, 2))
+		defer profile.Close()
+		require.NoError(t, profile.Upload([]float64{3, 7}))
 		t.Sizes(c, []int{1, 4, 6}, func(t *ranktest.T, c *comm.Comm) {
 			sizes := [][3]int{{37, 11, 5}, {1, 2, 2}} // the second leaves some ranks nothing
 			if !gputest.Emulated(c) {
 				sizes = append(sizes, [3]int{301, 123, 130}) // a thread takes several points
 			}
 			for _, size := range sizes {
-				checkLoops(t, c, size)
+				checkLoops(t, c, size, profile)
 			}
 		})
 	})
 }
 
-func checkLoops(t *ranktest.T, c *comm.Comm, size [3]int) {
-	d := must(gpu.Open(c, gpu.Config{}))
-	defer d.Close()
-	profile := must(gpu.NewBuffer[float64](d, 2))
-	defer profile.Close()
-	require.NoError(t, profile.Upload([]float64{3, 7}))
+func checkLoops(t *ranktest.T, c *comm.Comm, size [3]int, profile gpu.Buffer[float64]) {
 	rank := device.Of((*communicator.Group)(c))
 	allocated := rank.Allocated()
 
@@ -78,7 +78,7 @@ func checkLoops(t *ranktest.T, c *comm.Comm, size [3]int) {
 		assert.InEpsilon(t, by*largest, must(z.MaxAbs()), 1e-14)
 	}
 	assert.InDelta(t, 0, cmplx.Abs(must(z.Sum())-sum), 1e-13*float64(points))
-	assert.EqualValues(t, imag(sum), must(x.Sum()))
+	assert.Equal(t, float32(imag(sum)), must(x.Sum()))
 	assert.InDeltaSlice(t, []float64{float64(points), real(sum)}, loop.Sums(), 1e-14*float64(points))
 	assert.Equal(t, []float64{float64(size[1] - 100), 2}, loop.Maxima())
 	host := gputest.OnHost(t, z)

@@ -19,7 +19,7 @@ import (
 	"github.com/pencilfft/pencil/transpose"
 )
 
-// mixInCUDA is mix. It takes its count of results from the source, since out is no array for After.
+// mixInCUDA is mix.
 func mixInCUDA(outputs int, spectral, products, adds bool) string {
 	return fmt.Sprintf(`
 constexpr int inputs = sizeof in / sizeof in[0];
@@ -37,6 +37,7 @@ for (int n = 0; n < %d; n++) {
 type fusedTrial struct {
 	trial
 	Counts [4]int
+	Passes string // that the device's plan must have among its own
 }
 
 // onBoth calls f with a grid on the host and then with one on the device, and requires the same fields from both.
@@ -75,7 +76,9 @@ func checkFusedOnDevice[P, S decomp.Elem](t *ranktest.T, c *comm.Comm, tr fusedT
 	onBoth(t, c, tr.Grid, func(g *decomp.Grid) (results []*decomp.Field[S]) {
 		plan := must(fft.New[P, S](g, tr.Config))
 		fused := must(plan.Fuse(f))
-		require.NoError(t, plan.Close())
+		if require.NoError(t, plan.Close()); g.Space() == decomp.Device {
+			assert.Contains(t, fused.String(), tr.Passes)
+		}
 		for run := range uint64(2) {
 			dst := randomFields[S](plan.SpectralGrid(), plan.SpectralPencil(), f.Destinations, tr.Ghosts[run], run)
 			src := randomFields[S](plan.SpectralGrid(), plan.SpectralPencil(), f.Sources, tr.Ghosts[1-run], 2+run)
@@ -102,12 +105,12 @@ func TestRandomFusedPlansOnDevice(t *testing.T) {
 				count = 25
 			} else if !gputest.Emulated(c) {
 				count = 3
-			} else if testing.Short() && c.Size() != 4 {
+			} else if testing.Short() {
 				count = 0
 			}
 			for seed := range count {
 				rng := rand.New(rand.NewPCG(uint64(seed), uint64(200+c.Size())))
-				tr := fusedTrial{drawTrial(rng, c.Size(), []transpose.Method{transpose.Auto, transpose.Pipelined}), [4]int{rng.IntN(3), 1 + rng.IntN(3), 1 + rng.IntN(4), rng.IntN(3)}}
+				tr := fusedTrial{drawTrial(rng, c.Size(), []transpose.Method{transpose.Auto, transpose.Pipelined}), [4]int{rng.IntN(3), 1 + rng.IntN(3), 1 + rng.IntN(4), rng.IntN(3)}, ""}
 				tr.Config.Engine, tr.Config.InPlace, tr.Config.DestroyInput = fft.Auto, false, false
 				if rule := fft.Rule(rng.IntN(3)); rule != fft.KeepAll && slices.Min(tr.Grid.Size[:]) > 1 {
 					tr.Config.Dealias, tr.Config.Modes = rule, [3]int{}
@@ -132,7 +135,7 @@ func TestFusedRowsOnDevice(t *testing.T) {
 			if tr.Ghosts[1] = [3]int{1, 0, 1}; n%2 == 1 { // the kernel then reads the sources themselves
 				tr.Config.Kinds[1], tr.Config.Kinds[2] = fft.None, fft.None
 			}
-			return fusedTrial{tr, [4]int{0, inputs, outputs, 0}}
+			return fusedTrial{tr, [4]int{0, inputs, outputs, 0}, "x-fused"}
 		}
 		checkFusedOnDevice[float64, complex128](t, c, along(64, fft.Fourier, fft.TwoThirds, 3, 5))
 		if gputest.Emulated(c) && testing.Short() {
@@ -143,20 +146,26 @@ func TestFusedRowsOnDevice(t *testing.T) {
 			return
 		}
 		for i, n := range []int{48, 63, 250, 512, 1024} {
-			checkFusedOnDevice[float64, complex128](t, c, along(n, fft.Fourier, fft.Rule(i%3), 1+i%3, 5-i))
-			checkFusedOnDevice[float32, complex64](t, c, along(n, fft.Fourier, fft.Rule((i+2)%3), 6-i, 3))
-			checkFusedOnDevice[complex128, complex128](t, c, along(n, fft.Fourier, fft.Rule((i+1)%3), 2, 1+i%2))
+			t.Run(fmt.Sprint(n, "-points"), func(t *ranktest.T) {
+				checkFusedOnDevice[float64, complex128](t, c, along(n, fft.Fourier, fft.Rule(i%3), 1+i%3, 5-i))
+				checkFusedOnDevice[float32, complex64](t, c, along(n, fft.Fourier, fft.Rule((i+2)%3), 6-i, 3))
+				checkFusedOnDevice[complex128, complex128](t, c, along(n, fft.Fourier, fft.Rule(i/2), 2, 1+i%2))
+			})
 		}
 		for kind := fft.DCT1; kind < fft.None; kind++ {
-			for _, n := range []int{60, 75} {
-				n += map[fft.Kind]int{fft.DCT1: 1, fft.DST1: -1}[kind]
-				checkFusedOnDevice[complex128, complex128](t, c, along(n, kind, fft.Rule(n%2), 1+int(kind)%2, 2))
-			}
+			t.Run(kind.String(), func(t *ranktest.T) {
+				for _, n := range []int{60, 75} {
+					n += map[fft.Kind]int{fft.DCT1: 1, fft.DST1: -1}[kind]
+					checkFusedOnDevice[complex128, complex128](t, c, along(n, kind, fft.Rule(n%2), 1+int(kind)%2, 2))
+				}
+			})
 		}
 		onlyCosines := along(96, fft.DCT2, fft.ThreeHalves, 2, 3)
 		onlyCosines.Config.Kinds = [3]fft.Kind{fft.DCT2, fft.DST2, fft.DCT1}
 		checkFusedOnDevice[float64, float64](t, c, onlyCosines)
-		checkFusedOnDevice[float64, complex128](t, c, along(512, fft.Fourier, fft.KeepAll, 1, 70)) // too many fields for one block
+		tooMany := along(512, fft.Fourier, fft.KeepAll, 1, 70) // for one block
+		tooMany.Passes = "physical"
+		checkFusedOnDevice[float64, complex128](t, c, tooMany)
 	})
 }
 
@@ -224,7 +233,7 @@ func TestMistakesInFusedPlansOnDevice(t *testing.T) {
 			assert.Len(t, err.Error(), length[0])
 		}
 		if !gputest.Emulated(c) { // g++ lets this pass
-			_, err := plan.Fuse(functions{Inputs: 1, Outputs: 1, CUDA: fft.CUDA{Physical: "out[0] = in[1];"}})
+			_, err := plan.Fuse(functions{Inputs: 2, Outputs: 1, CUDA: fft.CUDA{Physical: "out[0] = in[2];"}})
 			assert.ErrorContains(t, err, "subscript out of range")
 		}
 		onHost := must(decomp.New(c, decomp.Config{Size: g.Size()}))

@@ -2,6 +2,7 @@
 // from the Taylor-Green vortex in a periodic box of side 2π, and prints the energy ⟨u·u⟩/2.
 //
 //	go run ./examples/dns --size 64 --nu 0.000625 --dt 0.01 --steps 100
+//	go run ./examples/dns --size 256 --device gpu
 package main
 
 import (
@@ -31,7 +32,7 @@ func main() {
 		cli.Fatalf("give a --nu of at least 0, a --dt above 0, and at least 4 points along each axis")
 	}
 	err := comm.Run(flags.Ranks, func(c *comm.Comm) error {
-		energy, err := simulate(c)
+		energy, err := simulate(c, map[string]decomp.Space{"gpu": decomp.Device}[flags.Device])
 		if err == nil && c.Rank() == 0 {
 			_, err = fmt.Printf("t %g energy %#.15g\n", flags.Dt*float64(flags.Steps), energy)
 		}
@@ -91,13 +92,13 @@ func must[T any](value T, err error) T {
 }
 
 // simulate runs on every rank.
-func simulate(c *comm.Comm) (energy float64, err error) {
+func simulate(c *comm.Comm, space decomp.Space) (energy float64, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%v", cause)
 		}
 	}()
-	g := must(decomp.New(c, decomp.Config{Size: flags.Size, Space: map[string]decomp.Space{"gpu": decomp.Device}[flags.Device]}))
+	g := must(decomp.New(c, decomp.Config{Size: flags.Size, Space: space}))
 	defer g.Close() // with its plans and fields
 	plan := must(fft.New[float64, complex128](g, fft.Config{Dealias: fft.TwoThirds, Scale: fft.ScaleForward}))
 	state, k, stage := make([]*decomp.Field[complex128], 9), plan.Wavenumbers([3]float64{}), 0

@@ -83,6 +83,14 @@ func (f *Function) Checksum() string {
 	return fmt.Sprintf("the checksum %08x", digest.Sum32())
 }
 
+// Array returns, for the template, the declaration of an array whose subscripts are checked.
+func (*Function) Array(element, name string, length int) string {
+	if length == 1 {
+		return fmt.Sprintf("Single<%s> %s", element, name)
+	}
+	return fmt.Sprintf("%s %s[%d]", element, name, length)
+}
+
 // Times returns, for the template, the text that multiplies by one of the scales.
 func (f *Function) Times(scale int) string {
 	if by := f.Scale[scale]; by != 0 && by != 1 {

@@ -39,6 +39,16 @@ template <class R> struct alignas(2 * sizeof(R)) ComplexOf {
 
 __device__ __forceinline__ double abs2(double a) { return a * a; }
 
+// An array of one value. NVRTC does not check the subscripts of a plain one.
+template <class T> struct Single {
+	T value;
+
+	__device__ __forceinline__ T &operator[](int n) {
+		if (n != 0) __trap();
+		return value;
+	}
+};
+
 // Where a box of values lies. Distances are in bytes.
 struct Array {
 	char *data;

@@ -41,7 +41,7 @@ func (r *Runner) mapAlone(s *schedule.Schedule, op *schedule.Op) []task {
 	if op == nil {
 		return nil
 	}
-	layout := r.dense(s, op.In[0])
+	layout := pitched(r.dense(s, op.In[0]))
 	m := r.newMapping(op.Function, layout.Box, func() (*elementwise.Kernel, error) { return elementwise.New(r.Stream, op.Function) })
 	m.launch = func() { m.kernel.Run(r.Stream, m.box) }
 	return []task{{Needs: Needs{Dst: layout, Src: layout}, name: op.Function.Name, mapping: m}}
@@ -63,7 +63,7 @@ func (r *Runner) runMapping(tasks []task, dst, at batch, atSource bool) batch {
 	m, to := tasks[0].mapping, dst
 	if len(tasks) > 1 || atSource {
 		layout := tasks[0].Dst
-		if len(tasks) > 1 && tasks[1].Rigid {
+		if len(tasks) > 1 {
 			layout = tasks[1].Src
 		}
 		if to = r.work[0]; to.is(at) {

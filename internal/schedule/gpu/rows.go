@@ -19,17 +19,17 @@ func (r *Runner) mapOnChip(f *elementwise.Function, t *lineTransform) []task {
 	b := r.builder
 	c, ok := newLineCode(t.Transform, b.realBytes, true)
 	count := b.along(t.points, decomp.X).count
-	if !ok || t.Pencil != decomp.X || !r.ours(t) || count > math.MaxInt32 || b.knobs.get("rows", 1) == 0 {
+	if !ok || t.Pencil != decomp.X || !r.ours(t) || count > math.MaxInt32 {
 		return nil
 	}
-	b.knobs.apply(&c, "M")
+	// Each field gets whole warps, if the block then fits.
 	rows, perRow := 1, max(f.Inputs, f.Outputs)*t.parts()
 	for rows*t.parts()*c.threads < warpThreads || rows*perRow*c.threads < fewestThreads {
 		rows *= 2
 	}
-	for rows = b.knobs.get("rows", rows); rows > 0; rows /= 2 {
+	for ; rows > 0; rows /= 2 {
 		c.lines = rows * perRow
-		resident := blocks(r.Rank().Card.Limits(), c.lines*c.threads, b.knobs.get("Mregs", c.registers()), c.sharedBytes())
+		resident := blocks(r.Rank().Card.Limits(), c.lines*c.threads, c.registers(), c.sharedBytes())
 		if resident == 0 {
 			continue
 		}
@@ -41,7 +41,7 @@ func (r *Runner) mapOnChip(f *elementwise.Function, t *lineTransform) []task {
 			Block: [3]int{c.lines * c.threads, 1, 1}, SharedBytes: c.sharedBytes(),
 		}
 		m.launch = func() { m.kernel.Launch(r.Stream, m.box, shape) }
-		return []task{{Needs: Needs{Dst: t.modes, Src: t.modes}, name: "x-fused", mapping: m}}
+		return []task{{Needs: Needs{Dst: pitched(t.modes), Src: pitched(t.modes)}, name: "x-fused", mapping: m}}
 	}
 	return nil
 }
