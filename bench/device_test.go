@@ -40,10 +40,10 @@ func TestBenchmarksOnDevice(t *testing.T) {
 }
 
 func TestTimeStepsOnDevice(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the emulator would compile many kernels")
+	}
 	gputest.Run(t, ranktest.Config{Ranks: 1, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
-		if gputest.Emulated(c) && testing.Short() { // each flow costs many compilations
-			return
-		}
 		cfg := bench.Config{Grid: decomp.Config{Size: [3]int{18, 17, 5}, Space: decomp.Device}, Repeats: 1}
 		r, err := bench.Channel(c, cfg, bench.ChannelConfig{Beta: 0.26})
 		require.NoError(t, err)

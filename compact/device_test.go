@@ -19,6 +19,13 @@ import (
 
 var oneRank = ranktest.Config{Backends: ranktest.Goroutines, Ranks: 1}
 
+func runOnDevice(t *testing.T, cfg ranktest.Config, body func(t *ranktest.T, c *comm.Comm)) {
+	if testing.Short() {
+		t.Skip("the emulator would compile many kernels")
+	}
+	gputest.Run(t, cfg, body)
+}
+
 func randomConfig(r *rand.Rand, op compact.Operator, ends [2]compact.Boundary) compact.Config {
 	cfg := compact.Config{Operator: op, Length: 2.5, Ends: ends, Odd: r.IntN(2) == 0, Alpha: 0.3 * float64(r.IntN(2))}
 	if ends != periodic && r.IntN(2) == 0 {
@@ -28,8 +35,7 @@ func randomConfig(r *rand.Rand, op compact.Operator, ends [2]compact.Boundary) c
 }
 
 func TestOperatorsOnDevice(t *testing.T) {
-	ranktest.NoRaceToFind(t)
-	gputest.Run(t, ranktest.Config{Ranks: 6}, func(t *ranktest.T, c *comm.Comm) {
+	runOnDevice(t, ranktest.Config{Ranks: 6}, func(t *ranktest.T, c *comm.Comm) {
 		t.Sizes(c, []int{1, 4, 6}, func(t *ranktest.T, c *comm.Comm) {
 			r := rand.New(rand.NewPCG(uint64(c.Size()), 0))
 			for _, size := range [][3]int{{29, 13, 10}, {1, 2, 3}} { // the second leaves some ranks empty
@@ -62,8 +68,7 @@ func errorRatio[T decomp.Real](t *ranktest.T, c *comm.Comm, p decomp.Pencil, n i
 
 // The lengths end at every place in a segment of the kernel's, and take from one segment to many.
 func TestEveryLengthOnDevice(t *testing.T) {
-	ranktest.NoRaceToFind(t)
-	gputest.Run(t, oneRank, func(t *ranktest.T, c *comm.Comm) {
+	runOnDevice(t, oneRank, func(t *ranktest.T, c *comm.Comm) {
 		r, lengths := rand.New(rand.NewPCG(1, 2)), []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 18, 19, 46}
 		for op := range compact.InterpolateToNodes + 1 {
 			var double, single []float64
@@ -89,12 +94,12 @@ func TestEveryLengthOnDevice(t *testing.T) {
 			assert.Less(t, errorRatio[float32](t, c, decomp.Y, 300, compact.Config{Operator: compact.InterpolateToNodes, Ends: ends, Alpha: 0.499}, 1e-4), 2.0)
 			errorRatio[float32](t, c, decomp.Y, 60, compact.Config{Operator: compact.InterpolateToCells, Ends: ends, Alpha: 1e-50}, 1e-6)
 		}
-		errorRatio[float32](t, c, decomp.Y, 200, compact.Config{Operator: compact.SecondDerivative, Ends: freeSlip, Map: compact.LowWall, Beta: 1e-4}, 2e-5)
+		errorRatio[float32](t, c, decomp.Y, 200, compact.Config{Operator: compact.SecondDerivative, Length: 2.5, Ends: freeSlip, Map: compact.LowWall, Beta: 1e-4}, 2e-5)
 	})
 }
 
 func TestLongestLineOnDevice(t *testing.T) {
-	gputest.Run(t, oneRank, func(t *ranktest.T, c *comm.Comm) {
+	runOnDevice(t, oneRank, func(t *ranktest.T, c *comm.Comm) {
 		const longest = 4608
 		g := newGrid(t, c, decomp.Config{Size: [3]int{longest + 1, longest, 1}, Space: decomp.Device})
 		defer g.Close()

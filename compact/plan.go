@@ -8,7 +8,7 @@
 // Node i lies at i·h and cell i at (i+½)·h, where h is the length over the number
 // of cells. A periodic axis has as many cells as nodes. Walls lie on the first and
 // the last node, so between them there is one cell fewer. Such an axis may be stretched
-// by a [Map].
+// by a [Map]. On a grid in device memory an axis has at most 4608 nodes.
 package compact
 
 import (

@@ -35,10 +35,11 @@ func onDevice(c *comm.Comm, nodes [3]int) decomp.Config {
 
 func TestFlowsMatchTheReferenceOnDevice(t *testing.T) {
 	runOnDevice(t, ranktest.Config{Ranks: 6}, func(t *ranktest.T, c *comm.Comm) {
-		steps, turn := []float64{0.004, 0.012}, 0
+		steps := []float64{0.004, 0.012}
 		gputest.Everywhere(t, c, func(t *ranktest.T, c *comm.Comm) {
 			cfg, nodes := drivenFlow(), [3]int{3, 11, 3}
-			if turn = c.Size()/2 + 4*int(device.Of((*communicator.Group)(c)).Transport()); everyFlow(c) {
+			turn := c.Size()/2 + 4*int(device.Of((*communicator.Group)(c)).Transport())
+			if everyFlow(c) {
 				cfg, nodes = randomFlow(rand.New(rand.NewPCG(uint64(turn), uint64(t.Backend()))), turn)
 			}
 			want := newReference(cfg, nodes)
@@ -88,14 +89,13 @@ func TestAccuracyOnDevice(t *testing.T) {
 	})
 }
 
+// On a card, one goroutine takes each whole series.
 func TestSeriesOnDevice(t *testing.T) {
+	gputest.LargeWithoutCard(t)
 	runOnDevice(t, ranktest.Config{Ranks: 6, Backends: ranktest.Goroutines | ranktest.OpenMPI}, func(t *ranktest.T, c *comm.Comm) {
 		t.Sizes(c, []int{1, 4, 6}, func(t *ranktest.T, c *comm.Comm) {
 			list, steps := allSeries[c.Size()/6:][:1], 10
-			switch alone := c.Size() == 1 && t.Backend() == ranktest.Goroutines; {
-			case gputest.Emulated(c) && !(alone && ranktest.Thorough()):
-				return
-			case alone && !gputest.Emulated(c):
+			if c.Size() == 1 && t.Backend() == ranktest.Goroutines && !gputest.Emulated(c) {
 				list, steps = allSeries, math.MaxInt
 			}
 			for _, r := range list {
@@ -114,19 +114,19 @@ func TestRestartsAndStatisticsOnDevice(t *testing.T) {
 	runOnDevice(t, ranktest.Config{Backends: ranktest.Goroutines, Ranks: 4}, func(t *ranktest.T, c *comm.Comm) {
 		ref, path := newReference(drivenFlow(), sampledNodes), filepath.Join(t.Dir(), "restart")
 		want := flatten(ref.statistics(sampledSteps))
-		var numbers [3][]float64
+		var rate float64 // the CFL number for a time step of 1
 		for n, grid := range []decomp.Config{{Size: sampledNodes}, onDevice(c, sampledNodes), {Size: sampledNodes}} {
 			s, g := newSolver[float64](t, c, grid, drivenFlow())
 			if n > 0 {
 				require.NoError(t, s.Restore(path))
 				before, err := s.Stability()
 				require.NoError(t, err)
-				assert.InEpsilon(t, numbers[n-1][0], before.CFL/s.TimeStep(), 1e-14)
+				assert.InEpsilon(t, rate, before.CFL/s.TimeStep(), 1e-14)
 			}
 			sampleSteps(t, s, sampledSteps[n:n+1])
 			after, err := s.Stability()
 			require.NoError(t, err)
-			numbers[n] = []float64{after.CFL / s.TimeStep()}
+			rate = after.CFL / s.TimeStep()
 			require.NoError(t, s.Save(path))
 			if n == 2 {
 				matchesReference(t, s, ref, 1e-12)

@@ -72,7 +72,7 @@ func SavedConfig(g *decomp.Grid, path string) (Config, error) {
 
 // Restore sets the velocity, the pressure, the steps, the time and the statistics from a
 // file that Save wrote. The size, lengths, boundaries and stretch must be the solver's. The
-// process grid and the precision may differ, and the solver keeps its own Config;
+// process grid, the precision and the kind of memory may differ, and the solver keeps its own Config;
 // [SavedConfig] gives the file's.
 //
 // It is collective, and returns the same error on every rank. A file that does not

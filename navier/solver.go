@@ -9,7 +9,8 @@
 //	d, err := s.Diagnostics()
 //
 // The grid's size counts nodes, where the velocity lies. The pressure lies on the
-// cells between them. Package compact describes both.
+// cells between them. Package compact describes both. On a grid in device memory the
+// fields stay on the card, and the calls are the same.
 package navier
 
 import (

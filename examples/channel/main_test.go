@@ -95,14 +95,12 @@ func TestStoredSeries(t *testing.T) {
 
 // On a card, one goroutine takes the whole series.
 func TestStoredSeriesOnDevice(t *testing.T) {
+	gputest.LargeWithoutCard(t)
 	const stored = "../../testdata/incompact3d"
 	gputest.Run(t, ranktest.Config{Ranks: 6, Backends: ranktest.Goroutines | ranktest.OpenMPI}, func(t *ranktest.T, c *comm.Comm) {
 		t.Sizes(c, []int{1, 4, 6}, func(t *ranktest.T, c *comm.Comm) {
 			steps, rows, profile := 10, filepath.Join(t.Dir(), "rows.csv"), filepath.Join(t.Dir(), "profile.csv")
-			switch alone := c.Size() == 1 && t.Backend() == ranktest.Goroutines; {
-			case gputest.Emulated(c) && !(alone && ranktest.Thorough()):
-				return
-			case alone && !gputest.Emulated(c):
+			if c.Size() == 1 && t.Backend() == ranktest.Goroutines && !gputest.Emulated(c) {
 				steps = 400
 			}
 			for n, series := range storedSeries {

@@ -105,15 +105,15 @@ func (b *passBuilder) compileLines(source, name string) cuda.Kernel {
 // An axisPass is one launch of the kernel that keeps whole lines on the chip.
 type axisPass struct {
 	*passBuilder
-	kernel cuda.Kernel
-	shape  cuda.Shape
-	needs  Needs
-	axis   decomp.Pencil
- parts, lines int // of each line, and in a block
-	args   struct {
-		dst, src lines
-		divisor  divisor
- width, outers int
+	kernel       cuda.Kernel
+	shape        cuda.Shape
+	needs        Needs
+	axis         decomp.Pencil
+	parts, lines int // of each line, and in a block
+	args         struct {
+		dst, src      lines
+		divisor       divisor
+		width, outers int
 	}
 }
 

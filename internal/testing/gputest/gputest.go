@@ -73,6 +73,14 @@ func NeedCard(t *testing.T) {
 	}
 }
 
+// LargeWithoutCard is ranktest.Large unless there is a card, for a test that only the emulator finds long.
+func LargeWithoutCard(t *testing.T) {
+	t.Helper()
+	if _, err := cuda.Count(); err != nil {
+		ranktest.Large(t)
+	}
+}
+
 // Emulated reports whether a rank's card is the emulator.
 func Emulated(c *comm.Comm) bool {
 	r, err := device.Open((*communicator.Group)(c))

@@ -13,7 +13,7 @@ struct Array {
 	Index step, innerStride, outerStride, length;
 };
 
-// A compact scheme's system for one line, eliminated. See solve.cu.
+// A compact scheme's system for one line, eliminated. Its Go twin describes it, and solve.cu uses it.
 struct Operator {
 	const struct Segment *segments;
 	const struct EndRow *endRows;
@@ -23,7 +23,7 @@ struct Operator {
 };
 
 struct Arguments {
-	Index lines, inner, pitch, ahead;
+	Index lines, inner, pitch;
 	Array arrays[ARRAYS];
 	Operator operators[OPERATORS];
 	double factors[FACTORS];
@@ -37,7 +37,7 @@ struct Values {
 
 // Where a thread loads and stores.
 struct Place {
-	unsigned inner, outer, innerAhead, outerAhead;
+	unsigned inner, outer;
 	int line, first; // the line among the block's, and the first point
 	bool exists;     // or else the thread repeats the last line, and stores nothing
 
@@ -49,11 +49,6 @@ struct Place {
 		exists = index < a.lines;
 		if (!exists) index = a.lines - 1;
 		outer = index / a.inner, inner = unsigned(index) - outer * unsigned(a.inner);
-#if PREFETCH & 2
-		index += a.ahead;
-		if (index >= a.lines) index = a.lines - 1;
-		outerAhead = unsigned(index) / unsigned(a.inner), innerAhead = index - outerAhead * a.inner;
-#endif
 	}
 
 	// The distance between the thread's points.
@@ -80,21 +75,5 @@ struct Place {
 
 	INLINE void store(const Array &a, const Values &x) const {
 		if (exists) visit(a, [&](int q, Real *at) { *at = x.at[q]; });
-	}
-
-	// Asks for the block's lines to be brought into the second-level cache.
-	INLINE void prefetch(const Array &a, bool ahead) const {
-#if defined(__CUDA_ARCH__) && PREFETCH
-		const char *from = a.data + (ahead ? innerAhead * a.innerStride + outerAhead * a.outerStride : inner * a.innerStride + outer * a.outerStride);
-		auto ask = [&](int j) { if (j < int(a.length)) asm volatile("prefetch.global.L2 [%0];" ::"l"(from + j * step(a))); };
-		if (PREFETCH & 4) {
-			EACH(q, POINTS) ask(first + q * gap());
-		} else if (ALONG_X) {
-			ask(first * POINTS);
-		} else {
-			ask(first + line % 8);
-			if (line % 8 == 0) ask(first + 8);
-		}
-#endif
 	}
 };

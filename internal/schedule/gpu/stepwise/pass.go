@@ -15,6 +15,8 @@ const (
 	points = 9
 	// mostThreads in a block leave each of them 128 registers.
 	mostThreads = 512
+	// fewestThreads in a block leave few of a warp's idle.
+	fewestThreads = 112
 	// MaxNodes is the longest axis of a compact operator: one line that fills a block.
 	MaxNodes = points * mostThreads
 	// runBytes is what a block's lines take of each row of memory, if they are short enough.
@@ -27,7 +29,7 @@ const (
 
 // header starts the kernel's Arguments, and lines is its Array.
 type (
-	header struct{ lines, inner, pitch, ahead int }
+	header struct{ lines, inner, pitch int }
 	lines  struct {
 		data                                   unsafe.Pointer
 		step, innerStride, outerStride, length int
@@ -81,7 +83,7 @@ func (r *Runner) newPass(s *schedule.Schedule, of *schedule.Pass) *pass {
 	if len(w.operators) > 0 && size[0]*size[1]*size[2] >= manyPoints {
 		shape = [3]string{strconv.Itoa(p.shape.Block[0]), strconv.Itoa(segments), strconv.Itoa(p.header[0].pitch)}
 	}
-	p.kernel = r.kernel(w.source(shape), "pass")
+	p.kernel = r.kernel(w.source(shape, p.residents(w.mostLive, r.plan.RealBytes)), "pass")
 	p.refresh()
 	p.pack()
 	return p
@@ -90,10 +92,12 @@ func (r *Runner) newPass(s *schedule.Schedule, of *schedule.Pass) *pass {
 // shapeBlocks gives each block whole lines of so many segments.
 func (p *pass) shapeBlocks(segments, realBytes int) {
 	count, width := p.header[0].lines, runBytes/realBytes
-	for 2*width*segments <= device.Threads {
+	if p.axis == decomp.X { // each line is a run by itself
+		width = 1
+	}
+	for width*segments < fewestThreads {
 		width *= 2
 	}
-	width = knob("WIDTH"+p.axis.String(), width)
 	for width*segments > mostThreads || width >= 2*count {
 		width /= 2
 	}
@@ -102,11 +106,23 @@ func (p *pass) shapeBlocks(segments, realBytes int) {
 	for pitch%banks != max(banks/width, 1)%banks {
 		pitch++
 	}
-	p.header[0].pitch, p.header[0].ahead = pitch, knob("AHEAD", 0)
+	p.header[0].pitch = pitch
 	p.shape = cuda.Shape{
 		Grid: [3]int{(count + width - 1) / width, 1, 1}, Block: [3]int{width, segments, 1},
 		SharedBytes: realBytes * (2*margin + width*(pitch+mostEndRows+2*(segments+group-1))),
 	}
+}
+
+// residents returns how many threads should fit a multiprocessor, if each holds so many arrays. With
+// more blocks there, some compute while others wait, but each thread has fewer registers.
+func (p *pass) residents(arrays, realBytes int) int {
+	switch threads := p.shape.Block[0] * p.shape.Block[1]; {
+	case realBytes == 8 && (arrays > 3 || p.shape.SharedBytes == 0):
+		return mostThreads
+	case realBytes == 8 && threads <= 384:
+		return 768
+	}
+	return 1024
 }
 
 func (p *pass) refresh() {

@@ -99,7 +99,7 @@ func checkLengths(p *schedule.Plan) error {
 // prepare returns a function for each of a schedule's steps.
 func (r *Runner) prepare(s *schedule.Schedule) []func() error {
 	steps := r.buffers.Steps(s, &r.fields, func(passes []schedule.Pass) func() error {
-		launch := r.timed(s, &passes[0], r.newLaunch(s, &passes[0]))
+		launch := r.newLaunch(s, &passes[0])
 		return func() error { launch(); return nil }
 	})
 	for i, step := range s.Steps {
@@ -137,7 +137,6 @@ func (r *Runner) newLaunch(s *schedule.Schedule, p *schedule.Pass) func() {
 func (r *Runner) kernel(source, name string) *cuda.Kernel {
 	key := [2]string{"#define REAL " + cuda.RealType(r.plan.RealBytes) + "\n" + source, name}
 	if r.kernels[key] == nil {
-		dump(key[0])
 		r.kernels[key] = new(cuda.Kernel)
 	}
 	return r.kernels[key]

@@ -30,8 +30,7 @@ type writer struct {
 	arrays    []schedule.ArrayID
 	operators []schedule.Operator
 	factors   []factor
-	loads     []int // among the arrays
-	mostLive  int   // arrays in registers
+	mostLive  int // arrays in registers
 }
 
 // A value is a variable of the kernel's type Values.
@@ -70,7 +69,7 @@ func (w *writer) factor(op *schedule.Op, n int) string {
 // load returns nil for no array.
 func (w *writer) load(a schedule.ArrayID) *value {
 	if a != 0 && w.values[a] == nil {
-		w.values[a], w.loads = w.newValue(w.alongX), append(w.loads, w.array(a))
+		w.values[a] = w.newValue(w.alongX)
 		w.line("Values %s = place.load(a.arrays[%d]);", w.values[a].name, w.array(a))
 	}
 	return w.values[a]
@@ -162,21 +161,14 @@ func (w *writer) write() {
 	}
 }
 
-// source returns the kernel "pass". shape holds a block's lines, its segments and their pitch, as expressions.
-func (w *writer) source(shape [3]string) string {
-	library, start, threads := passSource, "\tconst Place place(a);\n", mostThreads
+// source returns the kernel "pass". shape holds a block's lines, its segments and their pitch, as
+// expressions. The kernel leaves room in a multiprocessor's registers for so many threads.
+func (w *writer) source(shape [3]string, threads int) string {
+	library, start := passSource, "\tconst Place place(a);\n"
 	if len(w.operators) > 0 {
 		library, start = library+solveSource, start+"\tconst Block block(a, place);\n"
-		threads = knob(fmt.Sprint("BOUND", min(w.mostLive, 4)), threads)
-		for n, index := range w.loads {
-			if mode := knob("PREFETCH", 0); n > 0 && mode&1 != 0 {
-				start += fmt.Sprintf("\tplace.prefetch(a.arrays[%d], false);\n", index)
-			} else if mode&2 != 0 {
-				start += fmt.Sprintf("\tplace.prefetch(a.arrays[%d], true);\n", index)
-			}
-		}
 	}
-	return fmt.Sprintf("#define PREFETCH %d\n", knob("PREFETCH", 0)) + fmt.Sprintf(`#define POINTS %d
+	return fmt.Sprintf(`#define POINTS %d
 #define ALONG_X %t
 #define LINES %s
 #define SEGMENTS %s
