@@ -53,6 +53,9 @@ func TestFlowsMatchTheReferenceOnDevice(t *testing.T) {
 			require.NoError(t, err)
 			defer g.Close()
 			for _, cfg.Overlap = range []bool{false, true} {
+				if !everyFlow(c) && cfg.Overlap == (turn%2 == 0) {
+					continue
+				}
 				assert.InEpsilonSlice(t, means(want.diagnostics()), means(followReference[float64](t, g, cfg, want, steps, 1e-11)), 1e-10)
 			}
 		})

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/examples/internal/flow"
 	"github.com/pencilfft/pencil/navier"
 )
@@ -38,11 +39,15 @@ func (ch *channel) row(s *flow.Solver) ([]float64, error) {
 	}
 	probe, i, j, k := make([]float64, 3), min(5, ch.Size[0]-1), min(9, top), min(3, ch.Size[2]-1)
 	for n, f := range s.Velocity() {
-		if f.Box().Contains(i, j, k) {
+		switch {
+		case !f.Box().Contains(i, j, k):
+		case f.Space() == decomp.Device:
+			err = errors.Join(err, f.Buffer().Slice(f.Index(i, j, k), f.Index(i, j, k)+1).Download(probe[n:n+1]))
+		default:
 			probe[n] = f.At(i, j, k)
 		}
 	}
-	err = comm.Allreduce(ch.ranks, probe, probe, comm.Sum)
+	err = errors.Join(err, comm.Allreduce(ch.ranks, probe, probe, comm.Sum))
 	return []float64{bulk, uu, vv, ww, uvY, u[top/2], u[1], probe[0], probe[1], probe[2], st.ReTau}, err
 }
 

@@ -13,7 +13,7 @@ struct Array {
 	Index step, innerStride, outerStride, length;
 };
 
-// A compact scheme's system for one line, eliminated. Its Go twin describes it, and solve.cu uses it.
+// A compact scheme's system for one line, eliminated. See operator.go and solve.cu.
 struct Operator {
 	const struct Segment *segments;
 	const struct EndRow *endRows;

@@ -15,7 +15,7 @@ const (
 	points = 9
 	// mostThreads in a block leave each of them 128 registers.
 	mostThreads = 512
-	// fewestThreads in a block leave few of a warp's idle.
+	// fewestThreads in a block keep its last warp, which is part full, a small share of it.
 	fewestThreads = 112
 	// MaxNodes is the longest axis of a compact operator: one line that fills a block.
 	MaxNodes = points * mostThreads
