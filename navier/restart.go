@@ -43,12 +43,12 @@ func (s *Solver[T]) Save(path string) error {
 	if err := access.Group(s.grid).Agree("navier", s.claim(access.Readable)); err != nil {
 		return err
 	}
-	speed, err := s.largestSpeed(1)
+	speed, err := s.largestSpeed(measureSpeed)
 	if err != nil {
-		return fail(err)
+		return err
 	}
 	if _, err := s.forgetReplacedFlow(); err != nil {
-		return fail(err)
+		return err
 	}
 	if err := s.checkNotBlownUp(speed); err != nil {
 		return fmt.Errorf("navier: %q is not written, as %w", path, err)
@@ -72,7 +72,7 @@ func SavedConfig(g *decomp.Grid, path string) (Config, error) {
 
 // Restore sets the velocity, the pressure, the steps, the time and the statistics from a
 // file that Save wrote. The size, lengths, boundaries and stretch must be the solver's. The
-// process grid and the precision may differ, and the solver keeps its own Config;
+// process grid, the precision and the kind of memory may differ, and the solver keeps its own Config;
 // [SavedConfig] gives the file's.
 //
 // It is collective, and returns the same error on every rank. A file that does not
@@ -99,8 +99,8 @@ func (s *Solver[T]) Restore(path string) error {
 	if err := s.run(recallWalls, access.Writable); err != nil {
 		return err
 	}
-	s.speed, err = s.largestSpeed(sampleStride)
-	return fail(err)
+	s.speed, err = s.largestSpeed(sampleSpeed)
+	return err
 }
 
 func (s *Solver[T]) checkMesh(h *header, path string) error {

@@ -23,6 +23,8 @@ type passBuilder struct {
 	err       error
 	knobs     knobs
 
+	double *passBuilder // nil unless some passes need more precision
+
 	memories []*device.Memory
 	plans    map[string]cuda.Plan // by the FFT, as it prints
 
@@ -57,6 +59,9 @@ func (b *passBuilder) Finish() error {
 	for _, s := range []*scratch{&b.work, &b.lines, &b.ring} {
 		s.data = device.Address(b.Alloc(s.bytes))
 	}
+	if b.double != nil && b.err == nil {
+		return b.double.Finish()
+	}
 	return b.err
 }
 
@@ -64,6 +69,9 @@ func (b *passBuilder) Finish() error {
 func (b *passBuilder) ScratchBytes() (bytes int) {
 	for _, m := range b.memories {
 		bytes += len(m.Bytes())
+	}
+	if b.double != nil {
+		bytes += b.double.ScratchBytes()
 	}
 	return bytes
 }
@@ -77,6 +85,9 @@ func (b *passBuilder) Close() {
 	}
 	for _, m := range b.memories {
 		m.Release()
+	}
+	if b.double != nil {
+		b.double.Close()
 	}
 }
 
