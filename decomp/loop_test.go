@@ -60,7 +60,7 @@ func checkLoops(t *ranktest.T, c *comm.Comm, size [3]int, profile gpu.Buffer[flo
 	by, spoiled := 0.0, -1
 	loop := must(decomp.NewLoop(g, decomp.Y, decomp.LoopConfig{
 		Header:    "__device__ double wave(double phase) { return sin(phase); }",
-		Body:      "z = by * (Complex(wave(i + profile[1] * j * j + three * k), x) * Complex(1, 2) / Complex(1, 2));\nsums[0] = 1, sums[1] = z.re;\nmaxima[0] = j - 99, maxima[1] = sqrt(k == spoiled ? -1.0 : 4.0);",
+		Body:      "z = by * Complex(wave(i + profile[1] * j * j + three * k), x);\nsums[0] = 1, sums[1] = z.re;\nmaxima[0] = j - 99, maxima[1] = sqrt(k == spoiled ? -1.0 : 4.0);",
 		Variables: map[string]any{"z": z, "x": x, "by": &by, "spoiled": &spoiled, "three": 3, "profile": profile},
 		Sums:      2, Maxima: 2,
 	}))
@@ -106,6 +106,25 @@ func checkLoops(t *ranktest.T, c *comm.Comm, size [3]int, profile gpu.Buffer[flo
 	require.NoError(t, g.Close())
 	assert.ErrorContains(t, loop.Run(), "the plan is closed")
 	assert.Equal(t, allocated, rank.Allocated())
+}
+
+func TestComplexArithmeticOnDevice(t *testing.T) {
+	gputest.Run(t, ranktest.Config{Ranks: 1, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
+		g := must(decomp.New(c, decomp.Config{Size: [3]int{15, 1, 1}, Space: decomp.Device}))
+		defer g.Close()
+		z := must(decomp.NewField[complex64](g, decomp.X))
+		require.NoError(t, must(decomp.NewLoop(g, decomp.X, decomp.LoopConfig{Variables: map[string]any{"z": z, "two": 2.0}, Body: `
+static_assert(sizeof(Real) == 4);
+const Complex a(3, -1), b(0.5, two);
+Complex c[] = {a, a, a, a, a, a, -a, two - a, a * b, two * a, a * Real(1e30) / (b * Real(1e30)), 1 / b, conj(a), timesI(a), Real(abs2(a))};
+c[0] += b, c[1] -= two, c[2] *= b, c[3] *= two, c[4] /= b, c[5] /= 2;
+z = c[i];`})).Run())
+		const a, b = 3 - 1i, 0.5 + 2i
+		got := gputest.Data(t, z)
+		for i, want := range []complex128{a + b, a - 2, a * b, 2 * a, a / b, a / 2, -a, 2 - a, a * b, 2 * a, a / b, 1 / b, 3 + 1i, 1i * a, 10} {
+			assert.InDelta(t, 0, cmplx.Abs(complex128(got[i])-want), 1e-6, "expression %d", i)
+		}
+	})
 }
 
 func TestMistakesInLoopsOnDevice(t *testing.T) {

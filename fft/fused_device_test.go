@@ -163,6 +163,9 @@ func TestFusedRowsOnDevice(t *testing.T) {
 		onlyCosines := along(96, fft.DCT2, fft.ThreeHalves, 2, 3)
 		onlyCosines.Config.Kinds = [3]fft.Kind{fft.DCT2, fft.DST2, fft.DCT1}
 		checkFusedOnDevice[float64, float64](t, c, onlyCosines)
+		manyRows := along(64, fft.Fourier, fft.TwoThirds, 1, 2) // for the blocks that gather totals to take at once
+		manyRows.Grid.Size = [3]int{64, 343, 150}
+		checkFusedOnDevice[float64, complex128](t, c, manyRows)
 		tooMany := along(512, fft.Fourier, fft.KeepAll, 1, 70) // for one block
 		tooMany.Passes = "physical"
 		checkFusedOnDevice[float64, complex128](t, c, tooMany)

@@ -25,10 +25,12 @@ template <class R> struct alignas(2 * sizeof(R)) ComplexOf {
 		b = b / size;
 		return a / size * conj(b) / (b.re * b.re + b.im * b.im);
 	}
-	template <class T> __device__ __forceinline__ ComplexOf &operator+=(T b) { return *this = *this + b; }
-	template <class T> __device__ __forceinline__ ComplexOf &operator-=(T b) { return *this = *this - b; }
-	template <class T> __device__ __forceinline__ ComplexOf &operator*=(T b) { return *this = *this * b; }
-	template <class T> __device__ __forceinline__ ComplexOf &operator/=(T b) { return *this = *this / b; }
+	FRIEND ComplexOf &operator+=(ComplexOf &a, ComplexOf b) { return a = a + b; }
+	FRIEND ComplexOf &operator-=(ComplexOf &a, ComplexOf b) { return a = a - b; }
+	FRIEND ComplexOf &operator*=(ComplexOf &a, ComplexOf b) { return a = a * b; }
+	FRIEND ComplexOf &operator*=(ComplexOf &a, R b) { return a = a * b; }
+	FRIEND ComplexOf &operator/=(ComplexOf &a, ComplexOf b) { return a = a / b; }
+	FRIEND ComplexOf &operator/=(ComplexOf &a, R b) { return a = a / b; }
 
 	FRIEND ComplexOf conj(ComplexOf a) { return {a.re, -a.im}; }
 	FRIEND ComplexOf timesI(ComplexOf a) { return {-a.im, a.re}; }
