@@ -205,3 +205,28 @@ func TestFieldsStayOnDevice(t *testing.T) {
 		require.NoError(t, g.Close())
 	})
 }
+
+// A drag of −w makes a uniform flow decay as the Runge-Kutta scheme's polynomial.
+func TestAForceMayStayOnDevice(t *testing.T) {
+	gputest.LargeWithoutCard(t)
+	runOnDevice(t, ranktest.Config{Backends: ranktest.Goroutines, Ranks: 4}, func(t *ranktest.T, c *comm.Comm) {
+		g, err := decomp.New(c, onDevice(c, [3]int{3, 4, 5}))
+		require.NoError(t, err)
+		defer g.Close()
+		var s *navier.Solver[float64]
+		var drag *decomp.Loop
+		s, err = navier.NewForced(g, navier.Config{TimeStep: 0.1, Overlap: true}, func(_ float64, f [3]*decomp.Field[float64]) (err error) {
+			if drag == nil {
+				drag, err = decomp.NewLoop(g, decomp.X, decomp.LoopConfig{Body: "f = -w;", Variables: map[string]any{"f": f[2], "w": s.Velocity()[2]}})
+			}
+			if err != nil {
+				return err
+			}
+			return drag.Run()
+		})
+		require.NoError(t, err)
+		s.Velocity()[2].Fill(func(_, _, _ int) float64 { return 1 })
+		advance(t, s, 2)
+		assert.Less(t, distance(s.Velocity()[2], func(_, _, _ int) float64 { return math.Pow(1-0.1+0.01/2-0.001/6, 2) }), 1e-14)
+	})
+}
