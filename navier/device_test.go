@@ -227,6 +227,7 @@ func TestAForceMayStayOnDevice(t *testing.T) {
 		require.NoError(t, err)
 		s.Velocity()[2].Fill(func(_, _, _ int) float64 { return 1 })
 		advance(t, s, 2)
-		assert.Less(t, distance(s.Velocity()[2], func(_, _, _ int) float64 { return math.Pow(1-0.1+0.01/2-0.001/6, 2) }), 1e-14)
+		const decay = 1 - 0.1 + 0.01/2 - 0.001/6
+		assert.Less(t, distance(s.Velocity()[2], func(_, _, _ int) float64 { return decay * decay }), 1e-14)
 	})
 }
