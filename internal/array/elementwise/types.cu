@@ -25,10 +25,12 @@ template <class R> struct alignas(2 * sizeof(R)) ComplexOf {
 		b = b / size;
 		return a / size * conj(b) / (b.re * b.re + b.im * b.im);
 	}
-	template <class T> __device__ __forceinline__ ComplexOf &operator+=(T b) { return *this = *this + b; }
-	template <class T> __device__ __forceinline__ ComplexOf &operator-=(T b) { return *this = *this - b; }
-	template <class T> __device__ __forceinline__ ComplexOf &operator*=(T b) { return *this = *this * b; }
-	template <class T> __device__ __forceinline__ ComplexOf &operator/=(T b) { return *this = *this / b; }
+	FRIEND ComplexOf &operator+=(ComplexOf &a, ComplexOf b) { return a = a + b; }
+	FRIEND ComplexOf &operator-=(ComplexOf &a, ComplexOf b) { return a = a - b; }
+	FRIEND ComplexOf &operator*=(ComplexOf &a, ComplexOf b) { return a = a * b; }
+	FRIEND ComplexOf &operator*=(ComplexOf &a, R b) { return a = a * b; }
+	FRIEND ComplexOf &operator/=(ComplexOf &a, ComplexOf b) { return a = a / b; }
+	FRIEND ComplexOf &operator/=(ComplexOf &a, R b) { return a = a / b; }
 
 	FRIEND ComplexOf conj(ComplexOf a) { return {a.re, -a.im}; }
 	FRIEND ComplexOf timesI(ComplexOf a) { return {-a.im, a.re}; }
@@ -38,6 +40,16 @@ template <class R> struct alignas(2 * sizeof(R)) ComplexOf {
 #undef FRIEND
 
 __device__ __forceinline__ double abs2(double a) { return a * a; }
+
+// An array of one value. NVRTC does not check the subscripts of a plain one.
+template <class T> struct Single {
+	T value;
+
+	__device__ __forceinline__ T &operator[](int n) {
+		if (n != 0) __trap();
+		return value;
+	}
+};
 
 // Where a box of values lies. Distances are in bytes.
 struct Array {
