@@ -201,7 +201,7 @@ func TestLargePlanesOnDevice(t *testing.T) {
 		gputest.NeedCard(t)
 		ranktest.Run(t, ranktest.Config{Ranks: 3, Backends: ranktest.Goroutines | ranktest.OpenMPI}, func(t *ranktest.T, c *comm.Comm) {
 			againstHost[float64, complex128](t, c, [3]int{384, 320, 125}, fft.Config{})
-			againstHost[complex64, complex64](t, c, [3]int{512, 210, 128}, fft.Config{Modes: [3]int{0, 141, 0}})
+			againstHost[complex64, complex64](t, c, [3]int{512, 210, 168}, fft.Config{Modes: [3]int{0, 141, 0}})
 			againstHost[float64, float64](t, c, [3]int{250, 512, 120}, fft.Config{Kinds: [3]fft.Kind{fft.DCT2, fft.DST3, fft.DCT4}})
 		})
 	})

@@ -29,7 +29,7 @@ extern "C" __global__ void __launch_bounds__(T::Code::lines * T::Code::threads, 
 	const bool wanted = inner < a.src.inner * PARTS && outer < a.outers;
 	if (!wanted) inner = a.src.inner * PARTS - 1, outer = outer < a.outers ? outer : a.outers - 1;
 #ifdef STEP
-	STEP::run(w, a.dst, outer, a.src, outer, inner, wanted, Real(divisor.scale[0]));
+	STEP::run(w, a.dst, outer, a.src, outer, inner, wanted, Real(divisor.scale[0]), [] {});
 #else
 	T::Mode modes[T::modeSlots] = {};
 	const auto terms = divisor.lines[outer * a.src.inner + inner / PARTS];

@@ -34,16 +34,11 @@ func (b *passBuilder) newAxisPass(t *lineTransform, src array.View, defines stri
 	p.code, _ = b.codeFor(t)
 	c := &p.code
 	p.shape = cuda.Shape{Block: [3]int{c.lines * c.threads, 1, 1}, SharedBytes: c.sharedBytes()}
-	fit := func(sharedBytes int) int {
-		return blocks(b.limits(), c.lines*c.threads, b.knobs.get("regs", c.registers()), sharedBytes)
-	}
+	fit := func(sharedBytes int) int { return blocks(b.limits(), c.lines*c.threads, c.registers(), sharedBytes) }
 	// Tables in shared memory pay where there are many, unless they cost a block its place.
 	table := memory.RoundUp(c.sharedBytes(), 16)
 	modes := table + c.tableBytes()
 	keep := (modeBytes > 0 || c.realPoints() && !c.alongX) && fit(modes+modeBytes) == fit(c.sharedBytes())
-	if k, ok := b.knobs["keep"]; ok {
-		keep = k == 1
-	}
 	if keep {
 		p.shape.SharedBytes = modes + modeBytes
 	}

@@ -21,7 +21,6 @@ type passBuilder struct {
 	stream    *device.Stream
 	realBytes int
 	err       error
-	knobs     knobs
 	generated bool // whether any pass is a generated kernel
 
 	double *passBuilder // nil unless some passes need more precision

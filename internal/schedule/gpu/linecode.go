@@ -14,7 +14,7 @@ import (
 var transformSource string
 
 const (
-	largestRadix = 16
+	largestRadix = 20 // and the most values that a thread holds
 	longestLine  = 8192 // complex points, which fill half of a multiprocessor's registers in double precision
 	bankBytes    = 128  // that shared memory serves at once, and the length of a cache line
 )
@@ -58,7 +58,7 @@ func factorize(n, count, largest int) []int {
 		return []int{}
 	}
 	for radix := 2; radix <= largest && count > 0; radix++ {
-		if n%radix != 0 || radix == 11 || radix == 13 {
+		if n%radix != 0 || !slices.ContainsFunc([]int{2, 3, 5, 7}, func(p int) bool { return radix%p == 0 }) {
 			continue
 		}
 		if rest := factorize(n/radix, count-1, radix); rest != nil {

@@ -49,6 +49,12 @@ struct Tile {
 		return {ticket < lag * second ? 1 : 2, rounds + ticket / second, ticket % second};
 	}
 
+	INLINE static Tile draw(const Arguments &a) {
+		Tile tile = of(a, atomicAdd(a.counters + drawn, 1));
+		tile.ready = tile.canStart(a);
+		return tile;
+	}
+
 	// The second step needs its plane whole, and the first needs its place in the ring free.
 	INLINE bool canStart(const Arguments &a) const {
 		if (step == 2 || (step == 0 && plane < a.ring)) return true;
@@ -64,13 +70,13 @@ struct Tile {
 	}
 };
 
-template <class S, class Array>
-INLINE void runTile(int table, const Array &dst, Index dstPlane, const Lines &src, Index srcPlane, unsigned tile, unsigned lines, Real scale) {
+template <class S, class Array, class Hook>
+INLINE void runTile(int table, const Array &dst, Index dstPlane, const Lines &src, Index srcPlane, unsigned tile, unsigned lines, Real scale, Hook beforeStores) {
 	constexpr unsigned whole = THREADS / S::T::Code::threads;
 	const auto w = workerWithTable<typename S::T>(table);
 	const unsigned line = tile * whole + w.line;
 	const bool wanted = w.line < whole && line < lines;
-	S::run(w, dst, dstPlane, src, srcPlane, wanted ? line : tile * whole, wanted, scale);
+	S::run(w, dst, dstPlane, src, srcPlane, wanted ? line : tile * whole, wanted, scale, beforeStores);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) alongPlanes(const Arguments a) {
@@ -78,7 +84,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) alongPlanes(const 
 	const bool leads = threadIdx.x == 0;
 	keep(First::T::Code::table(), First::T::Code::tableLength, TABLE0);
 	keep(Second::T::Code::table(), Second::T::Code::tableLength, TABLE1);
-	if (leads) notices[0] = Tile::of(a, atomicAdd(a.counters + drawn, 1));
+	if (leads) notices[0] = Tile::draw(a);
 	__syncthreads();
 	for (int turn = 0;; turn ^= 1) {
 		const Tile tile = notices[turn];
@@ -87,16 +93,16 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) alongPlanes(const 
 			while (leads && !tile.canStart(a)) __nanosleep(100);
 			__syncthreads();
 		}
-		unsigned ticket = 0; // the next is on its way during the work
-		if (leads) ticket = atomicAdd(a.counters + drawn, 1);
+		// The next ticket is drawn before this tile's stores, behind which its answer would be slow to come.
+		bool hasNext = !leads;
+		const auto drawNext = [&] {
+			if (!hasNext) notices[turn ^ 1] = Tile::draw(a);
+			hasNext = true;
+		};
 		const unsigned place = tile.plane % unsigned(a.ring);
-		if (tile.step == 0) runTile<First>(TABLE0, a.middleIn, place, a.src, tile.plane, tile.index, a.lines[0], 1);
-		else runTile<Second>(TABLE1, a.dst, tile.plane, a.middleOut, place, tile.index, a.lines[1], Real(a.scale));
-		if (leads) {
-			Tile next = Tile::of(a, ticket);
-			next.ready = next.canStart(a);
-			notices[turn ^ 1] = next;
-		}
+		if (tile.step == 0) runTile<First>(TABLE0, a.middleIn, place, a.src, tile.plane, tile.index, a.lines[0], 1, drawNext);
+		else runTile<Second>(TABLE1, a.dst, tile.plane, a.middleOut, place, tile.index, a.lines[1], Real(a.scale), drawNext);
+		drawNext();
 		__syncthreads();
 		if (leads) notices[turn].finish(a);
 	}

@@ -46,28 +46,33 @@ func (b *passBuilder) shapePlanes(nearPoints, nearModes *lineTransform) *planePa
 	_, src := p.steps[0].ends()
 	p.init(b, p.steps[1], src)
 	p.inDst = p.middle == p.needs.Dst && !p.needs.Packs
-	p.shapeBlock()
-
-	// A tile seldom waits if what it needs was drawn well before the tiles that are running.
-	a, limits := &p.args.own, b.limits()
-	running, tiles := p.resident*limits.Multiprocessors, a.tiles[0]+a.tiles[1]
-	a.planes = p.middle.Size()[2]
-	a.lag = min(b.knobs.get("lag", ceilDiv(running*b.knobs.get("lag%", 130)/100, tiles)), a.planes)
-	a.ring = min(2*a.lag+1, a.planes)
-	cached := a.ring
-	if p.inDst {
-		a.ring, cached = a.planes, a.lag+1
-	}
-	p.shape.Grid = [3]int{min(running, tiles*a.planes), 1, 1}
-	// Large cards hold much of their cache's data twice. A smaller array stays there between two launches anyway.
-	room := limits.CacheBytes * 3 / 5
-	if b.knobs != nil {
-		return p
-	}
-	if running == 0 || cached*p.middle.Stride[2] > room || extent(p.middle) <= room || tiles*a.planes > math.MaxInt32 {
+	if p.shapeBlock(); !p.shapeRing() {
 		return nil
 	}
 	return p
+}
+
+// shapeRing chooses how far the second step lags behind the first, and reports whether the cache can hold that much.
+func (p *planePass) shapeRing() bool {
+	a, limits := &p.args.own, p.limits()
+	running, tiles := p.resident*limits.Multiprocessors, a.tiles[0]+a.tiles[1]
+	a.planes = p.middle.Size()[2]
+	// A large card's cache holds much of its data twice. A small array stays there between two launches anyway.
+	room, small := limits.CacheBytes*3/5/p.middle.Stride[2], limits.CacheBytes*2/5
+	if running == 0 || extent(p.middle) <= small || tiles*a.planes > math.MaxInt32 {
+		return false
+	}
+	// A tile seldom waits if what it needs was drawn nearly twice as many tickets before it as there are blocks.
+	least, spare := ceilDiv(running, tiles), 1
+	if !p.inDst {
+		spare += least
+	}
+	lag := min(ceilDiv(running*19/10, tiles), room-spare)
+	if a.lag, a.ring = min(lag, a.planes), a.planes; !p.inDst {
+		a.ring = min(lag+spare, a.planes)
+	}
+	p.shape.Grid = [3]int{min(running, tiles*a.planes), 1, 1}
+	return lag >= least
 }
 
 // shapeBlock gives the step along x as many lines as fill the block of the one along y.
@@ -92,7 +97,7 @@ func (p *planePass) shapeBlock() {
 	}
 	const noticeBytes = 64
 	p.shape.Block, p.shape.SharedBytes = [3]int{threads, 1, 1}, p.tables[2]+noticeBytes
-	p.resident = blocks(p.limits(), threads, p.knobs.get("regs", max(x.registers(), y.registers())), p.shape.SharedBytes)
+	p.resident = blocks(p.limits(), threads, max(x.registers(), y.registers()), p.shape.SharedBytes)
 }
 
 // build returns the pass, which also multiplies by scale.
@@ -104,7 +109,7 @@ func (p *planePass) build(scale float64) Pass {
 		p.ring.bytes = max(p.ring.bytes, a.ring*p.middle.Stride[2])
 	}
 	defines := fmt.Sprintf("using First = %s;\nusing Second = %s;\n#define THREADS %d\n#define BLOCKS %d\n#define TABLE0 %d\n#define TABLE1 %d\n#define NOTICES %d\n",
-		p.steps[0].step("Earlier", false, true, false), p.steps[1].step("Later", scale != 1, p.knobs["RIN"] == 1, true),
+		p.steps[0].step("Earlier", false, true, false), p.steps[1].step("Later", scale != 1, false, true),
 		p.shape.Block[0], p.resident, p.tables[0], p.tables[1], p.tables[2])
 	p.compileKernel(p.codes[0].define("Earlier")+p.codes[1].define("Later")+defines+planesSource, "alongPlanes")
 	return p

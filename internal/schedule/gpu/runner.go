@@ -142,7 +142,7 @@ func (r *Runner) enqueue(tasks []task, dst, src batch) error {
 			at = r.copy(r.spare(at, t.Src), at)
 		}
 		to := dst
-		if i < len(tasks)-1 || t.Rigid && !r.suits(dst, t.Dst) || at.is(src) && spoils(t, dst, src) {
+		if !r.canStay(tasks[i+1:], dst) || t.Rigid && !r.suits(dst, t.Dst) || at.is(src) && spoils(t, dst, src) {
 			layout := t.Dst
 			if !t.Rigid && i < len(tasks)-1 {
 				layout = tasks[i+1].Src // which saves a copy if that task is rigid
@@ -186,6 +186,17 @@ func (r *Runner) runPass(tasks []task, dst, src batch) {
 func (r *Runner) suits(b batch, layout array.View) bool {
 	for i := range b {
 		if !alike(b[i].View, layout) || uintptr(b[i].Data)%uintptr(2*r.plan.RealBytes) != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// canStay reports whether the remaining tasks can all work in the destination, and as fast as in a work array.
+// Less memory then passes through the cache.
+func (r *Runner) canStay(tasks []task, dst batch) bool {
+	for i := range tasks {
+		if t := &tasks[i]; !t.InPlace || !alike(t.Dst, t.Src) || !r.suits(dst, t.Src) {
 			return false
 		}
 	}

@@ -105,16 +105,20 @@ template <class T> struct Backward : T {
 };
 
 // The forward transform T between arrays. Threads with no line that is wanted go through the motions, for the barriers' sake.
+// A thread calls beforeStores if it has a result in its first slot.
 template <class Transform, int parts, bool scales, bool streamedIn, bool streamedOut> struct Step {
 	using T = Transform;
 
-	template <class Array>
-	INLINE static void run(const typename T::Worker &w, const Array &dst, Index dstOuter, const Lines &src, Index srcOuter, unsigned inner, bool wanted, Real scale) {
+	template <class Array, class Hook>
+	INLINE static void run(const typename T::Worker &w, const Array &dst, Index dstOuter, const Lines &src, Index srcOuter, unsigned inner, bool wanted, Real scale, Hook beforeStores) {
 		const Elements<T, typename T::Point, parts, streamedIn, Lines> in{src, inner, srcOuter};
 		const Elements<T, typename T::Mode, parts, streamedOut, Array> out{dst, inner, dstOuter};
 		in.read([&](auto load) {
 			out.template write<T::modes, T::modeSlots, T::modesScattered>(w, wanted, [&](auto store) {
-				T::forward(w, load, [&](int slot, int i, typename T::Mode x) { store(slot, i, scales ? x * scale : x); });
+				T::forward(w, load, [&](int slot, int i, typename T::Mode x) {
+					if (slot == 0) beforeStores();
+					store(slot, i, scales ? x * scale : x);
+				});
 			});
 		});
 	}

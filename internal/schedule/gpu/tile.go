@@ -29,7 +29,7 @@ const (
 // registers returns what each thread needs, for its values and for the work on them.
 func (c lineCode) registers() int {
 	values := c.held() * c.realBytes / 2
-	return min(values+max(values, 32), 255)
+	return values + min(max(values, 32), 64)
 }
 
 // blocks returns how many blocks fit a multiprocessor, if each has so many threads, registers for each thread and shared bytes.
@@ -39,7 +39,11 @@ func blocks(limits cuda.Limits, threads, each, sharedBytes int) int {
 		return 0
 	}
 	threads = memory.RoundUp(threads, warpThreads)
-	return min(registers/(threads*each), (limits.SharedBytes+reserved)/(sharedBytes+reserved), mostThreads/threads, mostResident)
+	fit := registers / (threads * each)
+	if fit == 1 && 2*threads*(each-16) <= registers { // a few spills cost less than a block that has no other to overlap with
+		fit = 2
+	}
+	return min(fit, (limits.SharedBytes+reserved)/(sharedBytes+reserved), mostThreads/threads, mostResident)
 }
 
 // codeFor returns the code for a block of a transform's lines, unless there is none or cuFFT is faster.
@@ -47,7 +51,6 @@ func (b *passBuilder) codeFor(t *lineTransform) (c lineCode, ok bool) {
 	if c, ok = newLineCode(t.Transform, b.realBytes, t.Pencil == decomp.X); !ok {
 		return c, false
 	}
-	b.knobs.apply(&c, t.Pencil.String())
 	element := t.points.Stride[0] / t.parts()
 	if !c.alongX { // neighbouring lines fill a cache line
 		c.lines = bankBytes / element
@@ -55,7 +58,6 @@ func (b *passBuilder) codeFor(t *lineTransform) (c lineCode, ok bool) {
 	for c.lines*c.threads < fewestThreads {
 		c.lines *= 2
 	}
-	c.lines = b.knobs.get(t.Pencil.String()+"L", c.lines)
 	for blocks(b.limits(), c.lines*c.threads, c.registers(), c.sharedBytes()) == 0 {
 		if c.lines /= 2; c.lines == 0 {
 			return c, false
