@@ -8,7 +8,7 @@ import (
 
 // againstCuFFTPair makes cuFFT's real pair of g's size the trial's baseline, on one rank with a GPU.
 func againstCuFFTPair(t *trial, g *decomp.Grid) error {
-	if g.Space() != decomp.Device || g.Comm().Size() > 1 {
+	if !aloneOnCard(g) {
 		return nil
 	}
 	points, err := decomp.NewField[float64](g, decomp.X)

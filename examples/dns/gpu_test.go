@@ -33,6 +33,9 @@ func TestEnergyOnDevice(t *testing.T) {
 // With this many points along x, the products are taken between the two halves of one kernel. The long steps soon fill the spectrum.
 func TestDeviceAgreesWithHost(t *testing.T) {
 	flags.Size, flags.Nu, flags.Dt, flags.Steps = decomp.Size{48, 10, 9}, 0.005, 0.1, uint(ranktest.Cases(5))
+	if ranktest.Thorough() { // y and z then get generated kernels too
+		flags.Size, flags.Steps = decomp.Size{48, 49, 50}, 2
+	}
 	gputest.Run(t, ranktest.Config{Ranks: 4}, func(t *ranktest.T, c *comm.Comm) {
 		want, err := simulate(c, decomp.Heap)
 		require.NoError(t, err)

@@ -29,7 +29,7 @@ func (r *Runner) mapOnChip(f *elementwise.Function, t *lineTransform) []task {
 	}
 	for ; rows > 0; rows /= 2 {
 		c.lines = rows * perRow
-		resident := blocks(r.Rank().Card.Limits(), c.lines*c.threads, c.registers(), c.sharedBytes())
+		resident := blocks(b.limits(), c.lines*c.threads, c.registers(), c.sharedBytes())
 		if resident == 0 {
 			continue
 		}
@@ -40,6 +40,7 @@ func (r *Runner) mapOnChip(f *elementwise.Function, t *lineTransform) []task {
 			Grid:  [3]int{ceilDiv(count, rows), 1, 1},
 			Block: [3]int{c.lines * c.threads, 1, 1}, SharedBytes: c.sharedBytes(),
 		}
+		b.generated = true
 		m.launch = func() { m.kernel.Launch(r.Stream, m.box, shape) }
 		return []task{{Needs: Needs{Dst: pitched(t.modes), Src: pitched(t.modes)}, name: "x-fused", mapping: m}}
 	}
