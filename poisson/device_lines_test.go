@@ -95,3 +95,20 @@ func TestExtremeStretchedAndFreeProblemsOnDevice(t *testing.T) {
 		}
 	})
 }
+
+// The other axes are long enough for generated kernels, which pad the work arrays and pack for the transposes.
+func TestStretchedAndFreeAxesBesideGeneratedKernelsOnDevice(t *testing.T) {
+	gputest.LargeWithoutCard(t)
+	gputest.Run(t, ranktest.Config{Ranks: 4, Backends: ranktest.Goroutines | ranktest.OpenMPI}, func(t *ranktest.T, c *comm.Comm) {
+		strong := poisson.Stretch{Axis: decomp.Y, Map: poisson.BothWalls, Beta: 0.1}
+		for i, cfg := range []poisson.Config{
+			{Scheme: poisson.Compact, Boundaries: channel, Stretch: strong, Pencil: decomp.Z},
+			{Scheme: poisson.SecondOrder, Boundaries: poisson.Boundaries{dn, nn, pp}, Stretch: strong},
+			{Boundaries: poisson.Boundaries{pp, ff, dd}},
+		} {
+			tr := trial{oracle: oracle{Config: cfg, size: [3]int{64, 48, 50}}, grid: decomp.Config{Procs: [2][2]int{{2, 2}, {1, 4}}[i%2]}}
+			onBoth[float64](t, c, tr, 1e-12)
+			onBoth[float32](t, c, tr, 1e-4)
+		}
+	})
+}
