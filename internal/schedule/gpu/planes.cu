@@ -19,7 +19,7 @@ struct Arguments {
 
 constexpr int drawn = 0, ended = 1, firstPlane = 32;
 
-#ifdef __CUDA_ARCH__
+#if __CUDA_ARCH__ >= 700
 INLINE unsigned loadAcquire(const unsigned *p) {
 	unsigned value;
 	asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(p) : "memory");
@@ -28,8 +28,17 @@ INLINE unsigned loadAcquire(const unsigned *p) {
 
 INLINE void addRelease(unsigned *p) { asm volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(p) : "memory"); }
 #else
-INLINE unsigned loadAcquire(const unsigned *p) { return *p; }
-INLINE void addRelease(unsigned *p) { ++*p; }
+INLINE unsigned loadAcquire(const volatile unsigned *p) {
+	const unsigned value = *p;
+	__threadfence();
+	return value;
+}
+
+INLINE void addRelease(unsigned *p) { __threadfence(), atomicAdd(p, 1); }
+#endif
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#define __nanosleep(time)
 #endif
 
 struct Tile {
