@@ -3,6 +3,7 @@ package gpu
 import (
 	_ "embed"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -68,12 +69,14 @@ func factorize(n, count, largest int) []int {
 	return nil
 }
 
-// bestThreads returns the threads for a line that leave the fewest registers empty, and of those the fewest
-// that along x still move whole cache lines.
+// bestThreads returns the threads for a line that leave the fewest registers empty, and of those the fewest.
 func (c lineCode) bestThreads() (best int) {
-	least := 0
-	for c.threads = c.length / slices.Min(c.radices); c.threads > 0 && c.held() <= largestRadix; c.threads-- {
-		if room := c.threads * c.held(); best == 0 || room < least || room == least && (!c.alongX || c.threads*2*c.realBytes >= bankBytes) {
+	most, fewest, least := c.length/slices.Min(c.radices), 1, math.MaxInt
+	if c.alongX { // where fewer would move too little adjacent memory at once
+		fewest = min(8, most)
+	}
+	for c.threads = most; c.threads >= fewest && c.held() <= largestRadix; c.threads-- {
+		if room := c.threads * c.held(); room <= least {
 			best, least = c.threads, room
 		}
 	}
