@@ -34,16 +34,16 @@ func (f *spectralFlow) onGPU() fft.CUDA {
 const Real u = in[0], v = in[1], w = in[2];
 out[0] = u * u - w * w, out[1] = u * v, out[2] = u * w, out[3] = v * v - w * w, out[4] = v * w;`,
 		After: `
-const double weight = dt / (stage % 3 == 0 ? 6 : 3), reach = stage < 2 ? dt / 2 : dt;
+const double reach = dt * (stage < 2 ? 0.5 : stage == 2 ? 1 : 1.0 / 6);
 const double wave[3] = {kx, ky, kz}, squared = kx * kx + ky * ky + kz * kz;
 const Complex force[3] = {kx * in[0] + ky * in[1] + kz * in[2], kx * in[1] + ky * in[3] + kz * in[4], kx * in[2] + ky * in[4]};
 const Complex pressure = (kx * force[0] + ky * force[1] + kz * force[2]) * (1 / fmax(squared, 1.0));
 for (int c = 0; c < 3; c++) {
-	Complex &u = out[c], &next = out[3 + c], &sum = out[6 + c];
-	const Complex rate = timesI(wave[c] * pressure - force[c]) - nu * squared * (stage == 0 ? u : next);
-	const Complex total = (stage == 0 ? u : sum) + weight * rate;
-	if (stage == 3) u = total;
-	else next = u + reach * rate, sum = total;
+	const Complex u = out[c], sum = stage > 0 ? out[3 + c] : u, now = stage > 1 ? out[6 + c] : sum;
+	const Complex change = reach * (timesI(wave[c] * pressure - force[c]) - nu * squared * now);
+	if (stage == 2) out[3 + c] = sum + 2 * now;
+	if (stage == 3) out[c] = (sum + now - u) * (1.0 / 3) + change;
+	else out[stage == 0 ? 3 + c : 6 + c] = u + change;
 }`,
 	}
 }

@@ -54,32 +54,36 @@ func stresses(r *fft.Rows[float64]) {
 	}
 }
 
-// advance takes a Runge-Kutta stage, given the spectra of the stresses. The rows Out are three vectors:
-// the velocity, the one for the next stage, and the sum that becomes the velocity in the last.
+// advance takes a Runge-Kutta stage, given the spectra of the stresses. The rows Out are three vectors: the
+// velocity u, and two for the stages' velocities u₁, u₂ and u₃. The step ends at (u₁ + 2u₂ + u₃ − u)/3 + dt/6 times the last rate.
 func advance(r *fft.Rows[complex128], stage int) {
-	weight, reach := flags.Dt*[...]float64{1. / 6, 1. / 3, 1. / 3, 1. / 6}[stage], flags.Dt*[...]float64{0.5, 0.5, 1, 0}[stage]
-	n, ky, kz, nu := len(r.Kx), r.Ky, r.Kz, flags.Nu
-	xx, xy, xz, yy, yz := r.In[0][:n], r.In[1][:n], r.In[2][:n], r.In[3][:n], r.In[4][:n]
-	for i, kx := range r.Kx { // the divergence over i, less its part along k, takes the place of the first three rows
-		x, y, z := by(kx, xx[i])+by(ky, xy[i])+by(kz, xz[i]), by(kx, xy[i])+by(ky, yy[i])+by(kz, yz[i]), by(kx, xz[i])+by(ky, yz[i])
-		p := by(1/max(kx*kx+ky*ky+kz*kz, 1), by(kx, x)+by(ky, y)+by(kz, z))
-		xx[i], xy[i], xz[i] = x-by(kx, p), y-by(ky, p), z-by(kz, p)
+	n, ky, kz, nu, reach := len(r.Kx), r.Ky, r.Kz, flags.Nu, flags.Dt*[...]float64{0.5, 0.5, 1, 1. / 6}[stage]
+	now, next := r.Out[3*min(stage, 2):], r.Out[[...]int{3, 6, 6, 0}[stage]:]
+	for c := 0; c < 3 && stage >= 2; c++ {
+		u, sum := r.Out[c][:n], r.Out[3+c][:n]
+		for i, z := range now[c][:n] {
+			if stage == 2 {
+				sum[i] += z + z
+			} else {
+				u[i] = by(1./3, sum[i]+z-u[i])
+			}
+		}
 	}
-	for c := range 3 {
-		force, u, next, sum := r.In[c][:n], r.Out[c][:n], r.Out[3+c][:n], r.Out[6+c][:n]
-		current, sumSoFar := next, sum
-		switch stage {
-		case 0:
-			current, sumSoFar = u, u
-		case 3:
-			sum = u
-		}
-		for i, kx := range r.Kx {
-			rate := complex(imag(force[i]), -real(force[i])) - by(nu*(kx*kx+ky*ky+kz*kz), current[i])
-			next[i], sum[i] = u[i]+by(reach, rate), sumSoFar[i]+by(weight, rate)
-		}
+	xx, xy, xz, yy, yz := r.In[0][:n], r.In[1][:n], r.In[2][:n], r.In[3][:n], r.In[4][:n]
+	u, v, w := r.Out[0][:n], r.Out[1][:n], r.Out[2][:n]
+	uNow, vNow, wNow, uNext, vNext, wNext := now[0][:n], now[1][:n], now[2][:n], next[0][:n], next[1][:n], next[2][:n]
+	across := ky*ky + kz*kz + 1e-300 // the mean has no pressure, and must not divide by zero
+	for i, kx := range r.Kx {        // one loop, so that the arithmetic hides the wait for memory
+		k2 := kx*kx + across
+		x, y, z := by(kx, xx[i])+by(ky, xy[i])+by(kz, xz[i]), by(kx, xy[i])+by(ky, yy[i])+by(kz, yz[i]), by(kx, xz[i])+by(ky, yz[i])
+		p := by(1/k2, by(kx, x)+by(ky, y)+by(kz, z))
+		uNext[i] = u[i] + by(reach, overI(x-by(kx, p))-by(nu*k2, uNow[i]))
+		vNext[i] = v[i] + by(reach, overI(y-by(ky, p))-by(nu*k2, vNow[i]))
+		wNext[i] = w[i] + by(reach, overI(z-by(kz, p))-by(nu*k2, wNow[i]))
 	}
 }
+
+func overI(z complex128) complex128 { return complex(imag(z), -real(z)) }
 
 func by(a float64, z complex128) complex128 { return complex(a*real(z), a*imag(z)) }
 
@@ -115,7 +119,7 @@ func simulate(c *comm.Comm, space decomp.Space) (energy float64, err error) {
 		Inputs: 3, Physical: stresses, Outputs: 5, After: func(r *fft.Rows[complex128]) { advance(r, stage) }, Destinations: 9, CUDA: onGPU(&stage),
 	}))
 	for n := uint(0); n < 4*flags.Steps && err == nil; n, stage = n+1, (stage+1)%4 {
-		err = rates.Run(state, state[3*min(stage, 1):][:3])
+		err = rates.Run(state, state[3*min(stage, 2):][:3])
 	}
 	weights := plan.Weights()[0] // a mode of the halved axis x stands for its mirror image too
 	for _, u := range state[:3] {
