@@ -6,6 +6,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -73,7 +74,8 @@ func advance(r *fft.Rows[complex128], stage int) {
 	u, v, w := r.Out[0][:n], r.Out[1][:n], r.Out[2][:n]
 	uNow, vNow, wNow, uNext, vNext, wNext := now[0][:n], now[1][:n], now[2][:n], next[0][:n], next[1][:n], next[2][:n]
 	across := ky*ky + kz*kz + 1e-300 // the mean has no pressure, and must not divide by zero
-	for i, kx := range r.Kx {        // one loop, so that the arithmetic hides the wait for memory
+	// One loop, so that the arithmetic hides the wait for memory.
+	for i, kx := range r.Kx {
 		k2 := kx*kx + across
 		x, y, z := by(kx, xx[i])+by(ky, xy[i])+by(kz, xz[i]), by(kx, xy[i])+by(ky, yy[i])+by(kz, yz[i]), by(kx, xz[i])+by(ky, yz[i])
 		p := by(1/k2, by(kx, x)+by(ky, y)+by(kz, z))
@@ -121,17 +123,12 @@ func simulate(c *comm.Comm, space decomp.Space) (energy float64, err error) {
 	for n := uint(0); n < 4*flags.Steps && err == nil; n, stage = n+1, (stage+1)%4 {
 		err = rates.Run(state, state[3*min(stage, 2):][:3])
 	}
-	weights := plan.Weights()[0] // a mode of the halved axis x stands for its mirror image too
-	for _, u := range state[:3] {
-		energy += must(u.SumRows(func(row []complex128, first, _, _ int) (sum float64) {
-			for i, z := range row {
-				sum += weights[first+i] * (real(z)*real(z) + imag(z)*imag(z)) / 2
-			}
-			return sum
-		}))
+	shells, _, failure := plan.EnergySpectrum([3]float64{}, state[:3]...)
+	for _, shell := range shells {
+		energy += shell
 	}
 	if !(energy <= 0.126) { // it starts at 1/8, and only falls
-		err = errors.New("dns: the flow has blown up; use a smaller --dt")
+		failure = errors.New("dns: the flow has blown up; use a smaller --dt")
 	}
-	return energy, err
+	return energy, cmp.Or(err, failure)
 }
