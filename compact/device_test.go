@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/compact"
@@ -71,23 +70,23 @@ func TestEveryLengthOnDevice(t *testing.T) {
 	runOnDevice(t, oneRank, func(t *ranktest.T, c *comm.Comm) {
 		r, lengths := rand.New(rand.NewPCG(1, 2)), []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 18, 19, 46}
 		for op := range compact.InterpolateToNodes + 1 {
-			var double, single []float64
+			var ratios []float64
 			for i, ends := range allEnds {
 				for _, n := range lengths {
 					// Shorter lines have answers that are exact by chance.
 					if ratio := errorRatio[float64](t, c, decomp.Pencil(r.IntN(3)), n, randomConfig(r, op, ends), 1e-13); n >= 5 {
-						double = append(double, ratio)
+						ratios = append(ratios, ratio)
 					}
 				}
 				if gputest.Emulated(c) && !ranktest.Thorough() && i != int(op)%len(allEnds) {
 					continue
 				}
-				assert.Less(t, errorRatio[float64](t, c, decomp.Pencil(r.IntN(3)), 250+r.IntN(20), randomConfig(r, op, ends), 1e-13), 2.0, "%v, %v", op, ends)
-				single = append(single, errorRatio[float32](t, c, decomp.Pencil(r.IntN(3)), 150+r.IntN(20), randomConfig(r, op, ends), 2e-5))
+				ratios = append(ratios,
+					errorRatio[float64](t, c, decomp.Pencil(r.IntN(3)), 250+r.IntN(20), randomConfig(r, op, ends), 1e-13),
+					errorRatio[float32](t, c, decomp.Pencil(r.IntN(3)), 150+r.IntN(20), randomConfig(r, op, ends), 2e-5))
 			}
-			// On a stretched axis a few points at the walls make most of an error, so single cases scatter.
-			t.Logf("%v: %.2f and %.2f times the host's error in the mean, %.2f at most", op, stat.Mean(double, nil), stat.Mean(single, nil), slices.Max(append(single, double...)))
-			assert.Less(t, max(stat.Mean(double, nil), stat.Mean(single, nil)), 2.0, op)
+			t.Logf("%v: at most %.2f times the host's error", op, slices.Max(ratios))
+			assert.Less(t, slices.Max(ratios), 2.0, op)
 		}
 		for _, ends := range allEnds[:2] { // where nothing decays along a line
 			assert.Less(t, errorRatio[float64](t, c, decomp.Y, 300, compact.Config{Operator: compact.InterpolateToCells, Ends: ends, Alpha: 0.499999999}, 1e-7), 2.0)

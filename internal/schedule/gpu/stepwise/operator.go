@@ -41,9 +41,10 @@ type sweep[T decomp.Real] struct {
 }
 
 // endRow is the kernels' EndRow.
-type endRow[T decomp.Real] struct {
-	weight  [6]T
+type endRow struct {
+	weight  [6]float64
 	element [6]int32
+	_       [2]int32
 }
 
 // stencilReach returns how far to either side an operator's stencil goes, or zero if it only multiplies each point.
@@ -108,7 +109,7 @@ func newOperator[T decomp.Real](o schedule.Operator, segments int, negligible fl
 			op.stencil[term.Element] = term.Weight
 		}
 	}
-	op.endRows = upload(endRows[T](slices.Concat(equations[:from], equations[to:], kernel.Tridiagonal{{}})))
+	op.endRows = upload(endRows(slices.Concat(equations[:from], equations[to:], kernel.Tridiagonal{{}})))
 	if f.Corners != nil {
 		op.corners = upload(rounded[T](slices.Concat(f.Ends[:], f.Corners, make([]float64, segments*points-n))))
 	}
@@ -168,16 +169,14 @@ func findSteady[T decomp.Real](op *operator, rows []segment[T]) {
 	}
 }
 
-func endRows[T decomp.Real](equations kernel.Tridiagonal) (table []byte) {
-	for _, e := range equations {
-		var row endRow[T]
+func endRows(equations kernel.Tridiagonal) []byte {
+	rows := make([]endRow, len(equations))
+	for j, e := range equations {
 		for i, term := range e.Terms {
-			row.weight[i], row.element[i] = T(term.Weight), int32(term.Element)
+			rows[j].weight[i], rows[j].element[i] = term.Weight, int32(term.Element)
 		}
-		table = append(table, bytesOf(row)...)
-		table = append(table, make([]byte, -len(table)&15)...)
 	}
-	return table
+	return bytesOf(rows...)
 }
 
 func rounded[T decomp.Real](values []float64) []byte {

@@ -22,8 +22,8 @@ struct alignas(16) Segment {
 // The right side of a row that the stencil does not give: one before op.from, or from op.to on.
 // A last one gives zero, for the rows past the end.
 struct alignas(16) EndRow {
-	Real weight[6];
-	int element[6];
+	double weight[6]; // since the terms of a one-sided row nearly cancel
+	int element[6], unused[2];
 };
 
 // The block's shared memory, as one thread sees it. Each function leaves the lines free for the next.
@@ -62,7 +62,7 @@ struct Block {
 #pragma unroll 1
 		for (int e = segment; e <= past; e += SEGMENTS) {
 			const EndRow row = op.endRows[e];
-			Real sum = 0;
+			double sum = 0;
 			EACH(i, 6) sum += row.weight[i] * line[row.element[i]];
 			ends[e * LINES] = sum;
 		}
