@@ -145,6 +145,9 @@ func TestFusedRowsOnDevice(t *testing.T) {
 		if gputest.Emulated(c) && !ranktest.Thorough() {
 			return
 		}
+		tiny := along(4, fft.Fourier, fft.KeepAll, 2, 3) // one thread has a whole line
+		tiny.Grid.Size = [3]int{4, 210, 168}
+		checkFusedOnDevice[float64, complex128](t, c, tiny)
 		for i, n := range []int{48, 63, 250, 512, 1024} {
 			t.Run(fmt.Sprint(n, "-points"), func(t *ranktest.T) {
 				checkFusedOnDevice[float64, complex128](t, c, along(n, fft.Fourier, fft.Rule(i%3), 1+i%3, 5-i))

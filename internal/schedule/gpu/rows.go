@@ -19,7 +19,7 @@ func (r *Runner) mapOnChip(f *elementwise.Function, t *lineTransform) []task {
 	b := r.builder
 	c, ok := newLineCode(t.Transform, b.realBytes, true)
 	count := b.along(t.points, decomp.X).count
-	if !ok || t.Pencil != decomp.X || !r.ours(t) || count > math.MaxInt32 {
+	if !ok || t.Pencil != decomp.X || !t.repaysCompiling() || count > math.MaxInt32 {
 		return nil
 	}
 	// Each field gets whole warps, if the block then fits.

@@ -138,10 +138,15 @@ func (r *Runner) roundTrip(forward, backward []lineTransform, solver schedule.So
 // Shorter lines in a smaller array would never repay the compiling of a kernel.
 const fewestPoints, fewestElements = 48, 1 << 16
 
+func (t *lineTransform) repaysCompiling() bool {
+	size := t.points.Size()
+	elements := size[0] * size[1] * size[2]
+	return elements >= fewestElements || elements > 0 && t.Transform.Points >= fewestPoints
+}
+
 // ours reports whether a generated kernel does the transform.
 func (r *Runner) ours(t *lineTransform) bool {
-	size := t.points.Size()
-	if elements := size[0] * size[1] * size[2]; elements == 0 || elements < fewestElements && t.Transform.Points < fewestPoints {
+	if !t.repaysCompiling() {
 		return false
 	}
 	_, ok := r.builder.codeFor(t)
