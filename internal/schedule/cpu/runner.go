@@ -30,7 +30,8 @@ type Runner struct {
 	buffers  *buffers.Set
 	layers   map[*schedule.Layer]*array.View
 	closers  []func()
-	planes   [][][]byte // by thread, and then by plane
+	planes   [][][]byte       // by thread, and then by plane
+	tiles    []kernel.Scratch // by thread
 	scratch  int
 	shortage error // the first that a pass met as it was made
 
@@ -72,7 +73,7 @@ func (r *Runner) allocate(g *decomp.Grid) (err error) {
 	}
 	r.closers = append(r.closers, r.buffers.Close)
 	_, planes := r.plan.ScratchSizes(r.ranks.Rank())
-	r.planes = make([][][]byte, r.team.Threads())
+	r.planes, r.tiles = make([][][]byte, r.team.Threads()), make([]kernel.Scratch, r.team.Threads())
 	for thread := range r.planes {
 		for _, bytes := range planes {
 			plane, short := memory.Bytes(bytes)
@@ -145,6 +146,9 @@ func (r *Runner) Refresh() {
 // ScratchBytes returns the size of this rank's buffers, planes, tiles and exchanges.
 func (r *Runner) ScratchBytes() int {
 	bytes := r.scratch + r.buffers.ScratchBytes()
+	for i := range r.tiles {
+		bytes += r.tiles[i].Bytes()
+	}
 	for _, fused := range r.fused {
 		bytes += fused.ScratchBytes()
 	}
