@@ -41,7 +41,7 @@ type linePass struct {
 	*pass.Pass // nil for a visit or a map
 	mapped     *mapPass
 	fields     int // that each run takes, from its position on
-	visit      func(arrays []array.View, k int)
+	visit      visitor
 	arrays     [2][]*schedule.Array // by kernel.Side
 	threads    []threadJob
 	stream     bool
@@ -73,7 +73,7 @@ func (r *Runner) newFusedPass(s *schedule.Schedule, passes []schedule.Pass) *fus
 		if box.Empty() {
 			continue
 		}
-		l := &linePass{visit: p.Ops[0].Visit, fields: 1, threads: make([]threadJob, r.team.Threads())}
+		l := &linePass{visit: r.newVisitor(&p.Ops[0], box), fields: 1, threads: make([]threadJob, r.team.Threads())}
 		for side, arrays := range [...][]schedule.ArrayID{kernel.Source: p.Src, kernel.Destination: p.Dst} {
 			for _, a := range arrays {
 				l.arrays[side] = append(l.arrays[side], &s.Arrays[a])
@@ -180,7 +180,7 @@ func (f *fusedPass) bind(unbind bool) {
 // each slab travels while the next is computed.
 func (f *fusedPass) run() error {
 	slabs := 1
-	f.attending = f.polls
+	f.attending = f.buffers.Polls
 	for _, e := range [...]*exchange.FusedExchange{f.from, f.to} {
 		if e != nil && !f.alongZ {
 			slabs, f.attending = max(slabs, e.Chunks()), f.attending || e.NeedsAttention()
@@ -236,6 +236,8 @@ func (f *fusedPass) divide() {
 	slab, threads := f.box, f.team.Threads()
 	slab.Lo[2], slab.Hi[2] = f.zLo, min(f.zHi, f.box.Hi[2])
 	switch {
+	case f.passes[0].visit != nil && f.alongZ: // a reduction over the planes of constant y
+		f.slices = slab.Size()[1]
 	case f.byPlanes():
 		f.slices = slab.Hi[2] - slab.Lo[2]
 	case threads == 1 && !f.attending:
@@ -250,14 +252,16 @@ func (f *fusedPass) divide() {
 func (f *fusedPass) Work(thread, _ int) {
 	defer kernel.Fence()
 	for part := f.parts.Next(thread); part >= 0; part = f.parts.Next(thread) {
-		if f.byPlanes() {
+		if first := f.passes[0]; first.visit != nil && f.alongZ {
+			first.visit(first.job(thread).Arrays[kernel.Source], f.box.Lo[1]+part)
+		} else if f.byPlanes() {
 			for _, l := range f.passes {
 				for n := range l.fields {
 					l.run(thread, f.position+n, f.zLo+part, f.zLo+part+1, 0, 1)
 				}
 			}
 		} else {
-			f.passes[0].run(thread, f.position, f.zLo, min(f.zHi, f.box.Hi[2]), part, f.slices)
+			first.run(thread, f.position, f.zLo, min(f.zHi, f.box.Hi[2]), part, f.slices)
 		}
 		f.attend(thread)
 	}

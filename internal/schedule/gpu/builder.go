@@ -21,12 +21,15 @@ type passBuilder struct {
 	stream    *device.Stream
 	realBytes int
 	err       error
+	generated bool // whether any pass is a generated kernel
+
+	double *passBuilder // nil unless some passes need more precision
 
 	memories []*device.Memory
 	plans    map[string]cuda.Plan // by the FFT, as it prints
 
 	// Passes run one at a time, so all share these.
-	work, lines scratch // for cuFFT, and for the lines that a general pass gathers
+	work, lines, ring scratch // for cuFFT, for the lines that a general pass gathers, and for a planePass
 }
 
 type scratch struct {
@@ -53,8 +56,11 @@ func (b *passBuilder) Alloc(bytes int) []byte {
 
 // Finish readies the passes that have been made.
 func (b *passBuilder) Finish() error {
-	for _, s := range []*scratch{&b.work, &b.lines} {
+	for _, s := range []*scratch{&b.work, &b.lines, &b.ring} {
 		s.data = device.Address(b.Alloc(s.bytes))
+	}
+	if b.double != nil && b.err == nil {
+		return b.double.Finish()
 	}
 	return b.err
 }
@@ -63,6 +69,9 @@ func (b *passBuilder) Finish() error {
 func (b *passBuilder) ScratchBytes() (bytes int) {
 	for _, m := range b.memories {
 		bytes += len(m.Bytes())
+	}
+	if b.double != nil {
+		bytes += b.double.ScratchBytes()
 	}
 	return bytes
 }
@@ -77,7 +86,12 @@ func (b *passBuilder) Close() {
 	for _, m := range b.memories {
 		m.Release()
 	}
+	if b.double != nil {
+		b.double.Close()
+	}
 }
+
+func (b *passBuilder) limits() cuda.Limits { return b.stream.Rank().Card.Limits() }
 
 func (b *passBuilder) compile(source, name string) (k cuda.Kernel) {
 	if b.err == nil {

@@ -57,6 +57,20 @@ template <int terms> struct alignas(16) Row {
 	}
 };
 
+INLINE float quotient(float a, float b) { return a / b; }
+
+// The card's own division branches, so that a thread cannot overlap several. This one refines a reciprocal of 20 bits.
+INLINE double quotient(double a, double b) {
+#ifdef __CUDA_ARCH__
+	double r;
+	asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(r) : "d"(b));
+#else
+	double r = 1.000001 / b;
+#endif
+	const double error = fma(-b, r, 1.0);
+	return a * fma(r, fma(error, error, error), r);
+}
+
 // Element k of line l is multiplied by scale[0]·scale[1] / (s[l]·p[k] + t[l]·q[k] + shift).
 // The tables and the division have the type Number, which is Real or double.
 template <class Number> struct Divisor {
@@ -67,11 +81,18 @@ template <class Number> struct Divisor {
 	double shift, scale[2];     // the product of which may be out of Real's range
 
 	// Where the divisor is zero, so is the result.
-	INLINE Complex divide(Complex z, Index l, Index k) const {
-		const Terms line = lines[l], mode = modes[k];
-		const Number d = line.first * mode.first + line.second * mode.second + Number(shift);
-		const Number inverse = d == 0 ? 0 : Number(scale[1]) / d;
+	INLINE Real divide(Real x, Terms line, Index k) const { return Real(x * Real(scale[0]) * inverse(line, k)); }
+
+	INLINE Complex divide(Complex z, Terms line, Index k) const {
+		const Number by = inverse(line, k);
 		z = z * Real(scale[0]);
-		return {Real(z.re * inverse), Real(z.im * inverse)};
+		return {Real(z.re * by), Real(z.im * by)};
+	}
+
+	INLINE Number inverse(Terms line, Index k) const {
+		const Terms mode = modes[k];
+		const Number d = line.first * mode.first + line.second * mode.second + Number(shift);
+		const Number inverse = quotient(Number(scale[1]), d);
+		return d == 0 ? 0 : inverse;
 	}
 };

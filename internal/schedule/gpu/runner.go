@@ -1,9 +1,8 @@
-// Package gpu runs the plan of a transform or a solve on a GPU, with cuFFT's plans where they fit
-// and kernels of our own for the rest.
+// Package gpu runs the plan of a transform or a solve on a GPU.
 //
-// Every kind of transform along an axis is a complex Fourier transform between two
-// sparse matrices, which also cut, pad and scale. So one kernel that applies such a
-// matrix serves all kinds, and one more does a whole solve along an axis.
+// Lengths with the factors 2, 3, 5 and 7 get kernels that are generated for the plan (linecode.go), and take
+// one axis (axis.go) or both x and y (planes.go) in one trip through memory. Other lengths go to cuFFT: a plain
+// Fourier axis as it is (fourier.go), and any other kind between two sparse matrices, which also cut, pad and scale (combine.go).
 package gpu
 
 import (
@@ -33,6 +32,8 @@ type Runner struct {
 	copier  *device.Copier
 	tasks   [][]task // by schedule
 	work    [2]batch
+
+	mappings []*mapping
 }
 
 // A batch is where the arrays of one run lie.
@@ -53,11 +54,17 @@ func New(g *decomp.Grid, p *schedule.Plan) (*Runner, error) {
 	}
 	defer room.Release()
 	r := &Runner{plan: p, rank: ranks.Rank()}
-	if err = r.prepare(device.Of(ranks)); err != nil {
-		err = fmt.Errorf("%s: %w", p.Package, err)
+	agree := func(err error) error {
+		if err != nil {
+			err = fmt.Errorf("%s: %w", p.Package, err)
+		}
+		return ranks.Agree(p.Package, err)
 	}
-	if err = ranks.Agree(p.Package, err); err == nil {
-		r.DevicePlan, err = exchange.NewDevicePlan(g, r.Stream, p.Transposes, exchange.MoveConfig{Package: p.Package, Batch: p.Batch, Options: p.Options})
+	if err = agree(r.open(device.Of(ranks))); err == nil {
+		r.DevicePlan, err = exchange.NewDevicePlan(g, r.Stream, p.Transposes, exchange.MoveConfig{Package: p.Package, Batch: r.mostFields(), Options: p.Options})
+	}
+	if err == nil {
+		err = agree(r.prepare())
 	}
 	if err == nil && len(p.Schedules) > 1 {
 		err = r.AllowBothDirections()
@@ -69,8 +76,8 @@ func New(g *decomp.Grid, p *schedule.Plan) (*Runner, error) {
 	return r, nil
 }
 
-// prepare does what needs no other rank.
-func (r *Runner) prepare(rank *device.Rank) (err error) {
+// open makes the stream.
+func (r *Runner) open(rank *device.Rank) (err error) {
 	if r.plan.Portable || r.plan.Gonum {
 		return errors.New("the portable and gonum engines run on the host alone; use the engine auto for device memory")
 	}
@@ -83,14 +90,17 @@ func (r *Runner) prepare(rank *device.Rank) (err error) {
 		return err
 	}
 	r.builder = newPassBuilder(r.Stream, r.plan.RealBytes)
-	if r.copier, err = device.NewCopier(r.Stream); err != nil {
-		return err
-	}
+	r.copier, err = device.NewCopier(r.Stream)
+	return err
+}
+
+// prepare makes the tasks and the work arrays.
+func (r *Runner) prepare() error {
 	bytes, second := 0, 0 // the second work array is only for a task that cannot stay in the first
 	for _, s := range r.plan.Schedules {
 		tasks := r.tasksOf(s)
 		for _, t := range tasks {
-			bytes = max(bytes, memory.RoundUp(max(t.Dst.Bytes(), t.Src.Bytes()), 256))
+			bytes = max(bytes, memory.RoundUp(max(extent(t.Dst), extent(t.Src)), 256))
 			if !t.InPlace || !alike(t.Dst, t.Src) || !alike(t.Src, tasks[0].Src) {
 				second = 1
 			}
@@ -102,12 +112,15 @@ func (r *Runner) prepare(rank *device.Rank) (err error) {
 }
 
 func (r *Runner) newBatch(bytes int) batch {
-	b, all := make(batch, r.plan.Batch), r.builder.Alloc(r.plan.Batch*bytes)
+	b, all := make(batch, r.mostFields()), r.builder.Alloc(r.mostFields()*bytes)
 	for i := 0; i < len(b) && len(all) > 0; i++ {
 		b[i].Data = unsafe.Add(device.Address(all), i*bytes)
 	}
 	return b
 }
+
+// extent returns the bytes that a layout spans, gaps included.
+func extent(v array.View) int { return max(v.Stride[1]*v.Size()[1], v.Stride[2]*v.Size()[2]) }
 
 // alike reports whether two arrays are laid out in the same way.
 func alike(a, b array.View) bool { return a.Size() == b.Size() && a.Stride == b.Stride }
@@ -121,11 +134,15 @@ func (r *Runner) enqueue(tasks []task, dst, src batch) error {
 	at := src
 	for i := range tasks {
 		t := &tasks[i]
+		if t.mapping != nil {
+			at = r.runMapping(tasks[i:], dst, at, at.is(src))
+			continue
+		}
 		if t.Rigid && !r.suits(at, t.Src) || t.Destroys && at.is(src) {
 			at = r.copy(r.spare(at, t.Src), at)
 		}
 		to := dst
-		if i < len(tasks)-1 || t.Rigid && !r.suits(dst, t.Dst) || at.is(src) && spoils(t, dst, src) {
+		if !r.canStay(tasks[i+1:], dst) || t.Rigid && !r.suits(dst, t.Dst) || at.is(src) && spoils(t, dst, src) {
 			layout := t.Dst
 			if !t.Rigid && i < len(tasks)-1 {
 				layout = tasks[i+1].Src // which saves a copy if that task is rigid
@@ -135,12 +152,11 @@ func (r *Runner) enqueue(tasks []task, dst, src batch) error {
 			}
 		}
 		if t.pass == nil {
-			if err := r.Move(t.transpose.Index, t.transpose.Backward, to, at); err != nil {
+			if err := r.Move(t.transpose.Index, t.transpose.Backward, to, at, i > 0 && tasks[i-1].Packs); err != nil {
 				return err
 			}
-		}
-		for n := 0; t.pass != nil && n < len(at); n++ {
-			t.pass.Run(to[n].View, at[n].View)
+		} else {
+			r.runPass(tasks[i:], to, at)
 		}
 		at = to
 	}
@@ -151,10 +167,36 @@ func (r *Runner) enqueue(tasks []task, dst, src batch) error {
 	return r.Rank().Err()
 }
 
+// runPass queues the first of the remaining tasks.
+func (r *Runner) runPass(tasks []task, dst, src batch) {
+	var places []device.Block
+	if tasks[0].Packs {
+		places = r.Places(tasks[1].transpose.Index, tasks[1].transpose.Backward, dst)
+	}
+	packer, _ := tasks[0].pass.(packer)
+	for n := range src {
+		for i := n; i < len(places); i += len(src) {
+			packer.Place(places[i].View)
+		}
+		tasks[0].pass.Run(dst[n].View, src[n].View)
+	}
+}
+
 // suits reports whether a rigid pass can take the arrays as they lie.
 func (r *Runner) suits(b batch, layout array.View) bool {
 	for i := range b {
 		if !alike(b[i].View, layout) || uintptr(b[i].Data)%uintptr(2*r.plan.RealBytes) != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// canStay reports whether the remaining tasks can all work in the destination, and as fast as in a work array.
+// Less memory then passes through the cache.
+func (r *Runner) canStay(tasks []task, dst batch) bool {
+	for i := range tasks {
+		if t := &tasks[i]; !t.InPlace || !alike(t.Dst, t.Src) || !r.suits(dst, t.Src) {
 			return false
 		}
 	}
@@ -192,7 +234,9 @@ func (r *Runner) copy(dst, src batch) batch {
 }
 
 // ScratchBytes returns this rank's work arrays, tables and buffers.
-func (r *Runner) ScratchBytes() int { return r.DevicePlan.ScratchBytes() + r.builder.ScratchBytes() }
+func (r *Runner) ScratchBytes() int {
+	return r.DevicePlan.ScratchBytes() + r.builder.ScratchBytes() + r.mappingBytes()
+}
 
 // Close frees everything, after the queued work. It may be repeated.
 func (r *Runner) Close() {
@@ -202,17 +246,25 @@ func (r *Runner) Close() {
 	if r.DevicePlan != nil {
 		r.DevicePlan.Close()
 	}
+	r.closeMappings()
 	r.builder.Close()
 	r.Branch.Close()
 }
 
-// String describes the passes, as in `passes=xy,z engine=cufft device="NVIDIA H100"`.
+// String describes the passes, as in `passes=xy,z engine=generated device="NVIDIA H100"`.
 func (r *Runner) String() string {
 	var names []string
 	for _, t := range r.tasks[0] {
-		if t.pass != nil {
+		if t.name != "" {
 			names = append(names, strings.ToLower(t.name))
 		}
 	}
-	return fmt.Sprintf("passes=%s engine=cufft device=%q", strings.Join(names, ","), r.Rank().Card.Name())
+	var engines []string
+	if r.builder.generated {
+		engines = append(engines, "generated")
+	}
+	if len(r.builder.plans) > 0 || engines == nil {
+		engines = append(engines, "cufft")
+	}
+	return fmt.Sprintf("passes=%s engine=%s device=%q", strings.Join(names, ","), strings.Join(engines, "+"), r.Rank().Card.Name())
 }

@@ -15,6 +15,7 @@ type task struct {
 	name      string
 	pass      Pass
 	transpose schedule.Home
+	mapping   *mapping // in place of both
 }
 
 func passTask(name string, p Pass) task { return task{Needs: p.Needs(), name: name, pass: p} }
@@ -23,13 +24,14 @@ func passTask(name string, p Pass) task { return task{Needs: p.Needs(), name: na
 type lineTransform struct {
 	*schedule.Op
 	points, modes array.View
-	transpose     []task // the one between this transform and the next towards the points, if any
+	transpose     []task      // the one between this transform and the next towards the points, if any
+	blocks        []array.Box // of the result, in order along the lines, if a transpose then packs them
 }
 
 // plain reports whether cuFFT can do the transform on the array itself.
 func (t *lineTransform) plain() bool {
 	a := t.Transform
-	return a.Kind == kernel.Fourier && a.Modes == a.Points && (!a.Real || t.Pencil == decomp.X && a.Points > 1)
+	return a.Kind == kernel.Fourier && a.Modes == a.Points && a.Zeros == 0 && (!a.Real || t.Pencil == decomp.X && a.Points > 1)
 }
 
 func (r *Runner) dense(s *schedule.Schedule, a schedule.ArrayID) array.View {
@@ -42,6 +44,7 @@ func (r *Runner) tasksOf(s *schedule.Schedule) []task {
 	var forward, backward []lineTransform // both from the points to the spectrum
 	var solver schedule.Solver
 	var arrival []task
+	var maps [3]*schedule.Op // before, between and after the transforms
 	scale := [2]float64{1, 1}
 	for _, step := range s.Steps {
 		for _, pass := range step.Passes {
@@ -51,30 +54,54 @@ func (r *Runner) tasksOf(s *schedule.Schedule) []task {
 				if to.Pencil = spec.To; home.Backward {
 					to.Pencil = spec.From
 				}
-				departure = []task{{Needs: Needs{Dst: r.plan.Dense(to, r.rank), Src: r.dense(s, pass.Dst[0])}, transpose: home}}
+				departure = []task{{Needs: Needs{Dst: r.plan.Dense(to, r.rank), Src: pitched(r.dense(s, pass.Dst[0]))}, transpose: home}}
 			}
 			for i := range pass.Ops {
 				op := &pass.Ops[i]
 				in, out := r.dense(s, op.In[0]), r.dense(s, op.Out)
+				var blocks []array.Box
+				if departure != nil && i == len(pass.Ops)-1 {
+					blocks = r.blocksAlong(op.Pencil, out.Box, departure[0].transpose)
+				}
 				switch {
 				case op.Kind == schedule.Solve:
 					solver = op.Solver
+				case op.Kind == schedule.Map:
+					maps[min(len(backward), 1)+min(len(forward), 1)] = op
 				case op.Backward:
-					backward, scale[1] = slices.Insert(backward, 0, lineTransform{op, out, in, departure}), scale[1]*op.Factors[0]
+					backward, scale[1] = slices.Insert(backward, 0, lineTransform{op, out, in, departure, blocks}), scale[1]*op.Factors[0]
 				default:
-					forward, scale[0] = append(forward, lineTransform{op, in, out, arrival}), scale[0]*op.Factors[0]
+					forward, scale[0] = append(forward, lineTransform{op, in, out, arrival, blocks}), scale[0]*op.Factors[0]
 				}
 			}
 			arrival = departure
 		}
 	}
 	switch {
+	case solver != nil && !solver.Divides():
+		return r.roundTripApart(forward, backward, solver, scale)
 	case solver != nil:
 		return r.roundTrip(forward, backward, solver, scale)
+	case maps[1] != nil:
+		return r.through(s, maps, forward, backward, scale)
 	case forward != nil:
 		return r.transform(forward, scale[0])
 	}
 	return reversed(r.transform(backward, scale[1]))
+}
+
+// blocksAlong returns the blocks that a transpose packs, in order, if they only cut the lines of a box along an axis.
+func (r *Runner) blocksAlong(axis decomp.Pencil, whole array.Box, transpose schedule.Home) []array.Box {
+	blocks := r.Packed(transpose.Index, transpose.Backward)
+	cutsAcross := func(b array.Box) bool {
+		b.Lo[axis], b.Hi[axis] = whole.Lo[axis], whole.Hi[axis]
+		return b != whole
+	}
+	if len(blocks) > mostBlocks || slices.ContainsFunc(blocks, cutsAcross) {
+		return nil
+	}
+	slices.SortFunc(blocks, func(a, b array.Box) int { return a.Lo[axis] - b.Lo[axis] })
+	return blocks
 }
 
 func reversed(tasks []task) []task {
@@ -86,13 +113,7 @@ func reversed(tasks []task) []task {
 // the scale goes to a kernel that has other work to do.
 func (r *Runner) transform(all []lineTransform, scale float64) (tasks []task) {
 	last := &all[len(all)-1]
-	hasLines := last.modes.Bytes() > 0
-	if scale != 1 && last.Pencil == decomp.Z && last.plain() && fitsOnChip(last.Transform) {
-		tasks, _ = r.passes(all[:len(all)-1], 1, false)
-		if tasks = append(tasks, last.transpose...); hasLines {
-			tasks = append(tasks, passTask("z", r.builder.Scaled(last.modes, last.Pencil, last.Backward, scale)))
-		}
-	} else if tasks, scale = r.passes(all, scale, false); hasLines && (scale != 1 || len(tasks) == 0) {
+	if tasks, scale = r.passes(all, scale, false); last.modes.Bytes() > 0 && (scale != 1 || len(tasks) == 0) {
 		tasks = append(tasks, passTask("scale", r.builder.Scale(last.modes, scale)))
 	}
 	return tasks
@@ -101,32 +122,64 @@ func (r *Runner) transform(all []lineTransform, scale float64) (tasks []task) {
 // roundTrip returns the tasks of a solve.
 func (r *Runner) roundTrip(forward, backward []lineTransform, solver schedule.Solver, scale [2]float64) []task {
 	n := len(forward) - 1
-	last, onChip := &forward[n], fitsOnChip(forward[n].Transform)
 	var middle []task
-	if last.modes.Bytes() > 0 && onChip {
-		solve := r.builder.SolveOnChip(last.points, last.Pencil, last.Transform, solver.Division(last.modes.Box), scale)
-		middle = []task{passTask(last.Pencil.String()+"-fused", solve)}
+	if last := &forward[n]; r.ours(last) {
+		solve := r.builder.SolveAlong(&backward[n], solver.Division(last.modes.Box), scale)
+		middle = slices.Concat(last.transpose, []task{passTask(last.Pencil.String()+"-fused", solve)}, backward[n].transpose)
+		forward, backward = forward[:n], backward[:n]
 	} else if last.modes.Bytes() > 0 {
 		middle = []task{passTask("divide", r.builder.Divide(last.modes, last.Pencil, solver.Division(last.modes.Box), scale))}
-	}
-	if onChip {
-		middle, forward, backward = slices.Concat(last.transpose, middle, backward[n].transpose), forward[:n], backward[:n]
 	}
 	there, _ := r.passes(forward, 1, true)
 	back, _ := r.passes(backward, 1, true)
 	return slices.Concat(there, middle, reversed(back))
 }
 
+// Shorter lines in a smaller array would never repay the compiling of a kernel.
+const fewestPoints, fewestElements = 48, 1 << 16
+
+func (t *lineTransform) repaysCompiling() bool {
+	size := t.points.Size()
+	elements := size[0] * size[1] * size[2]
+	return elements >= fewestElements || elements > 0 && t.Transform.Points >= fewestPoints
+}
+
+// ours reports whether a generated kernel does the transform.
+func (r *Runner) ours(t *lineTransform) bool {
+	if !t.repaysCompiling() {
+		return false
+	}
+	_, ok := r.builder.codeFor(t)
+	return ok
+}
+
 // passes returns the tasks of some transforms, in their order, and what is left of the scale,
 // which they apply if they can. hermitian is as in [passBuilder.Fourier].
 func (r *Runner) passes(all []lineTransform, scale float64, hermitian bool) (tasks []task, left float64) {
 	for len(all) > 0 {
-		t, count := &all[0], 1
+		t, count, by := &all[0], 1, 1.0
 		tasks = append(tasks, t.transpose...)
 		switch size := t.points.Size(); {
+		case r.ours(t):
+			var planes *planePass
+			if len(all) > 1 && all[1].transpose == nil && r.ours(&all[1]) {
+				planes = r.builder.shapePlanes(t, &all[1])
+			}
+			if planes != nil {
+				count = 2
+			}
+			// Another rank may use cuFFT here, and all must have scaled alike by each transpose.
+			if !t.plain() || !all[count-1].plain() || !slices.ContainsFunc(all[count:], func(t lineTransform) bool { return t.transpose != nil }) {
+				by, scale = scale, 1
+			}
+			if planes != nil {
+				tasks = append(tasks, passTask("xy", planes.build(by)))
+			} else {
+				tasks = append(tasks, passTask(t.Pencil.String(), r.builder.Along(t, by)))
+			}
 		case t.plain():
 			var first, last decomp.Pencil
-			if first, last, count = merge(all); t.points.Bytes() > 0 && slices.Max(size[first:last+1]) > 1 {
+			if first, last, count = r.merge(all); t.points.Bytes() > 0 && slices.Max(size[first:last+1]) > 1 {
 				tasks = append(tasks, passTask("xyz"[first:last+1], r.builder.Fourier(t.points, first, last, t.Backward, hermitian)))
 			}
 		case t.Transform.Kind != kernel.None:
@@ -141,9 +194,9 @@ func (r *Runner) passes(all []lineTransform, scale float64, hermitian bool) (tas
 }
 
 // merge returns the axes that one plan of cuFFT's can do, and for how many of the transforms, of which the first is plain.
-func merge(all []lineTransform) (first, last decomp.Pencil, count int) {
+func (r *Runner) merge(all []lineTransform) (first, last decomp.Pencil, count int) {
 	first, last = all[0].Pencil, all[0].Pencil
-	for count = 1; count < len(all) && all[count].plain() && all[count].transpose == nil; count++ {
+	for count = 1; count < len(all) && all[count].plain() && !r.ours(&all[count]) && all[count].transpose == nil; count++ {
 		// Into real points cuFFT ruins its source. By going first and alone, z saves a copy of that.
 		axis := all[count].Pencil
 		if axis != first-1 && axis != last+1 || axis == decomp.Z && all[0].Backward && all[0].Transform.Real {
