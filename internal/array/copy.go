@@ -50,23 +50,28 @@ func CopyShare(dst, src View, stores Stores, worker, workers int) {
 	if workers > 1 && !b.narrow(worker, workers) {
 		return
 	}
-	if stores == Streaming {
-		b.stream()
-	} else {
-		b.copy()
-	}
+	b.store(stores)
 }
 
+// MostSplit is the most copies that SplitShare takes.
+const MostSplit = 64
+
 // SplitShare does one worker's share of copies, each a destination and its source, whose boxes continue
-// each other along x, and whose sources as a rule are one array. Memory gives parts of rows at two thirds of the speed of whole ones, but takes them
-// at full speed. So a streamed copy takes a row of each in turn.
+// each other along x, and whose sources as a rule are one array. Streamed copies go as a [Band].
 func SplitShare(copies [][2]View, stores Stores, worker, workers int) {
-	if len(copies) > 1 && stores == Streaming && streamSplit(copies, worker, workers) {
+	if len(copies) == 1 || stores != Streaming {
+		for i := range copies {
+			CopyShare(copies[i][0], copies[i][1], stores, worker, workers)
+		}
 		return
 	}
+	var parts [MostSplit]Part
 	for i := range copies {
-		CopyShare(copies[i][0], copies[i][1], stores, worker, workers)
+		dst, src := &copies[i][0], &copies[i][1]
+		parts[i] = Part{dst.Rows(&dst.Box), src.Rows(&src.Box), src.Size()[0] * src.Stride[0], stores}
 	}
+	size := copies[0][1].Size()
+	CopyBands(Band{Parts: parts[:len(copies)], PlaneRows: size[1], End: size[1] * size[2]}, Band{}, worker, workers)
 }
 
 // A block is one copy as its loops see it: rows of bytes, whatever values they hold.
@@ -87,6 +92,14 @@ type cursor struct {
 func (c cursor) At(bytes, rows, planes int) cursor {
 	c.Ptr = unsafe.Add(c.Ptr, bytes+rows*c.Row+planes*c.Plane)
 	return c
+}
+
+func (b *block) store(stores Stores) {
+	if stores == Streaming {
+		b.stream()
+	} else {
+		b.copy()
+	}
 }
 
 // merge joins planes, then rows, that are adjacent in both arrays.

@@ -6,8 +6,6 @@ import (
 	"unsafe"
 
 	"github.com/klauspost/cpuid/v2"
-
-	"github.com/pencilfft/pencil/internal/team"
 )
 
 const (
@@ -94,28 +92,47 @@ func (b *block) streamShortRows(plane int, packed bool) {
 	}
 }
 
-// streamSplit is SplitShare, and reports false if the processor or the rows do not suit that.
-func streamSplit(copies [][2]View, worker, workers int) bool {
-	first, whole := &copies[0][1], 0
-	for i := range copies {
-		whole += copies[i][1].Size()[0] * first.Stride[0]
+// A bandRow is a place in a band, for the assembly to copy.
+type bandRow struct {
+	parts          []Part
+	j, k           int
+	aheadJ, aheadK int // the row to prefetch
+	planeRows      int
+}
+
+// copyBandRow copies a row of each part as streamRows would, or with normal stores, and steps to the next.
+//
+//go:noescape
+func copyBandRow(r *bandRow)
+
+// suitsRows reports whether the parts are long enough to repay finding each row, and short enough to need it.
+func (b *Band) suitsRows() bool {
+	bytes := b.rowBytes()
+	return cpuid.CPU.Has(cpuid.AVX2) && bytes >= 2*cacheLine*len(b.Parts) && bytes < min(longRow*len(b.Parts), callBytes)
+}
+
+func (b *Band) start() bandRow {
+	if b.First == b.End {
+		return bandRow{}
 	}
-	if part := whole / len(copies); !cpuid.CPU.Has(cpuid.AVX2) || part < 2*cacheLine || part >= longRow {
-		return false
+	bytes := b.rowBytes()
+	ahead := b.First + min((2*lookAhead+bytes-1)/bytes, mostRowsAhead)
+	return bandRow{b.Parts, b.First % b.PlaneRows, b.First / b.PlaneRows, ahead % b.PlaneRows, ahead / b.PlaneRows, b.PlaneRows}
+}
+
+// copyRows spreads the rows of the shorter band evenly among those of the longer.
+func copyRows(long, short *Band) {
+	if long.End-long.First < short.End-short.First {
+		long, short = short, long
 	}
-	size, ahead := first.Size(), min((lookAhead+whole-1)/whole, mostRowsAhead)
-	lo, hi := team.Share(size[1]*size[2], worker, workers)
-	for n := lo; n < hi; n++ {
-		j, k := n%size[1], n/size[1]
-		rowsAhead, planesAhead := (n+ahead)%size[1]-j, (n+ahead)/size[1]-k
-		r := run{rows: 1, srcAhead: rowsAhead*first.Stride[1] + planesAhead*first.Stride[2]}
-		for i := range copies {
-			dst, src := &copies[i][0], &copies[i][1]
-			r.dst, r.src = unsafe.Add(dst.Data, j*dst.Stride[1]+k*dst.Stride[2]), unsafe.Add(src.Data, j*src.Stride[1]+k*src.Stride[2])
-			r.bytes, r.dstAhead = (src.Box.Hi[0]-src.Box.Lo[0])*src.Stride[0], rowsAhead*dst.Stride[1]+planesAhead*dst.Stride[2]
-			streamRows(&r)
+	many, few := long.End-long.First, short.End-short.First
+	inLong, inShort, owed := long.start(), short.start(), 0
+	for range many {
+		copyBandRow(&inLong)
+		if owed += few; owed >= many {
+			copyBandRow(&inShort)
+			owed -= many
 		}
 	}
 	fence()
-	return true
 }

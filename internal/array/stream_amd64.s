@@ -31,12 +31,12 @@
 	ADDQ n, DI; \
 	SUBQ n, CX
 
-#define STREAM_64 \
+#define COPY_64(store) \
 	PREFETCHT0 (SI)(R12*1); \
 	VMOVDQU    (SI), Y0;    \
 	VMOVDQU    32(SI), Y1;  \
-	VMOVNTDQ   Y0, (DI);    \
-	VMOVNTDQ   Y1, 32(DI);  \
+	store      Y0, (DI);    \
+	store      Y1, 32(DI);  \
 	ADVANCE($64)
 
 #define STREAM(n, load, store, reg) \
@@ -51,6 +51,34 @@
 	move -n(SI)(DX*1), reg; \
 	move reg, -n(DI)(DX*1)
 
+// HEAD sets DX to the row's bytes before its first whole line, and goes to lines if there are none.
+#define HEAD \
+	MOVQ    DI, DX;  \
+	NEGQ    DX;      \
+	ANDQ    $63, DX; \
+	JZ      lines;   \
+	CMPQ    CX, DX;  \
+	CMOVQLT CX, DX
+
+#define TRY_ENDS(n, move, reg, smaller) \
+	CMPQ DX, $n;        \
+	JB   smaller;       \
+	ENDS(n, move, reg); \
+	JMP  moved;         \
+smaller:
+
+// PARTIAL copies DX bytes, from 1 to 63, in a line that is shared with what must be kept.
+#define PARTIAL \
+	PREFETCHT0 (DI)(R11*1);             \
+	TRY_ENDS(32, VMOVDQU, Y0, under32); \
+	TRY_ENDS(16, VMOVDQU, X0, under16); \
+	TRY_ENDS(8, MOVQ, AX, under8);      \
+	TRY_ENDS(4, MOVL, AX, under4);      \
+	TRY_ENDS(2, MOVW, AX, under2);      \
+	ENDS(1, MOVB, AX);                  \
+moved:                                  \
+	ADVANCE(DX)
+
 // func streamRows(r *run)
 TEXT ·streamRows(SB), NOSPLIT, $0-8
 	MOVQ r+0(FP), BX
@@ -58,29 +86,17 @@ TEXT ·streamRows(SB), NOSPLIT, $0-8
 
 row:
 	START_ROW
-	MOVQ    DI, DX
-	NEGQ    DX
-	ANDQ    $63, DX
-	JZ      lines
-	CMPQ    CX, DX
-	CMOVQLT CX, DX
+	HEAD
 
-	// DX bytes, from 1 to 63, in a line that is shared with what must be kept.
 partial:
-	PREFETCHT0 (DI)(R11*1)
-	CMPQ       DX, $32
-	JB         under32
-	ENDS(32, VMOVDQU, Y0)
-
-moved:
-	ADVANCE(DX)
+	PARTIAL
 
 lines:
 	CMPQ CX, $64
 	JB   tail
 
 line:
-	STREAM_64
+	COPY_64(VMOVNTDQ)
 	CMPQ CX, $64
 	JAE  line
 
@@ -93,33 +109,80 @@ tail:
 	VZEROUPPER
 	RET
 
-under32:
-	CMPQ DX, $16
-	JB   under16
-	ENDS(16, VMOVDQU, X0)
-	JMP  moved
+// BYTES_TO sets reg to the bytes that so many rows and planes take, at the end of part R9 that starts at side.
+#define BYTES_TO(side, rows, planes, reg) \
+	MOVQ  (side+Rows_Row)(R9), reg;  \
+	MOVQ  (side+Rows_Plane)(R9), AX; \
+	IMULQ rows, reg;                 \
+	IMULQ planes, AX;                \
+	ADDQ  AX, reg
 
-under16:
-	CMPQ DX, $8
-	JB   under8
-	ENDS(8, MOVQ, AX)
-	JMP  moved
+#define FIND_ROW(side, reg) \
+	BYTES_TO(side, bandRow_j(BX), bandRow_k(BX), reg); \
+	ADDQ (side+Rows_Offset)(R9), reg;                  \
+	ADDQ (side+Rows_Data)(R9), reg
 
-under8:
-	CMPQ DX, $4
-	JB   under4
-	ENDS(4, MOVL, AX)
-	JMP  moved
+#define NEXT_ROW(j, k, same) \
+	INCQ j(BX);     \
+	CMPQ j(BX), AX; \
+	JB   same;      \
+	MOVQ $0, j(BX); \
+	INCQ k(BX);     \
+same:
 
-under4:
-	CMPQ DX, $2
-	JB   under2
-	ENDS(2, MOVW, AX)
-	JMP  moved
+// Here BX is the bandRow, R9 the part, R8 the parts left, and R10 and R13 the rows and planes to look ahead.
+//
+// func copyBandRow(r *bandRow)
+TEXT ·copyBandRow(SB), NOSPLIT, $0-8
+	MOVQ r+0(FP), BX
+	MOVQ bandRow_parts(BX), R9
+	MOVQ (bandRow_parts+8)(BX), R8
+	MOVQ bandRow_aheadJ(BX), R10
+	MOVQ bandRow_aheadK(BX), R13
+	SUBQ bandRow_j(BX), R10
+	SUBQ bandRow_k(BX), R13
 
-under2:
-	ENDS(1, MOVB, AX)
-	JMP moved
+part:
+	FIND_ROW(Part_Src, SI)
+	FIND_ROW(Part_Dst, DI)
+	BYTES_TO(Part_Src, R10, R13, R12)
+	MOVQ Part_Bytes(R9), CX
+	HEAD
+
+partial:
+	BYTES_TO(Part_Dst, R10, R13, R11)
+	PREFETCHT0 (SI)(R12*1)
+	PARTIAL
+
+lines:
+	CMPQ CX, $64
+	JB   tail
+	CMPQ Part_Stores(R9), $const_Streaming
+	JNE  cached
+
+streamed:
+	COPY_64(VMOVNTDQ)
+	CMPQ CX, $64
+	JAE  streamed
+
+tail:
+	MOVQ  CX, DX
+	TESTQ DX, DX
+	JNZ   partial
+	ADDQ  $Part__size, R9
+	DECQ  R8
+	JNZ   part
+	MOVQ  bandRow_planeRows(BX), AX
+	NEXT_ROW(bandRow_j, bandRow_k, samePlane)
+	NEXT_ROW(bandRow_aheadJ, bandRow_aheadK, samePlaneAhead)
+	VZEROUPPER
+	RET
+
+cached:
+	COPY_64(VMOVDQA)
+	CMPQ CX, $64
+	JAE  cached
+	JMP  tail
 
 // func streamPacked(r *run)
 TEXT ·streamPacked(SB), NOSPLIT, $0-8
@@ -152,7 +215,7 @@ lines:
 	JB   down32
 
 line:
-	STREAM_64
+	COPY_64(VMOVNTDQ)
 	CMPQ CX, $64
 	JAE  line
 

@@ -5,4 +5,6 @@ package array
 // The race detector cannot see assembly's stores, so it gets this version too.
 func (b *block) stream() { b.copy() }
 
-func streamSplit([][2]View, int, int) bool { return false }
+func (*Band) suitsRows() bool { return false }
+
+func copyRows(_, _ *Band) {}

@@ -68,7 +68,7 @@ type copier struct {
 func newCopier(f format, totalBytes int, splitsRows bool) copier {
 	c := copier{format: f, stores: array.StoresFor(totalBytes), together: 1}
 	if splitsRows {
-		c.together = max(sliceCopies/f.batch, 1)
+		c.together = max(array.MostSplit/f.batch, 1)
 	}
 	most := sliceCopies + c.together*f.batch
 	c.copies, c.ends = make([][2]array.View, 0, most), make([]int, 0, most)

@@ -83,8 +83,8 @@ func (d *segmentDirectory) post(round uint64, fields *access.Held) {
 	postings := d.postings(round, d.segment.self)
 	clear(postings)
 	for w, arrays := range [...][]access.Field{pulled: fields.Src, pushed: fields.Dst} {
-		for i := range arrays {
-			if a := &arrays[i]; a.Region != nil { // as no brick's is
+		for i := range min(len(arrays), len(postings)) { // bricks may be more, but none is shared
+			if a := &arrays[i]; a.Region != nil {
 				p := &postings[i][w]
 				p.ref, p.lo, p.stride = a.Region.Ref(a.Data), a.Box.Lo, a.Stride
 			}

@@ -18,8 +18,6 @@ type neighbours struct {
 	directory directory
 	copier    *copier
 
-	// sendsOwn puts the rank's own blocks among the sends, all in memory order, so that the source is read in whole rows.
-	sendsOwn           bool
 	sends, recvs       []nearBlock
 	round              uint64
 	fields             *access.Held
@@ -53,13 +51,9 @@ func newNeighbours(t *traffic, c *copier) (*neighbours, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &neighbours{traffic: t, segment: segment, copier: c, sendsOwn: splitsRows(t.pattern)}
+	n := &neighbours{traffic: t, segment: segment, copier: c}
 	n.list()
-	inProcess := pulled
-	if n.sendsOwn {
-		inProcess = pushed
-	}
-	n.directory, err = newDirectory(segment, t.batch, inProcess)
+	n.directory, err = newDirectory(segment, t.batch, pulled)
 	return n, err
 }
 
@@ -77,12 +71,6 @@ func (n *neighbours) list() {
 	}
 	slices.SortStableFunc(n.sends, func(a, b nearBlock) int { return (a.Dst-me+ranks)%ranks - (b.Dst-me+ranks)%ranks })
 	slices.SortStableFunc(n.recvs, func(a, b nearBlock) int { return (me-a.Src+ranks)%ranks - (me-b.Src+ranks)%ranks })
-	if n.sendsOwn {
-		for _, b := range n.own {
-			n.sends = append(n.sends, nearBlock{Block: b, peer: n.segment.self})
-		}
-		slices.SortFunc(n.sends, func(a, b nearBlock) int { return compareCorners(a.Block, b.Block) })
-	}
 }
 
 // sentBy lists a node peer's blocks for the node's other ranks, with their places in its part of the segment.
@@ -120,9 +108,6 @@ func (n *neighbours) produce() bool {
 	}
 	moved := n.copier.advance(&n.produced, len(n.sends), func(i int) (dst, src place, ready bool) {
 		b := &n.sends[i]
-		if b.Src == b.Dst {
-			return n.inFields(n.fields.Dst, b.DstBrick, b.Target()), n.inFields(n.fields.Src, b.SrcBrick, b.Box), true
-		}
 		if !n.segment.reached(postedSignal, n.round, b.peer) {
 			return dst, src, false
 		}
@@ -174,7 +159,7 @@ func (n *neighbours) done() bool {
 	}
 	for ; n.acknowledged < len(n.sends); n.acknowledged++ {
 		peer := n.sends[n.acknowledged].peer
-		if peer != n.segment.self && n.directory.way(n.round, peer) == pulled && !n.segment.reached(consumedSignal, n.round, peer) {
+		if n.directory.way(n.round, peer) == pulled && !n.segment.reached(consumedSignal, n.round, peer) {
 			return false
 		}
 	}

@@ -64,14 +64,21 @@ func (s *segment) raise(sig signal, count uint64) {
 // the job if one of them never will.
 func (s *segment) reached(sig signal, count uint64, peers ...*nodePeer) bool {
 	for _, peer := range peers {
-		if peer.signals[sig].Load() >= count {
-			continue
+		if !s.hasRaised(peer, &peer.signals[sig], count) {
+			return false
 		}
-		if s.group.Departed(peer.rank) && peer.signals[sig].Load() < count {
-			s.group.Fail(fmt.Errorf("transpose: rank %d has returned while rank %d still waits for its part in an exchange; "+
-				"all ranks must start the same exchanges, and wait for them", peer.rank, s.self.rank))
-		}
-		return false
 	}
 	return true
+}
+
+// hasRaised is reached for any counter that the peer raises.
+func (s *segment) hasRaised(peer *nodePeer, counter *sharedmem.Counter, count uint64) bool {
+	if counter.Reached(count) {
+		return true
+	}
+	if s.group.Departed(peer.rank) && !counter.Reached(count) {
+		s.group.Fail(fmt.Errorf("transpose: rank %d has returned while rank %d still waits for its part in an exchange; "+
+			"all ranks must start the same exchanges, and wait for them", peer.rank, s.self.rank))
+	}
+	return false
 }

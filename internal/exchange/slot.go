@@ -29,7 +29,8 @@ type slot struct {
 	current                   *queued
 	delegated                 delegation
 	progress                  progress
-	neighbours                *neighbours // nil if no block in the job passes through shared memory
+	neighbours                *neighbours // nil for bricks, and if no block in the job passes through shared memory
+	bricks                    *nearBricks // nil for other patterns
 	copier                    copier
 	packed, unpacked, ownDone cursor
 	mark                      time.Time
@@ -52,10 +53,13 @@ func newSlot(p *plan, pattern Pattern, f format) (*slot, error) {
 		written += f.bytes(b.Box)
 	}
 	s := &slot{traffic: t, copier: newCopier(f, written, splitsRows(pattern))}
-	if t.anyNear {
-		if s.neighbours, err = newNeighbours(t, &s.copier); err != nil {
-			return nil, err
-		}
+	if bricks, ok := pattern.(*Bricks); ok && p.chosen.Method != Offload { // whose proxies may copy a rank's own blocks
+		s.bricks, err = newNearBricks(t, bricks, &s.copier)
+	} else if t.anyNear {
+		s.neighbours, err = newNeighbours(t, &s.copier)
+	}
+	if err != nil {
+		return nil, err
 	}
 	s.progress.transport, err = t.connect()
 	return s, err
@@ -129,16 +133,17 @@ func (s *slot) begin() {
 	if s.delegated.unpack {
 		s.unpacked.block = len(s.in.chunks)
 	}
-	if s.delegated.own || s.neighbours != nil && s.neighbours.sendsOwn {
+	if s.delegated.own || s.bricks != nil {
 		s.ownDone.block = len(s.own)
 	}
 	s.neighbours.begin(&s.current.Held)
+	s.bricks.begin(&s.current.Held)
 }
 
 // Poll takes one step, and starts the next exchange when this one ends.
 func (s *slot) Poll() (moved, done bool) {
 	moved = s.step()
-	if !s.progress.done || s.unpacked.block < len(s.in.chunks) || s.ownDone.block < len(s.own) || !s.neighbours.done() {
+	if !s.progress.done || s.unpacked.block < len(s.in.chunks) || s.ownDone.block < len(s.own) || !s.neighbours.done() || !s.bricks.done() {
 		return moved, false
 	}
 	s.tally.wire.lap(&s.mark)
@@ -172,6 +177,8 @@ func (s *slot) step() (moved bool) {
 	switch {
 	case s.pack(), s.neighbours.produce():
 		s.group.Copied(s.tally.pack.lap(&s.mark))
+	case s.bricks.advance():
+		s.group.Copied(s.bricks.stopwatch().lap(&s.mark))
 	case s.neighbours.consume(), s.copyOwn(), s.unpack():
 		s.group.Copied(s.tally.unpack.lap(&s.mark))
 	default:
