@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -269,6 +270,62 @@ func TestLargeBricksThatShareRows(t *testing.T) {
 			}
 			f.check(t)
 			require.NoError(t, f.grid.Close())
+		}
+	})
+}
+
+// Each of three ranks sends and receives several times what its rings hold, in rows of many lengths, and one of them is late.
+// The rounds use both kinds of stores.
+func TestBricksThroughRings(t *testing.T) {
+	if testing.Short() {
+		t.Skip("rings join processes")
+	}
+	ranktest.Run(t, ranktest.Config{Backends: ranktest.OpenMPI, Ranks: 3}, func(t *ranktest.T, c *comm.Comm) {
+		for draw, size := range [][3]int{{301, 59, 47}, {150001, 2, 3}, {97, 101, 83}} {
+			pencil, space := [...]decomp.Pencil{decomp.X, decomp.X, decomp.Z}[draw], [...]decomp.Space{decomp.Heap, decomp.Heap, decomp.Shared}[draw]
+			g, err := decomp.New(c, decomp.Config{Size: size, Procs: [2]int{1, 3}, Space: space, Threads: 1 + c.Rank()/2})
+			require.NoError(t, err)
+			random := rand.New(rand.NewPCG(uint64(draw), 7))
+			boxes := transposetest.Cut(decomp.Box{Hi: size}, [...]int{60, 1, 25}[draw], random)
+			var arrays [2][]transposetest.Own[float64]
+			own, fields := make([]bricks, 2), make([]*decomp.Field[float64], 2)
+			for n := range fields {
+				for i := c.Rank(); i < len(boxes); i += c.Size() {
+					a := transposetest.NewOwn[float64](t, g, boxes[i], [3]int{i % 2, 0, 0}, decomp.Pitch{})
+					arrays[n], own[n] = append(arrays[n], a), append(own[n], a.Brick)
+				}
+				fields[n], err = decomp.NewField[float64](g, pencil)
+				require.NoError(t, err)
+			}
+			cfg := transpose.Config{Batch: 2, Options: transpose.Options{NoBackground: draw == 1}}
+			in, inErr := transpose.NewFromBricks(g, own[0], pencil, cfg)
+			out, outErr := transpose.NewToBricks(g, pencil, own[0], cfg)
+			require.NoError(t, cmp.Or(inErr, outErr))
+			assert.Less(t, in.ScratchBytes(), 3<<20)
+			whole := transposetest.NewOwn[float64](t, g, g.Box(pencil), [3]int{}, decomp.Pitch{})
+			for round := range 3 {
+				each := func(do func(a transposetest.Own[float64], value func(i, j, k int) float64)) {
+					for n := range arrays {
+						for _, a := range arrays[n] {
+							do(a, transposetest.Numbered[float64](size, 2*round+n))
+						}
+					}
+				}
+				each(transposetest.Own[float64].Fill)
+				if c.Rank() == round {
+					time.Sleep(5 * time.Millisecond)
+				}
+				require.NoError(t, in.DoBatch(fields, own))
+				for n, f := range fields {
+					whole.Data = f.Data()
+					whole.Check(transposetest.Numbered[float64](size, 2*round+n))
+				}
+				each(func(a transposetest.Own[float64], _ func(i, j, k int) float64) { a.Fill(nil) })
+				request, err := out.StartBatch(own, fields)
+				require.NoError(t, cmp.Or(err, request.Wait()))
+				each(transposetest.Own[float64].Check)
+			}
+			require.NoError(t, g.Close())
 		}
 	})
 }

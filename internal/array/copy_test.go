@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"unsafe"
 
@@ -155,5 +156,40 @@ func TestSplitShare(t *testing.T) {
 			SplitShare(copies, Streaming, worker, workers)
 		}
 		require.Equal(t, want, got)
+	}
+}
+
+// Two bands at once, each a range of rows that starts and ends inside planes. One end of each is a buffer that has only that range.
+func TestCopyBands(t *testing.T) {
+	noise := rand.NewChaCha8([32]byte{5})
+	random := rand.New(noise)
+	for draw := range 200 {
+		var bands [2]Band
+		var got, want [][]byte
+		for n := range 1 + draw%2 {
+			b, planes, longest := &bands[n], 1+random.IntN(4), []int{40, 700, 700, 20000}[random.IntN(4)]
+			b.PlaneRows = 1 + random.IntN(7)
+			b.First = random.IntN(b.PlaneRows * planes)
+			b.End = b.First + random.IntN(b.PlaneRows*planes-b.First+1)
+			for range 1 + random.IntN(4) {
+				size := 1 + random.IntN(longest)
+				whole := newArray(t, noise, extent{size, b.PlaneRows, planes}, gaps{random.IntN(64), random.IntN(3), random.IntN(3)})
+				buffer := newArray(t, noise, extent{size, b.End - b.First, 1}, gaps{lead: random.IntN(64)})
+				arrays := [2]array{whole, buffer}
+				ends := [2]Rows{{whole.view().Data, 0, whole.row, whole.plane}, {buffer.view().Data, -b.First * size, size, b.PlaneRows * size}}
+				dst := random.IntN(2)
+				right := bytes.Clone(arrays[dst].data)
+				for row := b.First; row < b.End; row++ {
+					at := [2]int{whole.first + row%b.PlaneRows*whole.row + row/b.PlaneRows*whole.plane, buffer.first + (row-b.First)*size}
+					copy(right[at[dst]:][:size], arrays[1-dst].data[at[1-dst]:])
+				}
+				b.Parts = append(b.Parts, Part{ends[dst], ends[1-dst], size, Cached + Stores(random.IntN(2))})
+				got, want = append(got, arrays[dst].data), append(want, right)
+			}
+		}
+		for worker := range 1 + draw%3 {
+			CopyBands(bands[0], bands[1], worker, 1+draw%3)
+		}
+		require.True(t, slices.EqualFunc(want, got, bytes.Equal), "draw %d", draw)
 	}
 }

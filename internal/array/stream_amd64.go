@@ -14,6 +14,8 @@ const (
 	lookAhead = 2048
 	// mostRowsAhead bounds that for short rows.
 	mostRowsAhead = 16
+	// bandAhead is lookAhead for a band. It is less, since bricks tend to be a power of two apart, and so share the caches' sets.
+	bandAhead = 1024
 	// longRow is the length from which the gaps no longer matter.
 	longRow = 8192
 	// callBytes bounds one call, since the scheduler cannot interrupt assembly.
@@ -116,7 +118,7 @@ func (b *Band) start() bandRow {
 		return bandRow{}
 	}
 	bytes := b.rowBytes()
-	ahead := b.First + min((2*lookAhead+bytes-1)/bytes, mostRowsAhead)
+	ahead := b.First + (bandAhead+bytes-1)/bytes
 	return bandRow{b.Parts, b.First % b.PlaneRows, b.First / b.PlaneRows, ahead % b.PlaneRows, ahead / b.PlaneRows, b.PlaneRows}
 }
 

@@ -86,13 +86,16 @@ func (l *bandList) locate(n *nearBricks) {
 		if n.toPencil {
 			inBrick, inPencil = inPencil, inBrick
 		}
-		l.place(part, inBrick, b, to.bricks, b.brick*n.batch+l.field)
-		l.place(part, inPencil, b, to.pencil, l.field)
+		l.place(inBrick, b, part.Bytes, to.bricks, b.brick*n.batch+l.field)
+		l.place(inPencil, b, part.Bytes, to.pencil, l.field)
+		if to.way == staged && to.ring.sends {
+			part.Stores = n.stores.current()
+		}
 	}
 }
 
 // place sets one end of a part to a block's rows in one of the arrays or, if there are none, in its ring.
-func (l *bandList) place(part *array.Part, end *array.Rows, b *linkedBlock, arrays []access.Field, index int) {
+func (l *bandList) place(end *array.Rows, b *linkedBlock, rowBytes int, arrays []access.Field, index int) {
 	if arrays != nil {
 		*end = arrays[index].Rows(&b.box)
 		return
@@ -101,9 +104,7 @@ func (l *bandList) place(part *array.Part, end *array.Rows, b *linkedBlock, arra
 		l.links = append(l.links, b.link)
 	}
 	l.ringed = append(l.ringed, ringedPart{end, b.link, b.link.rowBytes})
-	if b.link.rowBytes += part.Bytes; end == &part.Dst {
-		part.Stores = array.Cached
-	}
+	b.link.rowBytes += rowBytes
 }
 
 // take sets the band's range to the next rows that can be copied now, up to about so many bytes, and returns their size.

@@ -2,6 +2,7 @@ package exchange
 
 import (
 	"slices"
+	"time"
 	"unsafe"
 
 	"github.com/pencilfft/pencil/decomp"
@@ -14,8 +15,6 @@ const (
 	// ringBytes is what a rank's rings hold together for each of its threads, unless they would be under leastRing each.
 	ringBytes = 1 << 20
 	leastRing = 256 << 10
-	// pieceBytes is what a lone thread copies from a list before it tells the other ends of the rings.
-	pieceBytes = 64 << 10
 )
 
 // These signals hold the last round in which a rank finished the list of its pencil, and the lists of its bricks.
@@ -38,6 +37,8 @@ type nearBricks struct {
 	copier    *copier
 	segment   *segment // nil if no block in the job passes through shared memory
 	directory directory
+	stores    ringStores
+	copying   time.Duration // in this round
 
 	own                link
 	ofPencil           bandList
@@ -171,7 +172,10 @@ func (n *nearBricks) begin(fields *access.Held) {
 	if n == nil {
 		return
 	}
-	n.round++
+	if n.round > 0 && n.copier.stores == array.Streaming { // a smaller move stays in the caches anyway
+		n.stores.after(n.round, n.copying)
+	}
+	n.round, n.copying = n.round+1, 0
 	n.resolved, n.acknowledged, n.unfinished, n.ofPencil.index = 0, 0, len(n.toOthers), 0
 	if n.own.bricks, n.own.pencil = fields.Dst, fields.Src; n.toPencil {
 		n.own.bricks, n.own.pencil = fields.Src, fields.Dst
@@ -219,10 +223,8 @@ func (n *nearBricks) advance() (moved bool) {
 	if n == nil {
 		return false
 	}
-	threads, piece := n.copier.team.Threads(), pieceBytes
-	if threads > 1 {
-		piece = threads * threadBytes
-	}
+	threads := n.copier.team.Threads()
+	piece := threads * threadBytes // of a list, before the other ends of its rings are told
 	for n.resolved < len(n.toBricks) && n.resolve(n.toBricks[n.resolved], true) {
 		n.resolved++
 	}
@@ -289,12 +291,15 @@ func (n *nearBricks) Work(worker, workers int) {
 	array.CopyBands(n.pencilPiece, n.bricksPiece, worker, workers)
 }
 
-// stopwatch returns the counter that the copies' time belongs to.
-func (n *nearBricks) stopwatch() *stopwatch {
+// lap counts the time since mark, which went into advance, and returns it.
+func (n *nearBricks) lap(mark *time.Time) time.Duration {
+	counter := &n.tally.pack
 	if n.toPencil {
-		return &n.tally.unpack
+		counter = &n.tally.unpack
 	}
-	return &n.tally.pack
+	took := counter.lap(mark)
+	n.copying += took
+	return took
 }
 
 // done reports whether the destination is complete and the source is free.

@@ -178,7 +178,7 @@ func (s *slot) step() (moved bool) {
 	case s.pack(), s.neighbours.produce():
 		s.group.Copied(s.tally.pack.lap(&s.mark))
 	case s.bricks.advance():
-		s.group.Copied(s.bricks.stopwatch().lap(&s.mark))
+		s.group.Copied(s.bricks.lap(&s.mark))
 	case s.neighbours.consume(), s.copyOwn(), s.unpack():
 		s.group.Copied(s.tally.unpack.lap(&s.mark))
 	default:

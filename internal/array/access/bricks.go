@@ -27,12 +27,20 @@ type BrickOperands struct {
 	boxes     []decomp.Box
 	order     []int       // the indices of Bricks, by address
 	placed    []placement // where each lay when that order was found
+	last      checkedShape
 }
 
 // A placement is a View that does not keep its array alive, and whose box is known.
 type placement struct {
 	address uintptr
 	stride  [3]int
+}
+
+// A checkedShape is the shape of the last brick that fitted, which as a rule the next has too, in another place.
+type checkedShape struct {
+	backing.Shape
+	size   [3]int
+	values int
 }
 
 // NewBrickOperands takes over the operands of a plan whose other side is the given boxes.
@@ -61,7 +69,9 @@ func BeginBricks[T decomp.Elem](o *BrickOperands, fields []*decomp.Field[T], bri
 			o.Guard.Add(o.Fields[i].Use(p.Role, p.Reads, p.Writes))
 		}
 		for _, i := range o.order {
-			o.Guard.Add(o.Bricks[i].Use(o.bricks.Role, o.bricks.Reads, o.bricks.Writes))
+			u, f := o.Guard.Next(), &o.Bricks[i]
+			u.Role, u.Reads, u.Writes = o.bricks.Role, o.bricks.Reads, o.bricks.Writes
+			u.Bytes, u.View, u.Owner = f.Array, f.View, f.Owner
 		}
 		err = o.Guard.Claim()
 	}
@@ -90,7 +100,7 @@ func checkBricks[T decomp.Elem](o *BrickOperands, fields []*decomp.Field[T], bri
 		}
 		for i := range list {
 			f := &o.Bricks[i*len(fields)+n]
-			if err := fitBrick(f, &list[i], o.boxes[i], o.signature.Dst.Grid); err != nil {
+			if err := fitBrick(f, &list[i], &o.boxes[i], o.signature.Dst.Grid, &o.last); err != nil {
 				return o.operands.InBatch(n, fmt.Errorf("brick %d: %w", i, err))
 			}
 			for j := range o.Fields {
@@ -104,9 +114,9 @@ func checkBricks[T decomp.Elem](o *BrickOperands, fields []*decomp.Field[T], bri
 }
 
 // fitBrick sets f to the untyped form of b, which must hold the box in g's kind of memory.
-func fitBrick[T decomp.Elem](f *Field, b *decomp.Brick[T], box decomp.Box, g *decomp.Grid) error {
-	if *f = (Field{}); b.Box != box {
-		return fmt.Errorf("its box is %v, but the plan was made for %v; give the bricks in the same order, or make a new plan", b.Box, box)
+func fitBrick[T decomp.Elem](f *Field, b *decomp.Brick[T], box *decomp.Box, g *decomp.Grid, shape *checkedShape) error {
+	if *f = (Field{}); b.Box != *box {
+		return fmt.Errorf("its box is %v, but the plan was made for %v; give the bricks in the same order, or make a new plan", b.Box, *box)
 	}
 	if box.Empty() {
 		return nil
@@ -122,14 +132,18 @@ func fitBrick[T decomp.Elem](f *Field, b *decomp.Brick[T], box decomp.Box, g *de
 		bytes, f.Device = span.Bytes(), m
 	}
 	elemSize := int(unsafe.Sizeof(T(0)))
-	shape, err := backing.NewShape(box, elemSize, b.Ghosts, b.Pitch)
-	if err != nil {
-		return err
+	size := [3]int{box.Hi[0] - box.Lo[0], box.Hi[1] - box.Lo[1], box.Hi[2] - box.Lo[2]}
+	if values := len(bytes) / elemSize; size != shape.size || values != shape.values || b.Ghosts != shape.Ghosts || b.Pitch != shape.Pitch {
+		made, err := backing.NewShape(*box, elemSize, b.Ghosts, b.Pitch)
+		if err != nil {
+			return err
+		}
+		if err := made.CheckLen(values, func() string { return fmt.Sprint("the box ", *box) }); err != nil {
+			return fmt.Errorf("its array %w", err)
+		}
+		*shape = checkedShape{made, size, values}
 	}
-	if err := shape.CheckLen(len(bytes)/elemSize, func() string { return fmt.Sprint("the box ", box) }); err != nil {
-		return fmt.Errorf("its array %w", err)
-	}
-	f.View, f.Array = shape.View, bytes[shape.First:shape.Len*elemSize-shape.First]
+	f.Box, f.Stride, f.Array = *box, shape.Stride, bytes[shape.First:shape.Len*elemSize-shape.First]
 	f.Data = device.Address(f.Array)
 	return nil
 }

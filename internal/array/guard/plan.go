@@ -90,13 +90,20 @@ func (p *Plan) Leave() {
 }
 
 // Add lists one of the call's fields for Claim. Any bricks come after all fields, in the order of their addresses.
-func (p *Plan) Add(u Use) { p.uses = append(p.uses, u) }
+func (p *Plan) Add(u Use) { *p.Next() = u }
+
+// Next is Add for a caller that fills in the use, which is faster for thousands of bricks.
+func (p *Plan) Next() *Use {
+	p.uses = append(p.uses, Use{})
+	return &p.uses[len(p.uses)-1]
+}
 
 // Claim lists the call's fields in the rank's table, unless one is closed or an
 // operation there conflicts. Their memory then lasts even if they are closed.
 func (p *Plan) Claim() error {
 	o := p.newOperation()
-	o.uses, o.fields, o.longest = append(o.uses, p.uses...), 0, 0
+	o.uses, p.uses = p.uses, o.uses // which is empty
+	o.fields, o.longest = 0, 0
 	for i := range o.uses {
 		if u := &o.uses[i]; u.Field != nil {
 			o.fields++
