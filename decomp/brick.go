@@ -1,9 +1,10 @@
 package decomp
 
 import (
-	"cmp"
+	"fmt"
 
 	"github.com/pencilfft/pencil/gpu"
+	"github.com/pencilfft/pencil/internal/array/backing"
 )
 
 // A Pitch says how far apart an array's rows along x are, in values. What lies between them is padding,
@@ -13,6 +14,16 @@ type Pitch struct {
 	Row int
 	// Plane is from a point to the next along z. Zero means Row times the rows in a plane, ghosts included.
 	Plane int
+}
+
+// Len returns how many values an array with this pitch needs for a box and its ghosts, from
+// the first to the last. It is an error if rows would overlap.
+func (p Pitch) Len(box Box, ghosts [3]int) (int, error) {
+	shape, err := backing.NewShape(box, 1, ghosts, p)
+	if err != nil {
+		return 0, fmt.Errorf("decomp: %w", err)
+	}
+	return shape.Len, nil
 }
 
 // A Brick describes an array of the caller's that holds any box of a grid, for package transpose to move
@@ -31,7 +42,6 @@ type Brick[T Elem] struct {
 // Index returns the position in Data of the global point (i, j, k). It does not check that the brick holds the point.
 func (b *Brick[T]) Index(i, j, k int) int {
 	whole := b.Box.grow(b.Ghosts)
-	row := cmp.Or(b.Pitch.Row, whole.Hi[0]-whole.Lo[0])
-	plane := cmp.Or(b.Pitch.Plane, row*(whole.Hi[1]-whole.Lo[1]))
+	row, plane := backing.Steps(whole.Size(), b.Pitch)
 	return i - whole.Lo[0] + (j-whole.Lo[1])*row + (k-whole.Lo[2])*plane
 }

@@ -1,6 +1,8 @@
 package decomp_test
 
 import (
+	"testing"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -130,4 +132,16 @@ func checkAlias(t *ranktest.T, c *comm.Comm) {
 		assert.ErrorContains(t, err, "closed")
 		require.NoError(t, g.Close())
 	}
+}
+
+func TestPitchLenEndsWithTheLastIndex(t *testing.T) {
+	box, ghosts := decomp.Box{Lo: [3]int{2, 1, 5}, Hi: [3]int{6, 4, 7}}, [3]int{1, 0, 2}
+	for pitch, want := range map[decomp.Pitch]int{{}: 6 * 3 * 6, {Row: 8}: 6 + 2*8 + 5*24, {Row: 40, Plane: 6}: 6 + 2*40 + 5*6} {
+		values, err := pitch.Len(box, ghosts)
+		require.NoError(t, err)
+		assert.Equal(t, want, values)
+		assert.Equal(t, want-1, (&decomp.Brick[float32]{Box: box, Ghosts: ghosts, Pitch: pitch}).Index(6, 3, 8))
+	}
+	_, err := decomp.Pitch{Row: 5}.Len(box, ghosts)
+	assert.ErrorContains(t, err, "a row pitch of 5")
 }

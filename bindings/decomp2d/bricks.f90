@@ -4,6 +4,7 @@ module pencil_d2d_bricks
   use decomp_2d_mpi
   use pencil_d2d_c
   use pencil_d2d_mesh
+  use pencil_d2d_plan
   use pencil_d2d_view
   use pencil_d2d_real_views
   use pencil_d2d_complex_views
@@ -25,9 +26,7 @@ module pencil_d2d_bricks
 
   type, public :: brick_plan
     private
-    type(handle) :: grid, plan
-    type(decomp_info) :: mesh
-    integer :: ipencil = 1
+    type(mesh_plan) :: made
   contains
     procedure :: init, finalize
     procedure, nopass :: wait
@@ -69,20 +68,15 @@ contains
     integer, intent(in) :: ipencil
     type(brick), intent(in) :: bricks(:)
     type(decomp_info), intent(in), optional :: decomp
-    type(own_box) :: own
     type(c_brick), allocatable :: described(:)
     integer :: own_values, values, ierror
 
-    if (plan%plan%id /= 0) call fail('brick_plan%init was called twice; call finalize in between')
-    own = box_of('brick_plan%init', ipencil, decomp)
+    call begin_plan(plan%made, 'brick_plan%init', ipencil, decomp)
     ! A rank that has no bricks learns their type from the others.
     own_values = max(real_values, maxval(bricks%values))
     call MPI_Allreduce(own_values, values, 1, MPI_INTEGER, MPI_MAX, decomp_2d_comm, ierror)
-    plan%ipencil = ipencil
-    call decomp_info_init(own%global(1), own%global(2), own%global(3), plan%mesh)
-    plan%grid = new_grid(own%global)
     call describe(bricks, values, described)
-    call check(pencil_bricks_create(plan%grid, ipencil - 1, values, described, size(bricks, kind=c_size_t), plan%plan))
+    call check(pencil_bricks_create(plan%made%grid, ipencil - 1, values, described, size(bricks, kind=c_size_t), plan%made%plan))
   end subroutine
 
   subroutine describe(bricks, values, described)
@@ -107,18 +101,18 @@ contains
     type(handle) :: started
     integer(c_size_t) :: count
 
-    if (plan%plan%id == 0) call fail(caller//': call init first')
+    if (plan%made%plan%id == 0) call fail(caller//': call init first')
     call describe(bricks, v%values, described)
     count = size(bricks)
-    array = field_of(caller, 'var', v, plan%ipencil, plan%mesh)
+    array = field_of(caller, 'var', v, plan%made%ipencil, plan%made%mesh)
     if (to_bricks .and. present(request)) then
-      call check(pencil_to_bricks_start(plan%plan, described, count, array, started))
+      call check(pencil_to_bricks_start(plan%made%plan, described, count, array, started))
     else if (to_bricks) then
-      call check(pencil_to_bricks(plan%plan, described, count, array))
+      call check(pencil_to_bricks(plan%made%plan, described, count, array))
     else if (present(request)) then
-      call check(pencil_from_bricks_start(plan%plan, array, described, count, started))
+      call check(pencil_from_bricks_start(plan%made%plan, array, described, count, started))
     else
-      call check(pencil_from_bricks(plan%plan, array, described, count))
+      call check(pencil_from_bricks(plan%made%plan, array, described, count))
     end if
     if (present(request)) request = started%id
   end subroutine
@@ -202,9 +196,6 @@ contains
   subroutine finalize(plan)
     class(brick_plan), intent(inout) :: plan
 
-    if (plan%plan%id == 0) return
-    call check_unless_freed(pencil_grid_free(plan%grid)) ! and with it the plan
-    call decomp_info_finalize(plan%mesh)
-    plan%plan = handle()
+    call end_plan(plan%made)
   end subroutine
 end module pencil_d2d_bricks

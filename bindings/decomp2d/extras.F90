@@ -16,6 +16,7 @@ module pencil_extras
   use decomp_2d_constants, only: mytype
   use pencil_d2d_c
   use pencil_d2d_mesh
+  use pencil_d2d_plan
   use pencil_d2d_real_arrays
   use pencil_d2d_complex_arrays
   use pencil_d2d_real_shared
@@ -38,9 +39,7 @@ module pencil_extras
   ! Solves laplacian(u) - shift*u = f at a mesh's points, which are the centres of cells or their faces.
   type, public :: poisson_solver
     private
-    type(handle) :: grid, plan
-    type(decomp_info) :: mesh
-    integer :: ipencil = 1
+    type(mesh_plan) :: made
   contains
     procedure :: init, solve, set_wall, centres, finalize
   end type
@@ -58,10 +57,8 @@ contains
     logical, intent(in), optional :: on_faces(3)
     real(c_double), allocatable, target :: wide_faces(:)
     type(poisson_config) :: config
-    type(own_box) :: own
 
-    if (solver%plan%id /= 0) call fail('poisson_solver%init was called twice; call finalize in between')
-    own = box_of('poisson_solver%init', ipencil, decomp)
+    call begin_plan(solver%made, 'poisson_solver%init', ipencil, decomp)
     config%pencil = ipencil - 1
     config%stretch_axis = 1
     if (present(scheme)) config%scheme = scheme
@@ -78,10 +75,7 @@ contains
       config%faces = c_loc(wide_faces)
       config%face_count = size(faces)
     end if
-    solver%ipencil = ipencil
-    call decomp_info_init(own%global(1), own%global(2), own%global(3), solver%mesh)
-    solver%grid = new_grid(own%global)
-    call check(pencil_poisson_create(solver%grid, config, solver%plan))
+    call check(pencil_poisson_create(solver%made%grid, config, solver%made%plan))
   end subroutine
 
   ! Without f, u holds the source on entry.
@@ -94,12 +88,12 @@ contains
     type(view) :: v
     type(field) :: solution, source
 
-    if (solver%plan%id == 0) call fail(caller//': call init first')
+    if (solver%made%plan%id == 0) call fail(caller//': call init first')
     call view_or_copy(v, u, u_copy)
-    solution = field_of(caller, 'u', v, solver%ipencil, solver%mesh)
+    solution = field_of(caller, 'u', v, solver%made%ipencil, solver%made%mesh)
     if (present(f)) call view_or_copy(v, f, f_copy)
-    source = field_of(caller, 'f', v, solver%ipencil, solver%mesh)
-    call check(pencil_poisson_solve(solver%plan, solution, source))
+    source = field_of(caller, 'f', v, solver%made%ipencil, solver%made%mesh)
+    call check(pencil_poisson_solve(solver%made%plan, solution, source))
     call copy_back(u, u_copy)
   end subroutine
 
@@ -112,9 +106,9 @@ contains
     integer :: cells(2)
 
     call check_pencil(caller, axis)
-    cells = pack(mesh_size(solver%mesh), [1, 2, 3] /= axis)
+    cells = pack(mesh_size(solver%made%mesh), [1, 2, 3] /= axis)
     if (any(shape(values) /= cells)) call fail(caller//': the values are '//text(shape(values))//', but the wall is '//text(cells))
-    call check(pencil_poisson_set_wall(solver%plan, axis - 1, side - 1, real(values, c_double), size(values, kind=c_size_t)))
+    call check(pencil_poisson_set_wall(solver%made%plan, axis - 1, side - 1, real(values, c_double), size(values, kind=c_size_t)))
   end subroutine
 
   ! The coordinates of all the points along an axis.
@@ -126,18 +120,15 @@ contains
     integer :: n(3)
 
     call check_pencil('poisson_solver%centres', axis)
-    n = mesh_size(solver%mesh)
+    n = mesh_size(solver%made%mesh)
     allocate (wide(n(axis)))
-    call check(pencil_poisson_centres(solver%plan, axis - 1, wide, size(wide, kind=c_size_t)))
+    call check(pencil_poisson_centres(solver%made%plan, axis - 1, wide, size(wide, kind=c_size_t)))
     centres = real(wide, mytype)
   end function
 
   subroutine finalize(solver)
     class(poisson_solver), intent(inout) :: solver
 
-    if (solver%plan%id == 0) return
-    call check_unless_freed(pencil_grid_free(solver%grid)) ! and with it the plan
-    call decomp_info_finalize(solver%mesh)
-    solver%plan = handle()
+    call end_plan(solver%made)
   end subroutine
 end module pencil_extras

@@ -52,15 +52,8 @@ var elemTypes = [...]elemType{
 
 // count returns the number of values in the field's array, from the first ghost or point to the last.
 func (f field) count() int {
-	var n [3]float64 // exact for any array that fits in memory, and they cannot overflow
-	for axis, points := range f.grid.Box(f.pencil).Size() {
-		if n[axis] = float64(points + 2*f.ghosts[axis]); n[axis] == 0 {
-			return 0
-		}
-	}
-	row := cmp.Or(float64(f.pitch.Row), n[0])
-	plane := cmp.Or(float64(f.pitch.Plane), row*n[1])
-	return int(min(n[0]+(n[1]-1)*row+(n[2]-1)*plane, math.MaxInt/32))
+	n, _ := f.pitch.Len(f.grid.Box(f.pencil), f.ghosts) // shapeOf has checked them
+	return min(n, math.MaxInt/32)                       // whose bytes can be counted
 }
 
 func (f field) bytes() []byte { return unsafe.Slice((*byte)(f.data), f.count()*f.elem.size()) }
@@ -77,7 +70,9 @@ func shapeOf(c *C.const_field) (field, error) {
 	case min(c.ghosts[0], c.ghosts[1], c.ghosts[2]) < 0:
 		return field{}, fmt.Errorf("pencil: a field's ghosts are %v; none may be negative", c.ghosts)
 	}
-	return field{grid: g, pencil: pencil, elem: elemTypes[c._type], ghosts: ints(c.ghosts), pitch: pitchOf(c.pitch)}, nil
+	f := field{grid: g, pencil: pencil, elem: elemTypes[c._type], ghosts: ints(c.ghosts), pitch: pitchOf(c.pitch)}
+	_, err := f.pitch.Len(g.Box(pencil), f.ghosts)
+	return f, err
 }
 
 // pitchOf leaves one that is too long for the library to refuse.

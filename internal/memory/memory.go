@@ -5,6 +5,7 @@ package memory
 import (
 	"fmt"
 	"math"
+	"math/bits"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -106,10 +107,10 @@ func check(bytes int, room func() int) error {
 func Product(factors ...int) int {
 	product := 1
 	for _, n := range factors {
-		if n != 0 && product > math.MaxInt/n {
+		if high, low := bits.Mul(uint(product), uint(n)); high != 0 || low > math.MaxInt {
 			product = math.MaxInt
 		} else {
-			product *= n
+			product = int(low)
 		}
 	}
 	return product

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
 project(pencil_c_tests LANGUAGES C)
 find_package(pencil REQUIRED)
-add_executable(c_tests tests.c)
+add_executable(c_tests checks.c files.c main.c moves.c own_data.c problems.c transforms.c)
 target_link_libraries(c_tests pencil::pencil)

@@ -36,8 +36,7 @@ func NewShape(box array.Box, elemSize int, ghosts [3]int, pitch Pitch) (Shape, e
 	}
 	s := Shape{View: array.View{Box: box}, Ghosts: ghosts, Pitch: pitch}
 	n := s.Whole(nil).Size()
-	row := cmp.Or(pitch.Row, n[0])
-	plane := cmp.Or(pitch.Plane, memory.Product(row, n[1]))
+	row, plane := Steps(n, pitch)
 	s.Stride = [3]int{elemSize, memory.Product(row, elemSize), memory.Product(plane, elemSize)}
 	s.First = ghosts[0]*s.Stride[0] + ghosts[1]*s.Stride[1] + ghosts[2]*s.Stride[2]
 	if min(n[0], n[1], n[2]) == 0 {
@@ -53,6 +52,12 @@ func NewShape(box array.Box, elemSize int, ghosts [3]int, pitch Pitch) (Shape, e
 	}
 	s.Len = memory.Sum(alongY, alongZ-n[0])
 	return s, nil
+}
+
+// Steps returns a pitch with its zeros filled in, for an array of that size with its ghosts.
+func Steps(size [3]int, pitch Pitch) (row, plane int) {
+	row = cmp.Or(pitch.Row, size[0])
+	return row, cmp.Or(pitch.Plane, memory.Product(row, size[1]))
 }
 
 // Whole returns the view of the box and its ghosts, in an array that starts at data.
