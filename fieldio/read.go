@@ -106,7 +106,7 @@ func (c contents) checkRaw(file io.ReaderAt, path string, length int64) error {
 		format, _ := filetype.OfContents(file, path)
 		foreign = checkNotForeign(file, path, format != filetype.OfName(path))
 	} else if c[0].isField { // else the caller has a header of its own, which may be any format's
-		foreign = checkNotForeign(file, path, true)
+		foreign = cmp.Or(checkNotForeign(file, path, true), c.checkNotRecords(file))
 	}
 	return cmp.Or(c.checkNeedsNoHeader(file), foreign)
 }

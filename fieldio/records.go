@@ -48,6 +48,17 @@ func (c contents) findRecords(file io.ReaderAt, path string, length int64) (reco
 	return layout, nil
 }
 
+// checkNotRecords refuses a file of records whose markers make up the raw length, as those
+// of rows do for a size that is one point too long.
+func (c contents) checkNotRecords(file io.ReaderAt) error {
+	layout, _ := records.Scan(file, c.end())
+	// Big-endian markers may be ordinary float32 values, such as a 2 at both ends of each row of 18.
+	if len(layout.Runs) == 0 || layout.BigEndian && c[0].precision == 32 {
+		return nil
+	}
+	return fmt.Errorf("it has Fortran's record markers round %v, but %d bytes are expected for %v; check the size and the precision", &layout, c.end(), c)
+}
+
 func (e entry) planeBytes() int64 { return arrayBytes(e.valueType, [3]int{e.size[0], e.size[1], 1}) }
 
 // suits reports whether a field that starts in a run is in one record, or a record for each plane or row. Other

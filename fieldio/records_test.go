@@ -67,6 +67,11 @@ func checkRecords(t *ranktest.T, g *decomp.Grid, path func(string) string) {
 	refused(path("single"), "fits float32 (read it with precision 32)")
 	refused(path("halves"), "2×420 bytes, and 7x5x3 float64")
 	refused(path("items"), "20 + 1680 bytes, but 840 bytes are expected")
+	longer, err := g.WithSize([3]int{8, 5, 3})
+	require.NoError(t, err)
+	if data := contentsOf(t, path("rows")); len(data) == 8*5*3*8 {
+		assertRefused(t, c, fieldio.Read(newField[float64](t, longer, decomp.X, [3]int{}), path("rows")), "record markers round 15×56 bytes")
+	}
 	for _, name := range []string{"whole", "planes"} {
 		data, bad := contentsOf(t, path(name)), filepath.Join(t.Dir(), "bad")
 		onRoot(t, c, func() error { return os.WriteFile(bad, data[:len(data)-1], 0o600) })
@@ -96,5 +101,14 @@ func TestConstantFieldIsNotTakenForRecords(t *testing.T) {
 		path := filepath.Join(t.Dir(), "padded")
 		onRoot(t, c, func() error { return os.WriteFile(path, encode(t, slices.Repeat([]float32{2}, 18*3*2)), 0o600) })
 		assertRefused(t, c, fieldio.Read(newField[float32](t, g, decomp.X, [3]int{}), path), "it has 432 bytes, but 384 are expected")
+
+		// Nor is one that has that value only on its walls.
+		row := slices.Concat([]float32{2}, slices.Repeat([]float32{3}, 16), []float32{2})
+		onRoot(t, c, func() error { return os.WriteFile(path, encode(t, slices.Repeat(row, 3*2)), 0o600) })
+		whole, err := g.WithSize([3]int{18, 3, 2})
+		require.NoError(t, err)
+		f := newField[float32](t, whole, decomp.X, [3]int{})
+		require.NoError(t, fieldio.Read(f, path))
+		assertHolds(t, f, func(i, _, _ int) float32 { return row[i] })
 	})
 }
