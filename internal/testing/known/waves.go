@@ -14,7 +14,7 @@ type Waves struct {
 	// values are the lines, and differentiated and interpolated what the scheme
 	// makes of them on the way to a second derivative along, or across, their axis.
 	values, differentiated, interpolated [3][]complex128
-	mean                                 float64
+	mean, shift                          float64
 	// Unresolved bounds the relative error that the mesh alone causes, for a Gaussian in the spectral scheme.
 	Unresolved float64
 }
@@ -22,7 +22,7 @@ type Waves struct {
 // NewWaves returns the same field on every rank, in a box of side 2π. Some axis needs 3 cells,
 // and a free one [FreeCells].
 func NewWaves(size [3]int, cfg poisson.Config) *Waves {
-	random, w := rand.New(rand.NewPCG(1, 2)), &Waves{mean: 1}
+	random, w := rand.New(rand.NewPCG(1, 2)), &Waves{mean: 1, shift: cfg.Shift}
 	for axis, n := range size {
 		w.values[axis], w.differentiated[axis], w.interpolated[axis] = make([]complex128, n), make([]complex128, n), make([]complex128, n)
 		// The longest wave has first quarter periods along the axis, and each other one step more.
@@ -41,7 +41,8 @@ func NewWaves(size [3]int, cfg poisson.Config) *Waves {
 		if first != 0 {
 			w.mean = 0
 		}
-		for quarters := first; quarters == first || quarters < 2*n; quarters += step * (1 + n/mostTerms(n)) {
+		cells, halves := spacing(n, ends, cfg.OnFaces[axis])
+		for quarters := first; quarters == first || quarters < 2*cells; quarters += step * (1 + n/mostTerms(n)) {
 			amplitude := complex(1+random.Float64(), 0) / complex(float64(1+quarters*quarters), 0)
 			switch {
 			case quarters == 0:
@@ -51,10 +52,10 @@ func NewWaves(size [3]int, cfg poisson.Config) *Waves {
 			case ends[0] == poisson.Dirichlet:
 				amplitude *= 1i
 			}
-			k, t := response(cfg.Scheme, math.Pi*float64(quarters)/float64(2*n))
-			k *= float64(n) / (2 * math.Pi)
+			k, t := response(cfg.Scheme, math.Pi*float64(quarters)/float64(2*cells))
+			k *= float64(cells) / (2 * math.Pi)
 			for j := range n {
-				value := real(amplitude * turn(quarters*(2*j+1), 8*n))
+				value := real(amplitude * turn(quarters*(2*j+halves), 8*cells))
 				w.values[axis][j] += complex(value, 0)
 				w.differentiated[axis][j] -= complex(k*k*value, 0)
 				w.interpolated[axis][j] += complex(t*t*value, 0)
@@ -62,6 +63,21 @@ func NewWaves(size [3]int, cfg poisson.Config) *Waves {
 		}
 	}
 	return w
+}
+
+// spacing returns the cells of an axis that has n values, and how many half cells come before the first value.
+func spacing(n int, ends poisson.Ends, onFaces bool) (cells, halves int) {
+	switch {
+	case !onFaces:
+		return n, 1
+	case ends == poisson.Ends{poisson.Dirichlet, poisson.Dirichlet}:
+		return n + 1, 2
+	case ends == poisson.Ends{poisson.Neumann, poisson.Neumann}:
+		return n - 1, 0
+	case ends[0] == poisson.Dirichlet:
+		return n, 2
+	}
+	return n, 0
 }
 
 // FreeCells is the fewest cells that hold a Gaussian well enough to check a solve.
@@ -111,8 +127,9 @@ func (w *Waves) Solution(field, i, j, k int) complex128 {
 	return product(&w.values, field, i, j, k) - complex(w.mean*float64(field+1), 0)
 }
 
-// Laplacian is the [Answer] for the source.
+// Laplacian is the [Answer] for the source, which includes the shift's term.
 func (w *Waves) Laplacian(field, i, j, k int) complex128 {
 	d, m := &w.differentiated, &w.interpolated
-	return (d[0][i]*m[1][j]*m[2][k] + m[0][i]*d[1][j]*m[2][k] + m[0][i]*m[1][j]*d[2][k]) * complex(float64(field+1), 0)
+	sum := d[0][i]*m[1][j]*m[2][k] + m[0][i]*d[1][j]*m[2][k] + m[0][i]*m[1][j]*d[2][k]
+	return sum*complex(float64(field+1), 0) - complex(w.shift, 0)*w.Solution(field, i, j, k)
 }

@@ -1,6 +1,7 @@
 package stress
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -35,13 +36,37 @@ func TestChecksSeeStaleData(t *testing.T) {
 		require.NoError(t, err)
 		defer g.Close()
 		b := bed{draw: draw{rand.New(rand.NewPCG(1, 2))}, grid: g, cfg: Config{Methods: []transpose.Method{transpose.Auto}}}
-		for _, newTask := range []func(bed) (*task, error){newTranspose[float32], newHalo[float64], drawTransform, newSolve[float32], newAlltoallv} {
+		for _, newTask := range []func(bed) (*task, error){newTranspose[float32], newHalo[float64], drawTransform, newSolve[float32], newAlltoallv, newBricks[float32], newBricks[complex128]} {
 			task, err := newTask(b)
 			require.NoError(t, err)
 			require.NoError(t, task.fill(0))
 			require.NoError(t, task.do())
 			assert.NoError(t, task.check(0))
 			assert.ErrorContains(t, task.check(1), "wrong value", task.name)
+		}
+		return nil
+	}))
+}
+
+// A draw whose answer is ill-conditioned would blame a sound machine.
+func TestDrawnSolvesPass(t *testing.T) {
+	draws := 30
+	if ranktest.Thorough() {
+		draws = 3000
+	} else if testing.Short() {
+		draws = 4
+	}
+	require.NoError(t, comm.Run(1, func(c *comm.Comm) error {
+		for seed := range draws {
+			b := bed{draw: draw{rand.New(rand.NewPCG(uint64(seed), 3))}, cfg: Config{MaxSize: 24, Methods: []transpose.Method{transpose.Auto}}}
+			cfg, err := b.drawGrid(1), error(nil)
+			cfg.Size[seed%3] += MinMaxSize - 1
+			b.grid, err = decomp.New(c, cfg)
+			require.NoError(t, err)
+			task, err := pick(b.draw, newSolve[float32], newSolve[float64])(b)
+			require.NoError(t, err, seed)
+			assert.NoError(t, cmp.Or(task.fill(0), task.do(), task.check(0)), "seed %d: %s", seed, task.name)
+			require.NoError(t, b.grid.Close())
 		}
 		return nil
 	}))

@@ -8,7 +8,6 @@ import (
 	"github.com/pencilfft/pencil/fft"
 	"github.com/pencilfft/pencil/internal/number"
 	"github.com/pencilfft/pencil/internal/testing/known"
-	"github.com/pencilfft/pencil/poisson"
 	"github.com/pencilfft/pencil/transpose"
 )
 
@@ -21,6 +20,9 @@ func (b bed) drawTask() (*task, error) {
 	kinds := [][]maker{transposes, transposes, halos, {drawTransform}, {drawTransform}, {drawTransform}, {newAlltoallv}}
 	if size := b.grid.Size(); slices.Max(size[:]) >= MinMaxSize {
 		kinds = append(kinds, []maker{newSolve[float32], newSolve[float64]})
+	}
+	if !b.cfg.Device {
+		kinds = append(kinds, []maker{newBricks[float32], newBricks[complex128]})
 	}
 	return pick(b.draw, pick(b.draw, kinds...)...)(b)
 }
@@ -172,32 +174,4 @@ func drawPairs[P, S decomp.Elem](b bed, plan *fft.Plan[P, S], cfg fft.Config) (p
 		points[n], modes[n], err = plan.NewFields()
 	}
 	return points, modes, err
-}
-
-func newSolve[T decomp.Real](b bed) (*task, error) {
-	cfg := poisson.Config{
-		Scheme: pick(b.draw, poisson.Spectral, poisson.SecondOrder, poisson.Compact),
-		Pencil: b.drawPencil(), Engine: b.drawEngine(), Options: b.drawOptions(),
-	}
-	walls := []poisson.Boundary{poisson.Neumann, poisson.Dirichlet}
-	if cfg.Scheme == poisson.Compact {
-		walls = walls[:1]
-	}
-	for axis := range cfg.Boundaries {
-		if b.oneIn(2) {
-			cfg.Boundaries[axis] = poisson.Ends{pick(b.draw, walls...), pick(b.draw, walls...)}
-		}
-	}
-	solver, err := poisson.New[T](b.grid, cfg)
-	if err != nil {
-		return nil, err
-	}
-	fields, err := drawFields[T](b, b.grid, cfg.Pencil, 1+b.IntN(2))
-	if err != nil {
-		return nil, err
-	}
-	u, source, waves := fields[:1], fields[len(fields)-1:], known.NewWaves(b.grid.Size(), cfg)
-	return flow[T, T]{u, source, waves.Solution, waves.Laplacian, known.Tolerance[T]()}.task(solver,
-		func() error { return solver.Solve(u[0], source[0]) },
-		func() (poisson.Request, error) { return solver.Start(u[0], source[0]) }), nil
 }
