@@ -34,19 +34,25 @@ func (v *View) Rows(box *Box) Rows {
 	return Rows{Data: v.At(box.Lo, 0), Row: v.Stride[1], Plane: v.Stride[2]}
 }
 
-func (r *Rows) at(j, k int) cursor {
-	return cursor{unsafe.Add(r.Data, r.Offset+j*r.Row+k*r.Plane), r.Row, r.Plane}
-}
+func (r *Rows) offset(j, k int) int { return r.Offset + j*r.Row + k*r.Plane }
+
+func (r *Rows) at(j, k int) cursor { return cursor{unsafe.Add(r.Data, r.offset(j, k)), r.Row, r.Plane} }
 
 // CopyBands does one worker's share of two bands, of which either may have no rows. It alternates between
 // their rows, so that memory stays busy with one while the other is copied inside the caches.
 func CopyBands(a, b Band, worker, workers int) {
+	alone := a.First == a.End || b.First == b.End
 	for _, band := range [...]*Band{&a, &b} {
 		lo, hi := team.Share(band.End-band.First, worker, workers)
-		if band.First, band.End = band.First+lo, band.First+hi; !band.suitsRows() {
+		band.First, band.End = band.First+lo, band.First+hi
+		switch {
+		case alone && band.streamSquares():
+		case band.suitsRows():
+			continue
+		default:
 			band.copyParts()
-			band.End = band.First
 		}
+		band.End = band.First
 	}
 	copyRows(&a, &b)
 }

@@ -141,8 +141,12 @@ func TestSplitShare(t *testing.T) {
 		src := View{Box: Box{Hi: [3]int{row, rows, planes}}, Data: unsafe.Pointer(&source[0]), Stride: [3]int{1, row, row * rows}}
 		var copies [][2]View
 		var got, want [][]byte
-		for box := (Box{Hi: [3]int{random.IntN(9), rows, planes}}); len(copies) < 2+draw%5; {
-			box.Lo[0], box.Hi[0] = box.Hi[0], box.Hi[0]+1+random.IntN(600)
+		parts, longest := 2+draw%5, 600
+		if draw%2 == 1 {
+			parts, longest = 8+draw%9, 250
+		}
+		for box := (Box{Hi: [3]int{random.IntN(9), rows, planes}}); len(copies) < parts; {
+			box.Lo[0], box.Hi[0] = box.Hi[0], box.Hi[0]+1+random.IntN(longest)
 			width, skip := box.Hi[0]-box.Lo[0], random.IntN(70)
 			pitch := width + random.IntN(3)
 			dst, right := make([]byte, skip+pitch*rows*planes+9), make([]byte, skip+pitch*rows*planes+9)

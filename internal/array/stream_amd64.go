@@ -14,8 +14,6 @@ const (
 	lookAhead = 2048
 	// mostRowsAhead bounds that for short rows.
 	mostRowsAhead = 16
-	// bandAhead is lookAhead for a band. It is less, since bricks tend to be a power of two apart, and so share the caches' sets.
-	bandAhead = 1024
 	// longRow is the length from which the gaps no longer matter.
 	longRow = 8192
 	// callBytes bounds one call, since the scheduler cannot interrupt assembly.
@@ -29,6 +27,7 @@ type run struct {
 	bytes, rows        int
 	dstRow, srcRow     int
 	dstAhead, srcAhead int
+	srcDrift           int // what each row adds to srcAhead
 }
 
 // streamRows streams the whole cache lines of each row, and stores the rest normally.
@@ -92,49 +91,4 @@ func (b *block) streamShortRows(plane int, packed bool) {
 			streamRows(&r)
 		}
 	}
-}
-
-// A bandRow is a place in a band, for the assembly to copy.
-type bandRow struct {
-	parts          []Part
-	j, k           int
-	aheadJ, aheadK int // the row to prefetch
-	planeRows      int
-}
-
-// copyBandRow copies a row of each part as streamRows would, or with normal stores, and steps to the next.
-//
-//go:noescape
-func copyBandRow(r *bandRow)
-
-// suitsRows reports whether the parts are long enough to repay finding each row, and short enough to need it.
-func (b *Band) suitsRows() bool {
-	bytes := b.rowBytes()
-	return cpuid.CPU.Has(cpuid.AVX2) && bytes >= 2*cacheLine*len(b.Parts) && bytes < min(longRow*len(b.Parts), callBytes)
-}
-
-func (b *Band) start() bandRow {
-	if b.First == b.End {
-		return bandRow{}
-	}
-	bytes := b.rowBytes()
-	ahead := b.First + (bandAhead+bytes-1)/bytes
-	return bandRow{b.Parts, b.First % b.PlaneRows, b.First / b.PlaneRows, ahead % b.PlaneRows, ahead / b.PlaneRows, b.PlaneRows}
-}
-
-// copyRows spreads the rows of the shorter band evenly among those of the longer.
-func copyRows(long, short *Band) {
-	if long.End-long.First < short.End-short.First {
-		long, short = short, long
-	}
-	many, few := long.End-long.First, short.End-short.First
-	inLong, inShort, owed := long.start(), short.start(), 0
-	for range many {
-		copyBandRow(&inLong)
-		if owed += few; owed >= many {
-			copyBandRow(&inShort)
-			owed -= many
-		}
-	}
-	fence()
 }

@@ -21,9 +21,10 @@
 	PREFETCHT0 (SI)(R12*1)
 
 #define END_ROW \
-	PREFETCHT0 -1(SI)(R12*1);       \
-	ADDQ       run_dstRow(BX), R9;  \
-	ADDQ       run_srcRow(BX), R10; \
+	PREFETCHT0 -1(SI)(R12*1);         \
+	ADDQ       run_dstRow(BX), R9;    \
+	ADDQ       run_srcRow(BX), R10;   \
+	ADDQ       run_srcDrift(BX), R12; \
 	DECQ       R8
 
 #define ADVANCE(n) \

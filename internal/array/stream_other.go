@@ -7,4 +7,6 @@ func (b *block) stream() { b.copy() }
 
 func (*Band) suitsRows() bool { return false }
 
+func (*Band) streamSquares() bool { return false }
+
 func copyRows(_, _ *Band) {}
