@@ -175,12 +175,10 @@ func (b *Bricks) ofPencil(rank int) (blocks []Block) {
 
 // inMemoryOrder sorts blocks that do not overlap by their first points, which puts those that share rows side by side.
 func inMemoryOrder(blocks []Block) []Block {
-	slices.SortFunc(blocks, compareCorners)
+	slices.SortFunc(blocks, func(a, b Block) int {
+		return cmp.Or(a.Box.Lo[2]-b.Box.Lo[2], a.Box.Lo[1]-b.Box.Lo[1], a.Box.Lo[0]-b.Box.Lo[0])
+	})
 	return blocks
-}
-
-func compareCorners(a, b Block) int {
-	return cmp.Or(a.Box.Lo[2]-b.Box.Lo[2], a.Box.Lo[1]-b.Box.Lo[1], a.Box.Lo[0]-b.Box.Lo[0])
 }
 
 // splitsRows reports whether a pattern cuts each row of its source among many blocks, which are best copied together.

@@ -3,18 +3,9 @@ package exchange
 import (
 	"slices"
 	"time"
-	"unsafe"
 
-	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/array/access"
-	"github.com/pencilfft/pencil/internal/communicator"
-)
-
-const (
-	// ringBytes is what a rank's rings hold together for each of its threads, unless they would be under leastRing each.
-	ringBytes = 1 << 20
-	leastRing = 256 << 10
 )
 
 // These signals hold the last round in which a rank finished the list of its pencil, and the lists of its bricks.
@@ -40,31 +31,14 @@ type nearBricks struct {
 	stores    ringStores
 	copying   time.Duration // in this round
 
-	own                link
-	ofPencil           bandList
-	toBricks, toOthers []*link // from this rank's pencil to peers' bricks, and from its bricks to their pencils
+	own                 link
+	ofPencil, local     bandList // the pencil's bands that have a block of another rank's, and the rest, which fill any wait
+	toBricks, toPencils []*link  // from this rank's pencil to peers' bricks, and from its bricks to their pencils
 
 	round                    uint64
-	resolved, acknowledged   int // of toBricks, and of that and toOthers in turn
-	turn, unfinished         int // in toOthers, and how many of their lists are
+	resolved, acknowledged   int // of toBricks, and of that and toPencils in turn
+	turn, unfinished         int // in toPencils, and how many of their lists are
 	pencilPiece, bricksPiece array.Band
-}
-
-// A link is this rank's end of the blocks between one rank's bricks and one rank's pencil.
-type link struct {
-	peer *nodePeer
-	ring ring
-	list bandList // at the bricks' end
-	// splitsRows says that most of the blocks' bytes lie in short parts of the pencil's rows.
-	splitsRows bool
-
-	// These hold for the round, once the peer has posted.
-	round          uint64
-	way            way
-	direct         bool           // this end copies in place
-	bricks, pencil []access.Field // the arrays that this end can reach
-	mapped         []access.Field // room for a peer's pencil
-	rowBytes       int            // what the ring holds of each row of the current band
 }
 
 // newNearBricks is collective.
@@ -77,95 +51,31 @@ func newNearBricks(t *traffic, pattern *Bricks, c *copier) (*nearBricks, error) 
 	for _, b := range t.own {
 		n.ofPencil.blocks = append(n.ofPencil.blocks, linkedBlock{b.Box, b.SrcBrick + b.DstBrick, &n.own})
 	}
-	n.toBricks, n.toOthers = n.newLinks(inPencil), n.newLinks(inBricks)
+	n.toBricks, n.toPencils = n.newLinks(inPencil), n.newLinks(inBricks)
 	for _, l := range n.toBricks {
 		n.ofPencil.blocks = append(n.ofPencil.blocks, l.list.blocks...)
 	}
 	n.ofPencil.sort(t.elemSize)
+	n.separateLocal()
 	if !t.anyNear {
 		return n, nil
 	}
 	return n, n.share(pattern)
 }
 
-// newLinks sorts blocks among their peers, of which it sets only the ranks.
-func (n *nearBricks) newLinks(blocks []Block) (links []*link) {
-	byPeer := map[int]*link{}
-	for _, b := range blocks {
-		peer := b.Src + b.Dst - n.group.Rank()
-		l := byPeer[peer]
-		if l == nil {
-			l = &link{peer: &nodePeer{rank: peer}, mapped: make([]access.Field, n.batch)}
-			byPeer[peer], links = l, append(links, l)
+// separateLocal takes the bands that need no other rank out of the pencil's list.
+func (n *nearBricks) separateLocal() {
+	all := n.ofPencil
+	n.ofPencil = bandList{}
+	for band := range all.ends {
+		list := &n.local
+		if slices.ContainsFunc(all.blocksOf(band), func(b linkedBlock) bool { return b.link != &n.own }) {
+			list = &n.ofPencil
 		}
-		l.list.blocks = append(l.list.blocks, linkedBlock{b.Box, b.SrcBrick + b.DstBrick, l})
+		list.blocks = append(list.blocks, all.blocksOf(band)...)
 	}
-	for _, l := range links {
-		l.list.sort(n.elemSize)
-	}
-	return links
-}
-
-// measure returns the bytes in a link's blocks and in the longest row of a band, and sets splitsRows.
-func (n *nearBricks) measure(l *link, pencil decomp.Box) (bytes, longest int) {
-	whole, split := min(pencil.Size()[0]*n.elemSize, bandBytes), 0
-	for band := range l.list.ends {
-		row, all := 0, 0
-		for _, b := range l.list.blocksOf(band) {
-			row, all = row+decomp.Box(b.box).Size()[0]*n.elemSize, all+n.bytes(b.box)
-		}
-		if bytes, longest = bytes+all, max(longest, row); row < whole {
-			split += all
-		}
-	}
-	l.splitsRows = split > bytes/2
-	return bytes, longest
-}
-
-// share is collective. A rank's part of the segment has its postings, a ring's header for each of the node's ranks, and its rings.
-func (n *nearBricks) share(pattern *Bricks) (err error) {
-	me, node := n.group.Rank(), n.group.NodeRanks(n.group.NodeOf(n.group.Rank()))
-	headers, bytes := postingBytes(n.batch), postingBytes(n.batch)+len(node)*int(unsafe.Sizeof(ringHeader{}))
-	places := map[*link][2]int{} // the offsets and sizes of this rank's rings
-	for side, links := range [...][]*link{n.toBricks, n.toOthers} {
-		for _, l := range links {
-			all, longest := n.measure(l, pattern.layout.Box(pattern.pencil, [...]int{me, l.peer.rank}[side]))
-			if l.ring.sends = n.toPencil == (side == 1); l.ring.sends {
-				size := max(min(max(ringBytes*n.team.Threads()/len(links), leastRing), all), longest)
-				places[l], bytes = [2]int{bytes, aligned(size)}, bytes+aligned(size)
-			}
-		}
-	}
-	if n.group.InProcess() {
-		bytes = 0
-	}
-	if n.segment, err = n.newSegment(bytes); err != nil {
-		return err
-	}
-	for _, l := range slices.Concat(n.toBricks, n.toOthers) {
-		if l.peer = n.segment.peer(l.peer.rank); n.group.InProcess() {
-			continue
-		}
-		sender, receiver := l.peer, me
-		if l.ring.sends {
-			sender, receiver = n.segment.self, l.peer.rank
-		}
-		index, _ := slices.BinarySearch(node, receiver)
-		l.ring.memory = sender.memory
-		l.ring.header = &communicator.Elements[ringHeader](sender.memory[headers:][:len(node)*int(unsafe.Sizeof(ringHeader{}))])[index]
-		if place, ok := places[l]; ok {
-			l.ring.header.offset, l.ring.header.size = place[0], place[1]
-		}
-	}
-	for _, l := range n.toBricks {
-		l.list = bandList{}
-	}
-	byPencil := pushed
-	if n.toPencil {
-		byPencil = pulled
-	}
-	n.directory, err = newDirectory(n.segment, n.batch, byPencil)
-	return err
+	n.ofPencil.sort(n.elemSize)
+	n.local.sort(n.elemSize)
 }
 
 func (n *nearBricks) begin(fields *access.Held) {
@@ -176,46 +86,18 @@ func (n *nearBricks) begin(fields *access.Held) {
 		n.stores.after(n.round, n.copying)
 	}
 	n.round, n.copying = n.round+1, 0
-	n.resolved, n.acknowledged, n.unfinished, n.ofPencil.index = 0, 0, len(n.toOthers), 0
+	n.resolved, n.acknowledged, n.unfinished = 0, 0, len(n.toPencils)
+	n.ofPencil.index, n.local.index = 0, 0
 	if n.own.bricks, n.own.pencil = fields.Dst, fields.Src; n.toPencil {
 		n.own.bricks, n.own.pencil = fields.Src, fields.Dst
 	}
-	for _, l := range n.toOthers {
+	for _, l := range n.toPencils {
 		l.list.index = 0
 	}
 	if n.segment != nil {
 		n.directory.post(n.round, fields)
 		n.segment.raise(postedSignal, n.round)
 	}
-}
-
-// resolve reports whether a link's peer has posted, and then works out the link's way, as its other end does.
-func (n *nearBricks) resolve(l *link, atPencil bool) bool {
-	if l.round == n.round {
-		return true
-	}
-	if !n.segment.reached(postedSignal, n.round, l.peer) {
-		return false
-	}
-	l.round, l.way = n.round, n.directory.way(n.round, l.peer)
-	if l.way == pulled && !n.toPencil && l.splitsRows {
-		l.way = staged
-	}
-	receives := atPencil == n.toPencil
-	l.direct = l.way == pulled && receives || l.way == pushed && !receives
-	var theirs []access.Field
-	if l.direct {
-		theirs = n.directory.fields(n.round, l.peer, l.way)
-	}
-	switch {
-	case atPencil:
-		l.bricks, l.pencil = theirs, n.own.pencil
-	case l.direct:
-		l.bricks, l.pencil = n.own.bricks, append(l.mapped[:0], theirs...)
-	default:
-		l.bricks, l.pencil = n.own.bricks, nil
-	}
-	return true
 }
 
 // advance copies a slice, as pieces of the pencil's list and of the others side by side.
@@ -229,15 +111,18 @@ func (n *nearBricks) advance() (moved bool) {
 		n.resolved++
 	}
 	for left := sliceBytes * threads; left > 0; {
-		bytes := 0
+		list, bytes := &n.ofPencil, 0
 		if n.resolved == len(n.toBricks) {
-			bytes = n.ofPencil.take(n, piece)
+			bytes = list.take(n, piece)
 		}
 		other, otherBytes := n.takeFromBricks(piece)
 		if bytes += otherBytes; bytes == 0 {
+			list, bytes = &n.local, n.local.take(n, piece)
+		}
+		if bytes == 0 {
 			break
 		}
-		if n.pencilPiece = n.ofPencil.band; other != nil {
+		if n.pencilPiece = list.band; other != nil {
 			n.bricksPiece = other.band
 		}
 		if bytes >= 2*threadBytes {
@@ -246,7 +131,7 @@ func (n *nearBricks) advance() (moved bool) {
 			n.Work(0, 1)
 		}
 		n.pencilPiece, n.bricksPiece = array.Band{}, array.Band{}
-		n.ofPencil.copied(n.batch)
+		list.copied(n.batch)
 		if other != nil {
 			if other.copied(n.batch); other.finished() {
 				n.unfinished--
@@ -271,9 +156,9 @@ func (n *nearBricks) announce(sig signal) {
 
 // takeFromBricks takes a piece from the next of the bricks' lists that has one.
 func (n *nearBricks) takeFromBricks(piece int) (list *bandList, bytes int) {
-	for range n.toOthers {
-		l := n.toOthers[n.turn]
-		if n.turn = (n.turn + 1) % len(n.toOthers); l.list.finished() || !n.resolve(l, false) {
+	for range n.toPencils {
+		l := n.toPencils[n.turn]
+		if n.turn = (n.turn + 1) % len(n.toPencils); l.list.finished() || !n.resolve(l, false) {
 			continue
 		}
 		if l.way != staged && !l.direct {
@@ -307,13 +192,13 @@ func (n *nearBricks) done() bool {
 	if n == nil {
 		return true
 	}
-	if !n.ofPencil.finished() || n.unfinished > 0 {
+	if !n.ofPencil.finished() || !n.local.finished() || n.unfinished > 0 {
 		return false
 	}
-	for ; n.acknowledged < len(n.toBricks)+len(n.toOthers); n.acknowledged++ {
+	for ; n.acknowledged < len(n.toBricks)+len(n.toPencils); n.acknowledged++ {
 		links, i, sig := n.toBricks, n.acknowledged, bricksSignal
 		if i >= len(links) {
-			links, i, sig = n.toOthers, i-len(links), pencilSignal
+			links, i, sig = n.toPencils, i-len(links), pencilSignal
 		}
 		if l := links[i]; l.way != staged && !l.direct && !n.segment.reached(sig, n.round, l.peer) {
 			return false
