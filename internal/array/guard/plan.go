@@ -8,6 +8,7 @@ package guard
 
 import (
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/pencilfft/pencil/internal/communicator"
@@ -102,7 +103,7 @@ func (p *Plan) Next() *Use {
 // operation there conflicts. Their memory then lasts even if they are closed.
 func (p *Plan) Claim() error {
 	o := p.newOperation()
-	o.uses, p.uses = p.uses, o.uses // which is empty
+	o.uses, p.uses = p.uses, slices.Grow(o.uses, len(p.uses)) // which is empty, and grown now so that the next call need not
 	o.fields, o.longest = 0, 0
 	for i := range o.uses {
 		if u := &o.uses[i]; u.Field != nil {
