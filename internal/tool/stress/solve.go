@@ -17,7 +17,7 @@ func (b bed) drawProblem() poisson.Config {
 		Pencil: b.drawPencil(), Engine: b.drawEngine(), Options: b.drawOptions(),
 	}
 	size, compact := b.grid.Size(), cfg.Scheme == poisson.Compact
-	open := b.oneIn(3) && !compact && !b.cfg.Device && slices.Max(size[:]) <= mostFreeCells
+	open := b.oneIn(3) && !compact && slices.Max(size[:]) <= mostFreeCells
 	walls := []poisson.Boundary{poisson.Neumann, poisson.Dirichlet}
 	if compact {
 		walls = walls[:1]
