@@ -140,7 +140,7 @@ func (c *Contiguous) write(m Machine, factors []int) *Program {
 		}
 		var twiddles []float64
 		for q := 1; q < radix; q++ {
-			twiddles = append(twiddles, m.laneCoefficients(func(i int) complex128 { return scale * root(sign*q*(first+i), c.length) })...)
+			twiddles = append(twiddles, m.laneCoefficients(func(i int) complex128 { return scale * Root(sign*q*(first+i), c.length) })...)
 		}
 		twiddles = append(twiddles, slices.Repeat([]float64{real(scale)}, lanes)...)
 		for k, r := range ordered(d.add(src, src, twiddles...)) {

@@ -46,7 +46,7 @@ func (c *Contiguous) writeRange(operation string, lo, hi int) {
 		for _, k := range []int{min(lo, hi-lanes), min(lo+lanes, hi-lanes)} {
 			s.src = append(s.src, k*2*m.RealBytes, (c.length-k-lanes+1)*2*m.RealBytes)
 			coefficients = append(coefficients, m.laneCoefficients(func(i int) complex128 {
-				w := root(4*(k+i)+n, 4*n) * complex(h, 0)
+				w := Root(4*(k+i)+n, 4*n) * complex(h, 0)
 				if c.backward {
 					return cmplx.Conj(w)
 				}

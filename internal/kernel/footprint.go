@@ -94,7 +94,7 @@ func fftFootprint(n int) (f Footprint) {
 		}
 		length, chirps := radix-1, 0 // of Rader's convolution
 		if primes, _ := largePrimes(length); len(primes) > 0 {
-			length, chirps = quickLength(2*radix-1), 2*radix // of Bluestein's
+			length, chirps = QuickLength(2*radix-1), 2*radix // of Bluestein's
 		}
 		inner, count := fftFootprint(length), n/radix
 		f.Rows += count * max(length-radix, 0)

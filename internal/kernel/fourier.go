@@ -10,33 +10,30 @@ import (
 // The butterflies that the generator writes. The fused ones can also load from
 // and store to a field.
 var (
-	radices      = []int{20, 16, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2}
-	fusedRadices = []int{8, 10, 12, 16, 20}
+	radices      = []int{20, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2}
+	fusedRadices = []int{5, 7, 8, 9, 10, 12, 14, 15, 16, 20}
 )
 
 const largestPrimeRadix = 13
 
-// root returns exp(-2πik/n). Reducing the angle in integers keeps it within
+// Root returns exp(-2πik/n). Reducing the angle in integers keeps it within
 // an ulp, and makes the symmetries exact.
-func root(k, n int) complex128 {
+func Root(k, n int) complex128 {
 	k = (k%n + n) % n
 	switch {
 	case 2*k > n:
-		w := root(n-k, n)
+		w := Root(n-k, n)
 		return complex(real(w), -imag(w))
 	case 4*k > n:
-		w := root(n-2*k, 2*n)
+		w := Root(n-2*k, 2*n)
 		return complex(-real(w), imag(w))
 	case 8*k > n:
-		w := root(n-4*k, 4*n)
+		w := Root(n-4*k, 4*n)
 		return complex(-imag(w), -real(w))
 	}
 	sin, cos := math.Sincos(2 * math.Pi * float64(k) / float64(n))
 	return complex(cos, -sin)
 }
-
-// Root returns exp(-2πi·k/n) as the tile programs have it, for a GPU's tables.
-func Root(k, n int) complex128 { return root(k, n) }
 
 // largePrimes splits n into its prime factors that have no butterfly, and the rest.
 func largePrimes(n int) (primes []int, smooth int) {
@@ -140,7 +137,7 @@ func (b *Builder) decimate(batch [][]row, factors []int) [][]row {
 	}
 	var twiddle func(i, q int) complex128
 	if m > 1 {
-		twiddle = func(i, q int) complex128 { return root(i%m*q, n) }
+		twiddle = func(i, q int) complex128 { return Root(i%m*q, n) }
 	}
 	butterflies = b.stage(butterflies, twiddle)
 

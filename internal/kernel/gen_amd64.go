@@ -36,16 +36,16 @@ func avx2f64() *routines {
 			"twiddle3":            {tile: avx2f64Twiddle3, runs: 1},
 			"radix4":              {tile: avx2f64Radix4, load: avx2f64Radix4Load, runs: 1},
 			"twiddle4":            {tile: avx2f64Twiddle4, runs: 1},
-			"radix5":              {tile: avx2f64Radix5},
-			"twiddle5":            {tile: avx2f64Twiddle5, runs: 1},
+			"radix5":              {tile: avx2f64Radix5, load: avx2f64Radix5Load, runs: 1},
+			"twiddle5":            {tile: avx2f64Twiddle5, store: avx2f64Twiddle5Store, runs: 1},
 			"radix6":              {tile: avx2f64Radix6},
 			"twiddle6":            {tile: avx2f64Twiddle6, runs: 1},
-			"radix7":              {tile: avx2f64Radix7},
-			"twiddle7":            {tile: avx2f64Twiddle7, runs: 1},
+			"radix7":              {tile: avx2f64Radix7, load: avx2f64Radix7Load, runs: 1},
+			"twiddle7":            {tile: avx2f64Twiddle7, store: avx2f64Twiddle7Store, runs: 1},
 			"radix8":              {tile: avx2f64Radix8, load: avx2f64Radix8Load, runs: 1},
 			"twiddle8":            {tile: avx2f64Twiddle8, store: avx2f64Twiddle8Store, runs: 1},
-			"radix9":              {tile: avx2f64Radix9},
-			"twiddle9":            {tile: avx2f64Twiddle9},
+			"radix9":              {tile: avx2f64Radix9, load: avx2f64Radix9Load, runs: 2},
+			"twiddle9":            {tile: avx2f64Twiddle9, store: avx2f64Twiddle9Store, runs: 2},
 			"radix10":             {tile: avx2f64Radix10, load: avx2f64Radix10Load, runs: 2},
 			"twiddle10":           {tile: avx2f64Twiddle10, store: avx2f64Twiddle10Store, runs: 2},
 			"radix11":             {tile: avx2f64Radix11},
@@ -54,6 +54,10 @@ func avx2f64() *routines {
 			"twiddle12":           {tile: avx2f64Twiddle12, store: avx2f64Twiddle12Store, runs: 2},
 			"radix13":             {tile: avx2f64Radix13},
 			"twiddle13":           {tile: avx2f64Twiddle13},
+			"radix14":             {tile: avx2f64Radix14, load: avx2f64Radix14Load, runs: 2},
+			"twiddle14":           {tile: avx2f64Twiddle14, store: avx2f64Twiddle14Store, runs: 2},
+			"radix15":             {tile: avx2f64Radix15, load: avx2f64Radix15Load, runs: 2},
+			"twiddle15":           {tile: avx2f64Twiddle15, store: avx2f64Twiddle15Store, runs: 2},
 			"radix16":             {tile: avx2f64Radix16, load: avx2f64Radix16Load, runs: 2},
 			"twiddle16":           {tile: avx2f64Twiddle16, store: avx2f64Twiddle16Store, runs: 2},
 			"radix20":             {tile: avx2f64Radix20, load: avx2f64Radix20Load, runs: 3},
@@ -184,7 +188,13 @@ func avx2f64Twiddle4(c *call)
 func avx2f64Radix5(c *call)
 
 //go:noescape
+func avx2f64Radix5Load(c *call)
+
+//go:noescape
 func avx2f64Twiddle5(c *call)
+
+//go:noescape
+func avx2f64Twiddle5Store(c *call)
 
 //go:noescape
 func avx2f64Radix6(c *call)
@@ -196,7 +206,13 @@ func avx2f64Twiddle6(c *call)
 func avx2f64Radix7(c *call)
 
 //go:noescape
+func avx2f64Radix7Load(c *call)
+
+//go:noescape
 func avx2f64Twiddle7(c *call)
+
+//go:noescape
+func avx2f64Twiddle7Store(c *call)
 
 //go:noescape
 func avx2f64Radix8(c *call)
@@ -214,7 +230,13 @@ func avx2f64Twiddle8Store(c *call)
 func avx2f64Radix9(c *call)
 
 //go:noescape
+func avx2f64Radix9Load(c *call)
+
+//go:noescape
 func avx2f64Twiddle9(c *call)
+
+//go:noescape
+func avx2f64Twiddle9Store(c *call)
 
 //go:noescape
 func avx2f64Radix10(c *call)
@@ -251,6 +273,30 @@ func avx2f64Radix13(c *call)
 
 //go:noescape
 func avx2f64Twiddle13(c *call)
+
+//go:noescape
+func avx2f64Radix14(c *call)
+
+//go:noescape
+func avx2f64Radix14Load(c *call)
+
+//go:noescape
+func avx2f64Twiddle14(c *call)
+
+//go:noescape
+func avx2f64Twiddle14Store(c *call)
+
+//go:noescape
+func avx2f64Radix15(c *call)
+
+//go:noescape
+func avx2f64Radix15Load(c *call)
+
+//go:noescape
+func avx2f64Twiddle15(c *call)
+
+//go:noescape
+func avx2f64Twiddle15Store(c *call)
 
 //go:noescape
 func avx2f64Radix16(c *call)
@@ -525,16 +571,16 @@ func avx2f32() *routines {
 			"twiddle3":            {tile: avx2f32Twiddle3, runs: 1},
 			"radix4":              {tile: avx2f32Radix4, load: avx2f32Radix4Load, runs: 1},
 			"twiddle4":            {tile: avx2f32Twiddle4, runs: 1},
-			"radix5":              {tile: avx2f32Radix5},
-			"twiddle5":            {tile: avx2f32Twiddle5, runs: 1},
+			"radix5":              {tile: avx2f32Radix5, load: avx2f32Radix5Load, runs: 1},
+			"twiddle5":            {tile: avx2f32Twiddle5, store: avx2f32Twiddle5Store, runs: 1},
 			"radix6":              {tile: avx2f32Radix6},
 			"twiddle6":            {tile: avx2f32Twiddle6, runs: 1},
-			"radix7":              {tile: avx2f32Radix7},
-			"twiddle7":            {tile: avx2f32Twiddle7, runs: 1},
+			"radix7":              {tile: avx2f32Radix7, load: avx2f32Radix7Load, runs: 1},
+			"twiddle7":            {tile: avx2f32Twiddle7, store: avx2f32Twiddle7Store, runs: 1},
 			"radix8":              {tile: avx2f32Radix8, load: avx2f32Radix8Load, runs: 1},
 			"twiddle8":            {tile: avx2f32Twiddle8, store: avx2f32Twiddle8Store, runs: 1},
-			"radix9":              {tile: avx2f32Radix9},
-			"twiddle9":            {tile: avx2f32Twiddle9},
+			"radix9":              {tile: avx2f32Radix9, load: avx2f32Radix9Load, runs: 2},
+			"twiddle9":            {tile: avx2f32Twiddle9, store: avx2f32Twiddle9Store, runs: 2},
 			"radix10":             {tile: avx2f32Radix10, load: avx2f32Radix10Load, runs: 2},
 			"twiddle10":           {tile: avx2f32Twiddle10, store: avx2f32Twiddle10Store, runs: 2},
 			"radix11":             {tile: avx2f32Radix11},
@@ -543,6 +589,10 @@ func avx2f32() *routines {
 			"twiddle12":           {tile: avx2f32Twiddle12, store: avx2f32Twiddle12Store, runs: 2},
 			"radix13":             {tile: avx2f32Radix13},
 			"twiddle13":           {tile: avx2f32Twiddle13},
+			"radix14":             {tile: avx2f32Radix14, load: avx2f32Radix14Load, runs: 2},
+			"twiddle14":           {tile: avx2f32Twiddle14, store: avx2f32Twiddle14Store, runs: 2},
+			"radix15":             {tile: avx2f32Radix15, load: avx2f32Radix15Load, runs: 2},
+			"twiddle15":           {tile: avx2f32Twiddle15, store: avx2f32Twiddle15Store, runs: 2},
 			"radix16":             {tile: avx2f32Radix16, load: avx2f32Radix16Load, runs: 2},
 			"twiddle16":           {tile: avx2f32Twiddle16, store: avx2f32Twiddle16Store, runs: 2},
 			"radix20":             {tile: avx2f32Radix20, load: avx2f32Radix20Load, runs: 3},
@@ -672,7 +722,13 @@ func avx2f32Twiddle4(c *call)
 func avx2f32Radix5(c *call)
 
 //go:noescape
+func avx2f32Radix5Load(c *call)
+
+//go:noescape
 func avx2f32Twiddle5(c *call)
+
+//go:noescape
+func avx2f32Twiddle5Store(c *call)
 
 //go:noescape
 func avx2f32Radix6(c *call)
@@ -684,7 +740,13 @@ func avx2f32Twiddle6(c *call)
 func avx2f32Radix7(c *call)
 
 //go:noescape
+func avx2f32Radix7Load(c *call)
+
+//go:noescape
 func avx2f32Twiddle7(c *call)
+
+//go:noescape
+func avx2f32Twiddle7Store(c *call)
 
 //go:noescape
 func avx2f32Radix8(c *call)
@@ -702,7 +764,13 @@ func avx2f32Twiddle8Store(c *call)
 func avx2f32Radix9(c *call)
 
 //go:noescape
+func avx2f32Radix9Load(c *call)
+
+//go:noescape
 func avx2f32Twiddle9(c *call)
+
+//go:noescape
+func avx2f32Twiddle9Store(c *call)
 
 //go:noescape
 func avx2f32Radix10(c *call)
@@ -739,6 +807,30 @@ func avx2f32Radix13(c *call)
 
 //go:noescape
 func avx2f32Twiddle13(c *call)
+
+//go:noescape
+func avx2f32Radix14(c *call)
+
+//go:noescape
+func avx2f32Radix14Load(c *call)
+
+//go:noescape
+func avx2f32Twiddle14(c *call)
+
+//go:noescape
+func avx2f32Twiddle14Store(c *call)
+
+//go:noescape
+func avx2f32Radix15(c *call)
+
+//go:noescape
+func avx2f32Radix15Load(c *call)
+
+//go:noescape
+func avx2f32Twiddle15(c *call)
+
+//go:noescape
+func avx2f32Twiddle15Store(c *call)
 
 //go:noescape
 func avx2f32Radix16(c *call)
@@ -1010,16 +1102,16 @@ func avx512f64() *routines {
 			"twiddle3":            {tile: avx512f64Twiddle3},
 			"radix4":              {tile: avx512f64Radix4, load: avx512f64Radix4Load},
 			"twiddle4":            {tile: avx512f64Twiddle4},
-			"radix5":              {tile: avx512f64Radix5},
-			"twiddle5":            {tile: avx512f64Twiddle5},
+			"radix5":              {tile: avx512f64Radix5, load: avx512f64Radix5Load},
+			"twiddle5":            {tile: avx512f64Twiddle5, store: avx512f64Twiddle5Store, stream: avx512f64Twiddle5Stream},
 			"radix6":              {tile: avx512f64Radix6},
 			"twiddle6":            {tile: avx512f64Twiddle6},
-			"radix7":              {tile: avx512f64Radix7},
-			"twiddle7":            {tile: avx512f64Twiddle7},
+			"radix7":              {tile: avx512f64Radix7, load: avx512f64Radix7Load},
+			"twiddle7":            {tile: avx512f64Twiddle7, store: avx512f64Twiddle7Store, stream: avx512f64Twiddle7Stream},
 			"radix8":              {tile: avx512f64Radix8, load: avx512f64Radix8Load},
 			"twiddle8":            {tile: avx512f64Twiddle8, store: avx512f64Twiddle8Store, stream: avx512f64Twiddle8Stream},
-			"radix9":              {tile: avx512f64Radix9},
-			"twiddle9":            {tile: avx512f64Twiddle9},
+			"radix9":              {tile: avx512f64Radix9, load: avx512f64Radix9Load},
+			"twiddle9":            {tile: avx512f64Twiddle9, store: avx512f64Twiddle9Store, stream: avx512f64Twiddle9Stream},
 			"radix10":             {tile: avx512f64Radix10, load: avx512f64Radix10Load},
 			"twiddle10":           {tile: avx512f64Twiddle10, store: avx512f64Twiddle10Store, stream: avx512f64Twiddle10Stream},
 			"radix11":             {tile: avx512f64Radix11},
@@ -1028,6 +1120,10 @@ func avx512f64() *routines {
 			"twiddle12":           {tile: avx512f64Twiddle12, store: avx512f64Twiddle12Store, stream: avx512f64Twiddle12Stream},
 			"radix13":             {tile: avx512f64Radix13},
 			"twiddle13":           {tile: avx512f64Twiddle13},
+			"radix14":             {tile: avx512f64Radix14, load: avx512f64Radix14Load},
+			"twiddle14":           {tile: avx512f64Twiddle14, store: avx512f64Twiddle14Store, stream: avx512f64Twiddle14Stream},
+			"radix15":             {tile: avx512f64Radix15, load: avx512f64Radix15Load},
+			"twiddle15":           {tile: avx512f64Twiddle15, store: avx512f64Twiddle15Store, stream: avx512f64Twiddle15Stream},
 			"radix16":             {tile: avx512f64Radix16, load: avx512f64Radix16Load},
 			"twiddle16":           {tile: avx512f64Twiddle16, store: avx512f64Twiddle16Store, stream: avx512f64Twiddle16Stream},
 			"radix20":             {tile: avx512f64Radix20, load: avx512f64Radix20Load},
@@ -1167,7 +1263,16 @@ func avx512f64Twiddle4(c *call)
 func avx512f64Radix5(c *call)
 
 //go:noescape
+func avx512f64Radix5Load(c *call)
+
+//go:noescape
 func avx512f64Twiddle5(c *call)
+
+//go:noescape
+func avx512f64Twiddle5Store(c *call)
+
+//go:noescape
+func avx512f64Twiddle5Stream(c *call)
 
 //go:noescape
 func avx512f64Radix6(c *call)
@@ -1179,7 +1284,16 @@ func avx512f64Twiddle6(c *call)
 func avx512f64Radix7(c *call)
 
 //go:noescape
+func avx512f64Radix7Load(c *call)
+
+//go:noescape
 func avx512f64Twiddle7(c *call)
+
+//go:noescape
+func avx512f64Twiddle7Store(c *call)
+
+//go:noescape
+func avx512f64Twiddle7Stream(c *call)
 
 //go:noescape
 func avx512f64Radix8(c *call)
@@ -1200,7 +1314,16 @@ func avx512f64Twiddle8Stream(c *call)
 func avx512f64Radix9(c *call)
 
 //go:noescape
+func avx512f64Radix9Load(c *call)
+
+//go:noescape
 func avx512f64Twiddle9(c *call)
+
+//go:noescape
+func avx512f64Twiddle9Store(c *call)
+
+//go:noescape
+func avx512f64Twiddle9Stream(c *call)
 
 //go:noescape
 func avx512f64Radix10(c *call)
@@ -1243,6 +1366,36 @@ func avx512f64Radix13(c *call)
 
 //go:noescape
 func avx512f64Twiddle13(c *call)
+
+//go:noescape
+func avx512f64Radix14(c *call)
+
+//go:noescape
+func avx512f64Radix14Load(c *call)
+
+//go:noescape
+func avx512f64Twiddle14(c *call)
+
+//go:noescape
+func avx512f64Twiddle14Store(c *call)
+
+//go:noescape
+func avx512f64Twiddle14Stream(c *call)
+
+//go:noescape
+func avx512f64Radix15(c *call)
+
+//go:noescape
+func avx512f64Radix15Load(c *call)
+
+//go:noescape
+func avx512f64Twiddle15(c *call)
+
+//go:noescape
+func avx512f64Twiddle15Store(c *call)
+
+//go:noescape
+func avx512f64Twiddle15Stream(c *call)
 
 //go:noescape
 func avx512f64Radix16(c *call)
@@ -1553,16 +1706,16 @@ func avx512f32() *routines {
 			"twiddle3":            {tile: avx512f32Twiddle3},
 			"radix4":              {tile: avx512f32Radix4, load: avx512f32Radix4Load},
 			"twiddle4":            {tile: avx512f32Twiddle4},
-			"radix5":              {tile: avx512f32Radix5},
-			"twiddle5":            {tile: avx512f32Twiddle5},
+			"radix5":              {tile: avx512f32Radix5, load: avx512f32Radix5Load},
+			"twiddle5":            {tile: avx512f32Twiddle5, store: avx512f32Twiddle5Store, stream: avx512f32Twiddle5Stream},
 			"radix6":              {tile: avx512f32Radix6},
 			"twiddle6":            {tile: avx512f32Twiddle6},
-			"radix7":              {tile: avx512f32Radix7},
-			"twiddle7":            {tile: avx512f32Twiddle7},
+			"radix7":              {tile: avx512f32Radix7, load: avx512f32Radix7Load},
+			"twiddle7":            {tile: avx512f32Twiddle7, store: avx512f32Twiddle7Store, stream: avx512f32Twiddle7Stream},
 			"radix8":              {tile: avx512f32Radix8, load: avx512f32Radix8Load},
 			"twiddle8":            {tile: avx512f32Twiddle8, store: avx512f32Twiddle8Store, stream: avx512f32Twiddle8Stream},
-			"radix9":              {tile: avx512f32Radix9},
-			"twiddle9":            {tile: avx512f32Twiddle9},
+			"radix9":              {tile: avx512f32Radix9, load: avx512f32Radix9Load},
+			"twiddle9":            {tile: avx512f32Twiddle9, store: avx512f32Twiddle9Store, stream: avx512f32Twiddle9Stream},
 			"radix10":             {tile: avx512f32Radix10, load: avx512f32Radix10Load},
 			"twiddle10":           {tile: avx512f32Twiddle10, store: avx512f32Twiddle10Store, stream: avx512f32Twiddle10Stream},
 			"radix11":             {tile: avx512f32Radix11},
@@ -1571,6 +1724,10 @@ func avx512f32() *routines {
 			"twiddle12":           {tile: avx512f32Twiddle12, store: avx512f32Twiddle12Store, stream: avx512f32Twiddle12Stream},
 			"radix13":             {tile: avx512f32Radix13},
 			"twiddle13":           {tile: avx512f32Twiddle13},
+			"radix14":             {tile: avx512f32Radix14, load: avx512f32Radix14Load},
+			"twiddle14":           {tile: avx512f32Twiddle14, store: avx512f32Twiddle14Store, stream: avx512f32Twiddle14Stream},
+			"radix15":             {tile: avx512f32Radix15, load: avx512f32Radix15Load},
+			"twiddle15":           {tile: avx512f32Twiddle15, store: avx512f32Twiddle15Store, stream: avx512f32Twiddle15Stream},
 			"radix16":             {tile: avx512f32Radix16, load: avx512f32Radix16Load},
 			"twiddle16":           {tile: avx512f32Twiddle16, store: avx512f32Twiddle16Store, stream: avx512f32Twiddle16Stream},
 			"radix20":             {tile: avx512f32Radix20, load: avx512f32Radix20Load},
@@ -1709,7 +1866,16 @@ func avx512f32Twiddle4(c *call)
 func avx512f32Radix5(c *call)
 
 //go:noescape
+func avx512f32Radix5Load(c *call)
+
+//go:noescape
 func avx512f32Twiddle5(c *call)
+
+//go:noescape
+func avx512f32Twiddle5Store(c *call)
+
+//go:noescape
+func avx512f32Twiddle5Stream(c *call)
 
 //go:noescape
 func avx512f32Radix6(c *call)
@@ -1721,7 +1887,16 @@ func avx512f32Twiddle6(c *call)
 func avx512f32Radix7(c *call)
 
 //go:noescape
+func avx512f32Radix7Load(c *call)
+
+//go:noescape
 func avx512f32Twiddle7(c *call)
+
+//go:noescape
+func avx512f32Twiddle7Store(c *call)
+
+//go:noescape
+func avx512f32Twiddle7Stream(c *call)
 
 //go:noescape
 func avx512f32Radix8(c *call)
@@ -1742,7 +1917,16 @@ func avx512f32Twiddle8Stream(c *call)
 func avx512f32Radix9(c *call)
 
 //go:noescape
+func avx512f32Radix9Load(c *call)
+
+//go:noescape
 func avx512f32Twiddle9(c *call)
+
+//go:noescape
+func avx512f32Twiddle9Store(c *call)
+
+//go:noescape
+func avx512f32Twiddle9Stream(c *call)
 
 //go:noescape
 func avx512f32Radix10(c *call)
@@ -1785,6 +1969,36 @@ func avx512f32Radix13(c *call)
 
 //go:noescape
 func avx512f32Twiddle13(c *call)
+
+//go:noescape
+func avx512f32Radix14(c *call)
+
+//go:noescape
+func avx512f32Radix14Load(c *call)
+
+//go:noescape
+func avx512f32Twiddle14(c *call)
+
+//go:noescape
+func avx512f32Twiddle14Store(c *call)
+
+//go:noescape
+func avx512f32Twiddle14Stream(c *call)
+
+//go:noescape
+func avx512f32Radix15(c *call)
+
+//go:noescape
+func avx512f32Radix15Load(c *call)
+
+//go:noescape
+func avx512f32Twiddle15(c *call)
+
+//go:noescape
+func avx512f32Twiddle15Store(c *call)
+
+//go:noescape
+func avx512f32Twiddle15Stream(c *call)
 
 //go:noescape
 func avx512f32Radix16(c *call)

@@ -36,16 +36,16 @@ func neonf64() *routines {
 			"twiddle3":            {tile: neonf64Twiddle3},
 			"radix4":              {tile: neonf64Radix4, load: neonf64Radix4Load},
 			"twiddle4":            {tile: neonf64Twiddle4},
-			"radix5":              {tile: neonf64Radix5},
-			"twiddle5":            {tile: neonf64Twiddle5},
+			"radix5":              {tile: neonf64Radix5, load: neonf64Radix5Load},
+			"twiddle5":            {tile: neonf64Twiddle5, store: neonf64Twiddle5Store},
 			"radix6":              {tile: neonf64Radix6},
 			"twiddle6":            {tile: neonf64Twiddle6},
-			"radix7":              {tile: neonf64Radix7},
-			"twiddle7":            {tile: neonf64Twiddle7},
+			"radix7":              {tile: neonf64Radix7, load: neonf64Radix7Load},
+			"twiddle7":            {tile: neonf64Twiddle7, store: neonf64Twiddle7Store},
 			"radix8":              {tile: neonf64Radix8, load: neonf64Radix8Load},
 			"twiddle8":            {tile: neonf64Twiddle8, store: neonf64Twiddle8Store},
-			"radix9":              {tile: neonf64Radix9},
-			"twiddle9":            {tile: neonf64Twiddle9},
+			"radix9":              {tile: neonf64Radix9, load: neonf64Radix9Load},
+			"twiddle9":            {tile: neonf64Twiddle9, store: neonf64Twiddle9Store},
 			"radix10":             {tile: neonf64Radix10, load: neonf64Radix10Load},
 			"twiddle10":           {tile: neonf64Twiddle10, store: neonf64Twiddle10Store},
 			"radix11":             {tile: neonf64Radix11},
@@ -54,6 +54,10 @@ func neonf64() *routines {
 			"twiddle12":           {tile: neonf64Twiddle12, store: neonf64Twiddle12Store},
 			"radix13":             {tile: neonf64Radix13},
 			"twiddle13":           {tile: neonf64Twiddle13},
+			"radix14":             {tile: neonf64Radix14, load: neonf64Radix14Load},
+			"twiddle14":           {tile: neonf64Twiddle14, store: neonf64Twiddle14Store},
+			"radix15":             {tile: neonf64Radix15, load: neonf64Radix15Load},
+			"twiddle15":           {tile: neonf64Twiddle15, store: neonf64Twiddle15Store},
 			"radix16":             {tile: neonf64Radix16, load: neonf64Radix16Load},
 			"twiddle16":           {tile: neonf64Twiddle16, store: neonf64Twiddle16Store},
 			"radix20":             {tile: neonf64Radix20, load: neonf64Radix20Load},
@@ -177,7 +181,13 @@ func neonf64Twiddle4(c *call)
 func neonf64Radix5(c *call)
 
 //go:noescape
+func neonf64Radix5Load(c *call)
+
+//go:noescape
 func neonf64Twiddle5(c *call)
+
+//go:noescape
+func neonf64Twiddle5Store(c *call)
 
 //go:noescape
 func neonf64Radix6(c *call)
@@ -189,7 +199,13 @@ func neonf64Twiddle6(c *call)
 func neonf64Radix7(c *call)
 
 //go:noescape
+func neonf64Radix7Load(c *call)
+
+//go:noescape
 func neonf64Twiddle7(c *call)
+
+//go:noescape
+func neonf64Twiddle7Store(c *call)
 
 //go:noescape
 func neonf64Radix8(c *call)
@@ -207,7 +223,13 @@ func neonf64Twiddle8Store(c *call)
 func neonf64Radix9(c *call)
 
 //go:noescape
+func neonf64Radix9Load(c *call)
+
+//go:noescape
 func neonf64Twiddle9(c *call)
+
+//go:noescape
+func neonf64Twiddle9Store(c *call)
 
 //go:noescape
 func neonf64Radix10(c *call)
@@ -244,6 +266,30 @@ func neonf64Radix13(c *call)
 
 //go:noescape
 func neonf64Twiddle13(c *call)
+
+//go:noescape
+func neonf64Radix14(c *call)
+
+//go:noescape
+func neonf64Radix14Load(c *call)
+
+//go:noescape
+func neonf64Twiddle14(c *call)
+
+//go:noescape
+func neonf64Twiddle14Store(c *call)
+
+//go:noescape
+func neonf64Radix15(c *call)
+
+//go:noescape
+func neonf64Radix15Load(c *call)
+
+//go:noescape
+func neonf64Twiddle15(c *call)
+
+//go:noescape
+func neonf64Twiddle15Store(c *call)
 
 //go:noescape
 func neonf64Radix16(c *call)
@@ -497,16 +543,16 @@ func neonf32() *routines {
 			"twiddle3":            {tile: neonf32Twiddle3},
 			"radix4":              {tile: neonf32Radix4, load: neonf32Radix4Load},
 			"twiddle4":            {tile: neonf32Twiddle4},
-			"radix5":              {tile: neonf32Radix5},
-			"twiddle5":            {tile: neonf32Twiddle5},
+			"radix5":              {tile: neonf32Radix5, load: neonf32Radix5Load},
+			"twiddle5":            {tile: neonf32Twiddle5, store: neonf32Twiddle5Store},
 			"radix6":              {tile: neonf32Radix6},
 			"twiddle6":            {tile: neonf32Twiddle6},
-			"radix7":              {tile: neonf32Radix7},
-			"twiddle7":            {tile: neonf32Twiddle7},
+			"radix7":              {tile: neonf32Radix7, load: neonf32Radix7Load},
+			"twiddle7":            {tile: neonf32Twiddle7, store: neonf32Twiddle7Store},
 			"radix8":              {tile: neonf32Radix8, load: neonf32Radix8Load},
 			"twiddle8":            {tile: neonf32Twiddle8, store: neonf32Twiddle8Store},
-			"radix9":              {tile: neonf32Radix9},
-			"twiddle9":            {tile: neonf32Twiddle9},
+			"radix9":              {tile: neonf32Radix9, load: neonf32Radix9Load},
+			"twiddle9":            {tile: neonf32Twiddle9, store: neonf32Twiddle9Store},
 			"radix10":             {tile: neonf32Radix10, load: neonf32Radix10Load},
 			"twiddle10":           {tile: neonf32Twiddle10, store: neonf32Twiddle10Store},
 			"radix11":             {tile: neonf32Radix11},
@@ -515,6 +561,10 @@ func neonf32() *routines {
 			"twiddle12":           {tile: neonf32Twiddle12, store: neonf32Twiddle12Store},
 			"radix13":             {tile: neonf32Radix13},
 			"twiddle13":           {tile: neonf32Twiddle13},
+			"radix14":             {tile: neonf32Radix14, load: neonf32Radix14Load},
+			"twiddle14":           {tile: neonf32Twiddle14, store: neonf32Twiddle14Store},
+			"radix15":             {tile: neonf32Radix15, load: neonf32Radix15Load},
+			"twiddle15":           {tile: neonf32Twiddle15, store: neonf32Twiddle15Store},
 			"radix16":             {tile: neonf32Radix16, load: neonf32Radix16Load},
 			"twiddle16":           {tile: neonf32Twiddle16, store: neonf32Twiddle16Store},
 			"radix20":             {tile: neonf32Radix20, load: neonf32Radix20Load},
@@ -638,7 +688,13 @@ func neonf32Twiddle4(c *call)
 func neonf32Radix5(c *call)
 
 //go:noescape
+func neonf32Radix5Load(c *call)
+
+//go:noescape
 func neonf32Twiddle5(c *call)
+
+//go:noescape
+func neonf32Twiddle5Store(c *call)
 
 //go:noescape
 func neonf32Radix6(c *call)
@@ -650,7 +706,13 @@ func neonf32Twiddle6(c *call)
 func neonf32Radix7(c *call)
 
 //go:noescape
+func neonf32Radix7Load(c *call)
+
+//go:noescape
 func neonf32Twiddle7(c *call)
+
+//go:noescape
+func neonf32Twiddle7Store(c *call)
 
 //go:noescape
 func neonf32Radix8(c *call)
@@ -668,7 +730,13 @@ func neonf32Twiddle8Store(c *call)
 func neonf32Radix9(c *call)
 
 //go:noescape
+func neonf32Radix9Load(c *call)
+
+//go:noescape
 func neonf32Twiddle9(c *call)
+
+//go:noescape
+func neonf32Twiddle9Store(c *call)
 
 //go:noescape
 func neonf32Radix10(c *call)
@@ -705,6 +773,30 @@ func neonf32Radix13(c *call)
 
 //go:noescape
 func neonf32Twiddle13(c *call)
+
+//go:noescape
+func neonf32Radix14(c *call)
+
+//go:noescape
+func neonf32Radix14Load(c *call)
+
+//go:noescape
+func neonf32Twiddle14(c *call)
+
+//go:noescape
+func neonf32Twiddle14Store(c *call)
+
+//go:noescape
+func neonf32Radix15(c *call)
+
+//go:noescape
+func neonf32Radix15Load(c *call)
+
+//go:noescape
+func neonf32Twiddle15(c *call)
+
+//go:noescape
+func neonf32Twiddle15Store(c *call)
 
 //go:noescape
 func neonf32Radix16(c *call)

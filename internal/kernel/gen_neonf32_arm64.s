@@ -2226,6 +2226,196 @@ next:
 	BNE iteration
 	RET
 
+// func neonf32Radix5Load(c *call)
+TEXT ·neonf32Radix5Load(SB), $0-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	TST $1, R1
+	BNE fetched1
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $20, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $20, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	VUZP1 V1.S4, V0.S4, V2.S4
+	VUZP2 V1.S4, V0.S4, V0.S4
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F1
+	FMOVQ 32(R6), F3
+	VUZP1 V3.S4, V1.S4, V4.S4
+	VUZP2 V3.S4, V1.S4, V1.S4
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F5
+	VUZP1 V5.S4, V3.S4, V6.S4
+	VUZP2 V5.S4, V3.S4, V3.S4
+	WORD $0x4e26d485 // fadd v5.4s, v4.4s, v6.4s
+	WORD $0x4e23d427 // fadd v7.4s, v1.4s, v3.4s
+	WORD $0x4ea6d484 // fsub v4.4s, v4.4s, v6.4s
+	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	WORD $0x4e25d443 // fadd v3.4s, v2.4s, v5.4s
+	WORD $0x4e27d406 // fadd v6.4s, v0.4s, v7.4s
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	VUZP1 V9.S4, V8.S4, V10.S4
+	VUZP2 V9.S4, V8.S4, V8.S4
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F11
+	VUZP1 V11.S4, V9.S4, V12.S4
+	VUZP2 V11.S4, V9.S4, V9.S4
+	WORD $0x4e2cd54b // fadd v11.4s, v10.4s, v12.4s
+	WORD $0x4e29d50d // fadd v13.4s, v8.4s, v9.4s
+	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
+	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F6, 32(R6)
+	VMOV V2.B16, V3.B16
+	FMOVQ 32(R3), F6
+	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
+	VMOV V0.B16, V9.B16
+	WORD $0x4e26cce9 // fmla v9.4s, v7.4s, v6.4s
+	FMOVQ 48(R3), F12
+	WORD $0x4eaccd63 // fmls v3.4s, v11.4s, v12.4s
+	WORD $0x4eaccda9 // fmls v9.4s, v13.4s, v12.4s
+	VMOV V4.B16, V14.B16
+	FMOVQ 64(R3), F15
+	WORD $0x4e2fcd4e // fmla v14.4s, v10.4s, v15.4s
+	VMOV V1.B16, V16.B16
+	WORD $0x4e2fcd10 // fmla v16.4s, v8.4s, v15.4s
+	VMOV V3.B16, V17.B16
+	FMOVQ 80(R3), F18
+	WORD $0x4e32ce11 // fmla v17.4s, v16.4s, v18.4s
+	VMOV V9.B16, V19.B16
+	WORD $0x4eb2cdd3 // fmls v19.4s, v14.4s, v18.4s
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F17, 0(R6)
+	FMOVQ F19, 32(R6)
+	WORD $0x4eb2ce03 // fmls v3.4s, v16.4s, v18.4s
+	WORD $0x4e32cdc9 // fmla v9.4s, v14.4s, v18.4s
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F9, 32(R6)
+	WORD $0x4eaccca2 // fmls v2.4s, v5.4s, v12.4s
+	WORD $0x4eaccce0 // fmls v0.4s, v7.4s, v12.4s
+	WORD $0x4e26cd62 // fmla v2.4s, v11.4s, v6.4s
+	WORD $0x4e26cda0 // fmla v0.4s, v13.4s, v6.4s
+	WORD $0x4eafcc8a // fmls v10.4s, v4.4s, v15.4s
+	WORD $0x4eafcc28 // fmls v8.4s, v1.4s, v15.4s
+	VMOV V2.B16, V1.B16
+	WORD $0x4eb2cd01 // fmls v1.4s, v8.4s, v18.4s
+	VMOV V0.B16, V3.B16
+	WORD $0x4e32cd43 // fmla v3.4s, v10.4s, v18.4s
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4e32cd02 // fmla v2.4s, v8.4s, v18.4s
+	WORD $0x4eb2cd40 // fmls v0.4s, v10.4s, v18.4s
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
+	ADD $40, R12
+	ADD $40, R14
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
 // func neonf32Twiddle5(c *call)
 TEXT ·neonf32Twiddle5(SB), $0-8
 	MOVD c+0(FP), R0
@@ -2415,6 +2605,224 @@ block:
 	BNE block
 	SUB $32, R11
 	SUB $32, R13
+	ADD $40, R12
+	ADD $40, R14
+	ADD $36, R2
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf32Twiddle5Store(c *call)
+TEXT ·neonf32Twiddle5Store(SB), $0-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	TST $1, R1
+	BNE fetched1
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $20, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $20, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	FMOVS 32(R2), F2
+	WORD $0x4f829000 // fmul v0.4s, v0.4s, v2.s[0]
+	WORD $0x4f829021 // fmul v1.4s, v1.4s, v2.s[0]
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F3
+	FMOVS 0(R2), F4
+	WORD $0x4f849045 // fmul v5.4s, v2.4s, v4.s[0]
+	FMOVS 4(R2), F6
+	WORD $0x4f865065 // fmls v5.4s, v3.4s, v6.s[0]
+	WORD $0x4f869042 // fmul v2.4s, v2.4s, v6.s[0]
+	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F4
+	FMOVS 24(R2), F6
+	WORD $0x4f869067 // fmul v7.4s, v3.4s, v6.s[0]
+	FMOVS 28(R2), F8
+	WORD $0x4f885087 // fmls v7.4s, v4.4s, v8.s[0]
+	WORD $0x4f889063 // fmul v3.4s, v3.4s, v8.s[0]
+	WORD $0x4f861083 // fmla v3.4s, v4.4s, v6.s[0]
+	WORD $0x4e27d4a4 // fadd v4.4s, v5.4s, v7.4s
+	WORD $0x4e23d446 // fadd v6.4s, v2.4s, v3.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
+	WORD $0x4e24d403 // fadd v3.4s, v0.4s, v4.4s
+	WORD $0x4e26d427 // fadd v7.4s, v1.4s, v6.4s
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	FMOVS 8(R2), F10
+	WORD $0x4f8a910b // fmul v11.4s, v8.4s, v10.s[0]
+	FMOVS 12(R2), F12
+	WORD $0x4f8c512b // fmls v11.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c9108 // fmul v8.4s, v8.4s, v12.s[0]
+	WORD $0x4f8a1128 // fmla v8.4s, v9.4s, v10.s[0]
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVS 16(R2), F12
+	WORD $0x4f8c912d // fmul v13.4s, v9.4s, v12.s[0]
+	FMOVS 20(R2), F14
+	WORD $0x4f8e514d // fmls v13.4s, v10.4s, v14.s[0]
+	WORD $0x4f8e9129 // fmul v9.4s, v9.4s, v14.s[0]
+	WORD $0x4f8c1149 // fmla v9.4s, v10.4s, v12.s[0]
+	WORD $0x4e2dd56a // fadd v10.4s, v11.4s, v13.4s
+	WORD $0x4e29d50c // fadd v12.4s, v8.4s, v9.4s
+	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
+	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	VZIP1 V7.S4, V3.S4, V9.S4
+	VZIP2 V7.S4, V3.S4, V3.S4
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F9, 0(R6)
+	FMOVQ F3, 32(R6)
+	VMOV V0.B16, V3.B16
+	FMOVQ 32(R3), F7
+	WORD $0x4e27cc83 // fmla v3.4s, v4.4s, v7.4s
+	VMOV V1.B16, V9.B16
+	WORD $0x4e27ccc9 // fmla v9.4s, v6.4s, v7.4s
+	FMOVQ 48(R3), F13
+	WORD $0x4eadcd43 // fmls v3.4s, v10.4s, v13.4s
+	WORD $0x4eadcd89 // fmls v9.4s, v12.4s, v13.4s
+	VMOV V5.B16, V14.B16
+	FMOVQ 64(R3), F15
+	WORD $0x4e2fcd6e // fmla v14.4s, v11.4s, v15.4s
+	VMOV V2.B16, V16.B16
+	WORD $0x4e2fcd10 // fmla v16.4s, v8.4s, v15.4s
+	VMOV V3.B16, V17.B16
+	FMOVQ 80(R3), F18
+	WORD $0x4e32ce11 // fmla v17.4s, v16.4s, v18.4s
+	VMOV V9.B16, V19.B16
+	WORD $0x4eb2cdd3 // fmls v19.4s, v14.4s, v18.4s
+	VZIP1 V19.S4, V17.S4, V20.S4
+	VZIP2 V19.S4, V17.S4, V17.S4
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F20, 0(R6)
+	FMOVQ F17, 32(R6)
+	WORD $0x4eb2ce03 // fmls v3.4s, v16.4s, v18.4s
+	WORD $0x4e32cdc9 // fmla v9.4s, v14.4s, v18.4s
+	VZIP1 V9.S4, V3.S4, V14.S4
+	VZIP2 V9.S4, V3.S4, V3.S4
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F14, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4eadcc80 // fmls v0.4s, v4.4s, v13.4s
+	WORD $0x4eadccc1 // fmls v1.4s, v6.4s, v13.4s
+	WORD $0x4e27cd40 // fmla v0.4s, v10.4s, v7.4s
+	WORD $0x4e27cd81 // fmla v1.4s, v12.4s, v7.4s
+	WORD $0x4eafccab // fmls v11.4s, v5.4s, v15.4s
+	WORD $0x4eafcc48 // fmls v8.4s, v2.4s, v15.4s
+	VMOV V0.B16, V2.B16
+	WORD $0x4eb2cd02 // fmls v2.4s, v8.4s, v18.4s
+	VMOV V1.B16, V3.B16
+	WORD $0x4e32cd63 // fmla v3.4s, v11.4s, v18.4s
+	VZIP1 V3.S4, V2.S4, V4.S4
+	VZIP2 V3.S4, V2.S4, V2.S4
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4e32cd00 // fmla v0.4s, v8.4s, v18.4s
+	WORD $0x4eb2cd61 // fmls v1.4s, v11.4s, v18.4s
+	VZIP1 V1.S4, V0.S4, V2.S4
+	VZIP2 V1.S4, V0.S4, V0.S4
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
 	ADD $40, R12
 	ADD $40, R14
 	ADD $36, R2
@@ -3109,6 +3517,251 @@ next:
 	BNE iteration
 	RET
 
+// func neonf32Radix7Load(c *call)
+TEXT ·neonf32Radix7Load(SB), $0-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $14, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $14, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	VUZP1 V1.S4, V0.S4, V2.S4
+	VUZP2 V1.S4, V0.S4, V0.S4
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F1
+	FMOVQ 32(R6), F3
+	VUZP1 V3.S4, V1.S4, V4.S4
+	VUZP2 V3.S4, V1.S4, V1.S4
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F5
+	VUZP1 V5.S4, V3.S4, V6.S4
+	VUZP2 V5.S4, V3.S4, V3.S4
+	WORD $0x4e26d485 // fadd v5.4s, v4.4s, v6.4s
+	WORD $0x4e23d427 // fadd v7.4s, v1.4s, v3.4s
+	WORD $0x4ea6d484 // fsub v4.4s, v4.4s, v6.4s
+	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	WORD $0x4e25d443 // fadd v3.4s, v2.4s, v5.4s
+	WORD $0x4e27d406 // fadd v6.4s, v0.4s, v7.4s
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	VUZP1 V9.S4, V8.S4, V10.S4
+	VUZP2 V9.S4, V8.S4, V8.S4
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F11
+	VUZP1 V11.S4, V9.S4, V12.S4
+	VUZP2 V11.S4, V9.S4, V9.S4
+	WORD $0x4e2cd54b // fadd v11.4s, v10.4s, v12.4s
+	WORD $0x4e29d50d // fadd v13.4s, v8.4s, v9.4s
+	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
+	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F12
+	VUZP1 V12.S4, V9.S4, V14.S4
+	VUZP2 V12.S4, V9.S4, V9.S4
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F12
+	FMOVQ 32(R6), F15
+	VUZP1 V15.S4, V12.S4, V16.S4
+	VUZP2 V15.S4, V12.S4, V12.S4
+	WORD $0x4e30d5cf // fadd v15.4s, v14.4s, v16.4s
+	WORD $0x4e2cd531 // fadd v17.4s, v9.4s, v12.4s
+	WORD $0x4eb0d5ce // fsub v14.4s, v14.4s, v16.4s
+	WORD $0x4eacd529 // fsub v9.4s, v9.4s, v12.4s
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F6, 32(R6)
+	VMOV V2.B16, V3.B16
+	FMOVQ 96(R3), F6
+	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
+	VMOV V0.B16, V12.B16
+	WORD $0x4e26ccec // fmla v12.4s, v7.4s, v6.4s
+	FMOVQ 112(R3), F16
+	WORD $0x4eb0cd63 // fmls v3.4s, v11.4s, v16.4s
+	WORD $0x4eb0cdac // fmls v12.4s, v13.4s, v16.4s
+	VMOV V10.B16, V18.B16
+	FMOVQ 128(R3), F19
+	WORD $0x4e33cc92 // fmla v18.4s, v4.4s, v19.4s
+	VMOV V8.B16, V20.B16
+	WORD $0x4e33cc34 // fmla v20.4s, v1.4s, v19.4s
+	FMOVQ 144(R3), F21
+	WORD $0x4eb5cde3 // fmls v3.4s, v15.4s, v21.4s
+	WORD $0x4eb5ce2c // fmls v12.4s, v17.4s, v21.4s
+	FMOVQ 160(R3), F22
+	WORD $0x4e36cdd2 // fmla v18.4s, v14.4s, v22.4s
+	WORD $0x4e36cd34 // fmla v20.4s, v9.4s, v22.4s
+	VMOV V3.B16, V23.B16
+	FMOVQ 176(R3), F24
+	WORD $0x4e38ce97 // fmla v23.4s, v20.4s, v24.4s
+	VMOV V12.B16, V25.B16
+	WORD $0x4eb8ce59 // fmls v25.4s, v18.4s, v24.4s
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F23, 0(R6)
+	FMOVQ F25, 32(R6)
+	WORD $0x4eb8ce83 // fmls v3.4s, v20.4s, v24.4s
+	WORD $0x4e38ce4c // fmla v12.4s, v18.4s, v24.4s
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F12, 32(R6)
+	VMOV V2.B16, V3.B16
+	WORD $0x4eb0cca3 // fmls v3.4s, v5.4s, v16.4s
+	VMOV V0.B16, V12.B16
+	WORD $0x4eb0ccec // fmls v12.4s, v7.4s, v16.4s
+	WORD $0x4eb5cd63 // fmls v3.4s, v11.4s, v21.4s
+	WORD $0x4eb5cdac // fmls v12.4s, v13.4s, v21.4s
+	VMOV V4.B16, V18.B16
+	WORD $0x4eb6cd52 // fmls v18.4s, v10.4s, v22.4s
+	VMOV V1.B16, V20.B16
+	WORD $0x4eb6cd14 // fmls v20.4s, v8.4s, v22.4s
+	WORD $0x4e26cde3 // fmla v3.4s, v15.4s, v6.4s
+	WORD $0x4e26ce2c // fmla v12.4s, v17.4s, v6.4s
+	WORD $0x4eb3cdd2 // fmls v18.4s, v14.4s, v19.4s
+	WORD $0x4eb3cd34 // fmls v20.4s, v9.4s, v19.4s
+	VMOV V3.B16, V22.B16
+	WORD $0x4e38ce96 // fmla v22.4s, v20.4s, v24.4s
+	VMOV V12.B16, V23.B16
+	WORD $0x4eb8ce57 // fmls v23.4s, v18.4s, v24.4s
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F22, 0(R6)
+	FMOVQ F23, 32(R6)
+	WORD $0x4eb8ce83 // fmls v3.4s, v20.4s, v24.4s
+	WORD $0x4e38ce4c // fmla v12.4s, v18.4s, v24.4s
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F12, 32(R6)
+	WORD $0x4eb5cca2 // fmls v2.4s, v5.4s, v21.4s
+	WORD $0x4eb5cce0 // fmls v0.4s, v7.4s, v21.4s
+	WORD $0x4e26cd62 // fmla v2.4s, v11.4s, v6.4s
+	WORD $0x4e26cda0 // fmla v0.4s, v13.4s, v6.4s
+	FMOVQ 192(R3), F3
+	WORD $0x4ea3cc8a // fmls v10.4s, v4.4s, v3.4s
+	WORD $0x4ea3cc28 // fmls v8.4s, v1.4s, v3.4s
+	WORD $0x4eb0cde2 // fmls v2.4s, v15.4s, v16.4s
+	WORD $0x4eb0ce20 // fmls v0.4s, v17.4s, v16.4s
+	WORD $0x4eb3cd4e // fmls v14.4s, v10.4s, v19.4s
+	WORD $0x4eb3cd09 // fmls v9.4s, v8.4s, v19.4s
+	VMOV V2.B16, V1.B16
+	WORD $0x4e38cd21 // fmla v1.4s, v9.4s, v24.4s
+	VMOV V0.B16, V3.B16
+	WORD $0x4eb8cdc3 // fmls v3.4s, v14.4s, v24.4s
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4eb8cd22 // fmls v2.4s, v9.4s, v24.4s
+	WORD $0x4e38cdc0 // fmla v0.4s, v14.4s, v24.4s
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
+	ADD $56, R12
+	ADD $56, R14
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
 // func neonf32Twiddle7(c *call)
 TEXT ·neonf32Twiddle7(SB), $0-8
 	MOVD c+0(FP), R0
@@ -3361,6 +4014,291 @@ block:
 	BNE block
 	SUB $32, R11
 	SUB $32, R13
+	ADD $56, R12
+	ADD $56, R14
+	ADD $52, R2
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf32Twiddle7Store(c *call)
+TEXT ·neonf32Twiddle7Store(SB), $0-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $14, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $14, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	FMOVS 48(R2), F2
+	WORD $0x4f829000 // fmul v0.4s, v0.4s, v2.s[0]
+	WORD $0x4f829021 // fmul v1.4s, v1.4s, v2.s[0]
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F3
+	FMOVS 0(R2), F4
+	WORD $0x4f849045 // fmul v5.4s, v2.4s, v4.s[0]
+	FMOVS 4(R2), F6
+	WORD $0x4f865065 // fmls v5.4s, v3.4s, v6.s[0]
+	WORD $0x4f869042 // fmul v2.4s, v2.4s, v6.s[0]
+	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F4
+	FMOVS 40(R2), F6
+	WORD $0x4f869067 // fmul v7.4s, v3.4s, v6.s[0]
+	FMOVS 44(R2), F8
+	WORD $0x4f885087 // fmls v7.4s, v4.4s, v8.s[0]
+	WORD $0x4f889063 // fmul v3.4s, v3.4s, v8.s[0]
+	WORD $0x4f861083 // fmla v3.4s, v4.4s, v6.s[0]
+	WORD $0x4e27d4a4 // fadd v4.4s, v5.4s, v7.4s
+	WORD $0x4e23d446 // fadd v6.4s, v2.4s, v3.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
+	WORD $0x4e24d403 // fadd v3.4s, v0.4s, v4.4s
+	WORD $0x4e26d427 // fadd v7.4s, v1.4s, v6.4s
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	FMOVS 8(R2), F10
+	WORD $0x4f8a910b // fmul v11.4s, v8.4s, v10.s[0]
+	FMOVS 12(R2), F12
+	WORD $0x4f8c512b // fmls v11.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c9108 // fmul v8.4s, v8.4s, v12.s[0]
+	WORD $0x4f8a1128 // fmla v8.4s, v9.4s, v10.s[0]
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVS 32(R2), F12
+	WORD $0x4f8c912d // fmul v13.4s, v9.4s, v12.s[0]
+	FMOVS 36(R2), F14
+	WORD $0x4f8e514d // fmls v13.4s, v10.4s, v14.s[0]
+	WORD $0x4f8e9129 // fmul v9.4s, v9.4s, v14.s[0]
+	WORD $0x4f8c1149 // fmla v9.4s, v10.4s, v12.s[0]
+	WORD $0x4e2dd56a // fadd v10.4s, v11.4s, v13.4s
+	WORD $0x4e29d50c // fadd v12.4s, v8.4s, v9.4s
+	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
+	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F13
+	FMOVS 16(R2), F14
+	WORD $0x4f8e912f // fmul v15.4s, v9.4s, v14.s[0]
+	FMOVS 20(R2), F16
+	WORD $0x4f9051af // fmls v15.4s, v13.4s, v16.s[0]
+	WORD $0x4f909129 // fmul v9.4s, v9.4s, v16.s[0]
+	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F13
+	FMOVQ 32(R6), F14
+	FMOVS 24(R2), F16
+	WORD $0x4f9091b1 // fmul v17.4s, v13.4s, v16.s[0]
+	FMOVS 28(R2), F18
+	WORD $0x4f9251d1 // fmls v17.4s, v14.4s, v18.s[0]
+	WORD $0x4f9291ad // fmul v13.4s, v13.4s, v18.s[0]
+	WORD $0x4f9011cd // fmla v13.4s, v14.4s, v16.s[0]
+	WORD $0x4e31d5ee // fadd v14.4s, v15.4s, v17.4s
+	WORD $0x4e2dd530 // fadd v16.4s, v9.4s, v13.4s
+	WORD $0x4eb1d5ef // fsub v15.4s, v15.4s, v17.4s
+	WORD $0x4eadd529 // fsub v9.4s, v9.4s, v13.4s
+	WORD $0x4e2ed463 // fadd v3.4s, v3.4s, v14.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	VZIP1 V7.S4, V3.S4, V13.S4
+	VZIP2 V7.S4, V3.S4, V3.S4
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F13, 0(R6)
+	FMOVQ F3, 32(R6)
+	VMOV V0.B16, V3.B16
+	FMOVQ 96(R3), F7
+	WORD $0x4e27cc83 // fmla v3.4s, v4.4s, v7.4s
+	VMOV V1.B16, V13.B16
+	WORD $0x4e27cccd // fmla v13.4s, v6.4s, v7.4s
+	FMOVQ 112(R3), F17
+	WORD $0x4eb1cd43 // fmls v3.4s, v10.4s, v17.4s
+	WORD $0x4eb1cd8d // fmls v13.4s, v12.4s, v17.4s
+	VMOV V11.B16, V18.B16
+	FMOVQ 128(R3), F19
+	WORD $0x4e33ccb2 // fmla v18.4s, v5.4s, v19.4s
+	VMOV V8.B16, V20.B16
+	WORD $0x4e33cc54 // fmla v20.4s, v2.4s, v19.4s
+	FMOVQ 144(R3), F21
+	WORD $0x4eb5cdc3 // fmls v3.4s, v14.4s, v21.4s
+	WORD $0x4eb5ce0d // fmls v13.4s, v16.4s, v21.4s
+	FMOVQ 160(R3), F22
+	WORD $0x4e36cdf2 // fmla v18.4s, v15.4s, v22.4s
+	WORD $0x4e36cd34 // fmla v20.4s, v9.4s, v22.4s
+	VMOV V3.B16, V23.B16
+	FMOVQ 176(R3), F24
+	WORD $0x4e38ce97 // fmla v23.4s, v20.4s, v24.4s
+	VMOV V13.B16, V25.B16
+	WORD $0x4eb8ce59 // fmls v25.4s, v18.4s, v24.4s
+	VZIP1 V25.S4, V23.S4, V26.S4
+	VZIP2 V25.S4, V23.S4, V23.S4
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F26, 0(R6)
+	FMOVQ F23, 32(R6)
+	WORD $0x4eb8ce83 // fmls v3.4s, v20.4s, v24.4s
+	WORD $0x4e38ce4d // fmla v13.4s, v18.4s, v24.4s
+	VZIP1 V13.S4, V3.S4, V18.S4
+	VZIP2 V13.S4, V3.S4, V3.S4
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F18, 0(R6)
+	FMOVQ F3, 32(R6)
+	VMOV V0.B16, V3.B16
+	WORD $0x4eb1cc83 // fmls v3.4s, v4.4s, v17.4s
+	VMOV V1.B16, V13.B16
+	WORD $0x4eb1cccd // fmls v13.4s, v6.4s, v17.4s
+	WORD $0x4eb5cd43 // fmls v3.4s, v10.4s, v21.4s
+	WORD $0x4eb5cd8d // fmls v13.4s, v12.4s, v21.4s
+	VMOV V5.B16, V18.B16
+	WORD $0x4eb6cd72 // fmls v18.4s, v11.4s, v22.4s
+	VMOV V2.B16, V20.B16
+	WORD $0x4eb6cd14 // fmls v20.4s, v8.4s, v22.4s
+	WORD $0x4e27cdc3 // fmla v3.4s, v14.4s, v7.4s
+	WORD $0x4e27ce0d // fmla v13.4s, v16.4s, v7.4s
+	WORD $0x4eb3cdf2 // fmls v18.4s, v15.4s, v19.4s
+	WORD $0x4eb3cd34 // fmls v20.4s, v9.4s, v19.4s
+	VMOV V3.B16, V22.B16
+	WORD $0x4e38ce96 // fmla v22.4s, v20.4s, v24.4s
+	VMOV V13.B16, V23.B16
+	WORD $0x4eb8ce57 // fmls v23.4s, v18.4s, v24.4s
+	VZIP1 V23.S4, V22.S4, V25.S4
+	VZIP2 V23.S4, V22.S4, V22.S4
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F25, 0(R6)
+	FMOVQ F22, 32(R6)
+	WORD $0x4eb8ce83 // fmls v3.4s, v20.4s, v24.4s
+	WORD $0x4e38ce4d // fmla v13.4s, v18.4s, v24.4s
+	VZIP1 V13.S4, V3.S4, V18.S4
+	VZIP2 V13.S4, V3.S4, V3.S4
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F18, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4eb5cc80 // fmls v0.4s, v4.4s, v21.4s
+	WORD $0x4eb5ccc1 // fmls v1.4s, v6.4s, v21.4s
+	WORD $0x4e27cd40 // fmla v0.4s, v10.4s, v7.4s
+	WORD $0x4e27cd81 // fmla v1.4s, v12.4s, v7.4s
+	FMOVQ 192(R3), F3
+	WORD $0x4ea3ccab // fmls v11.4s, v5.4s, v3.4s
+	WORD $0x4ea3cc48 // fmls v8.4s, v2.4s, v3.4s
+	WORD $0x4eb1cdc0 // fmls v0.4s, v14.4s, v17.4s
+	WORD $0x4eb1ce01 // fmls v1.4s, v16.4s, v17.4s
+	WORD $0x4eb3cd6f // fmls v15.4s, v11.4s, v19.4s
+	WORD $0x4eb3cd09 // fmls v9.4s, v8.4s, v19.4s
+	VMOV V0.B16, V2.B16
+	WORD $0x4e38cd22 // fmla v2.4s, v9.4s, v24.4s
+	VMOV V1.B16, V3.B16
+	WORD $0x4eb8cde3 // fmls v3.4s, v15.4s, v24.4s
+	VZIP1 V3.S4, V2.S4, V4.S4
+	VZIP2 V3.S4, V2.S4, V2.S4
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4eb8cd20 // fmls v0.4s, v9.4s, v24.4s
+	WORD $0x4e38cde1 // fmla v1.4s, v15.4s, v24.4s
+	VZIP1 V1.S4, V0.S4, V2.S4
+	VZIP2 V1.S4, V0.S4, V0.S4
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
 	ADD $56, R12
 	ADD $56, R14
 	ADD $52, R2
@@ -4600,6 +5538,304 @@ next:
 	BNE iteration
 	RET
 
+// func neonf32Radix9Load(c *call)
+TEXT ·neonf32Radix9Load(SB), $0-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $18, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $18, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	VUZP1 V1.S4, V0.S4, V2.S4
+	VUZP2 V1.S4, V0.S4, V0.S4
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F1
+	FMOVQ 32(R6), F3
+	VUZP1 V3.S4, V1.S4, V4.S4
+	VUZP2 V3.S4, V1.S4, V1.S4
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F5
+	VUZP1 V5.S4, V3.S4, V6.S4
+	VUZP2 V5.S4, V3.S4, V3.S4
+	WORD $0x4e26d485 // fadd v5.4s, v4.4s, v6.4s
+	WORD $0x4e23d427 // fadd v7.4s, v1.4s, v3.4s
+	WORD $0x4ea6d484 // fsub v4.4s, v4.4s, v6.4s
+	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	WORD $0x4e25d443 // fadd v3.4s, v2.4s, v5.4s
+	WORD $0x4e27d406 // fadd v6.4s, v0.4s, v7.4s
+	FMOVQ 0(R3), F8
+	WORD $0x4ea8cca2 // fmls v2.4s, v5.4s, v8.4s
+	WORD $0x4ea8cce0 // fmls v0.4s, v7.4s, v8.4s
+	VMOV V2.B16, V5.B16
+	FMOVQ 16(R3), F7
+	WORD $0x4e27cc25 // fmla v5.4s, v1.4s, v7.4s
+	VMOV V0.B16, V9.B16
+	WORD $0x4ea7cc89 // fmls v9.4s, v4.4s, v7.4s
+	WORD $0x4ea7cc22 // fmls v2.4s, v1.4s, v7.4s
+	WORD $0x4e27cc80 // fmla v0.4s, v4.4s, v7.4s
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F1
+	FMOVQ 32(R6), F4
+	VUZP1 V4.S4, V1.S4, V10.S4
+	VUZP2 V4.S4, V1.S4, V1.S4
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F4
+	FMOVQ 32(R6), F11
+	VUZP1 V11.S4, V4.S4, V12.S4
+	VUZP2 V11.S4, V4.S4, V4.S4
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F11
+	FMOVQ 32(R6), F13
+	VUZP1 V13.S4, V11.S4, V14.S4
+	VUZP2 V13.S4, V11.S4, V11.S4
+	WORD $0x4e2ed58d // fadd v13.4s, v12.4s, v14.4s
+	WORD $0x4e2bd48f // fadd v15.4s, v4.4s, v11.4s
+	WORD $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
+	WORD $0x4eabd484 // fsub v4.4s, v4.4s, v11.4s
+	WORD $0x4e2dd54b // fadd v11.4s, v10.4s, v13.4s
+	WORD $0x4e2fd42e // fadd v14.4s, v1.4s, v15.4s
+	WORD $0x4ea8cdaa // fmls v10.4s, v13.4s, v8.4s
+	WORD $0x4ea8cde1 // fmls v1.4s, v15.4s, v8.4s
+	VMOV V10.B16, V13.B16
+	WORD $0x4e27cc8d // fmla v13.4s, v4.4s, v7.4s
+	VMOV V1.B16, V15.B16
+	WORD $0x4ea7cd8f // fmls v15.4s, v12.4s, v7.4s
+	WORD $0x4ea7cc8a // fmls v10.4s, v4.4s, v7.4s
+	WORD $0x4e27cd81 // fmla v1.4s, v12.4s, v7.4s
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F4
+	FMOVQ 32(R6), F12
+	VUZP1 V12.S4, V4.S4, V16.S4
+	VUZP2 V12.S4, V4.S4, V4.S4
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F12
+	FMOVQ 32(R6), F17
+	VUZP1 V17.S4, V12.S4, V18.S4
+	VUZP2 V17.S4, V12.S4, V12.S4
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F17
+	FMOVQ 32(R6), F19
+	VUZP1 V19.S4, V17.S4, V20.S4
+	VUZP2 V19.S4, V17.S4, V17.S4
+	WORD $0x4e34d653 // fadd v19.4s, v18.4s, v20.4s
+	WORD $0x4e31d595 // fadd v21.4s, v12.4s, v17.4s
+	WORD $0x4eb4d652 // fsub v18.4s, v18.4s, v20.4s
+	WORD $0x4eb1d58c // fsub v12.4s, v12.4s, v17.4s
+	WORD $0x4e33d611 // fadd v17.4s, v16.4s, v19.4s
+	WORD $0x4e35d494 // fadd v20.4s, v4.4s, v21.4s
+	WORD $0x4ea8ce70 // fmls v16.4s, v19.4s, v8.4s
+	WORD $0x4ea8cea4 // fmls v4.4s, v21.4s, v8.4s
+	VMOV V16.B16, V19.B16
+	WORD $0x4e27cd93 // fmla v19.4s, v12.4s, v7.4s
+	VMOV V4.B16, V21.B16
+	WORD $0x4ea7ce55 // fmls v21.4s, v18.4s, v7.4s
+	WORD $0x4ea7cd90 // fmls v16.4s, v12.4s, v7.4s
+	WORD $0x4e27ce44 // fmla v4.4s, v18.4s, v7.4s
+	WORD $0x4e31d56c // fadd v12.4s, v11.4s, v17.4s
+	WORD $0x4e34d5d2 // fadd v18.4s, v14.4s, v20.4s
+	WORD $0x4eb1d56b // fsub v11.4s, v11.4s, v17.4s
+	WORD $0x4eb4d5ce // fsub v14.4s, v14.4s, v20.4s
+	WORD $0x4e2cd471 // fadd v17.4s, v3.4s, v12.4s
+	WORD $0x4e32d4d4 // fadd v20.4s, v6.4s, v18.4s
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F17, 0(R6)
+	FMOVQ F20, 32(R6)
+	WORD $0x4ea8cd83 // fmls v3.4s, v12.4s, v8.4s
+	WORD $0x4ea8ce46 // fmls v6.4s, v18.4s, v8.4s
+	VMOV V3.B16, V8.B16
+	WORD $0x4e27cdc8 // fmla v8.4s, v14.4s, v7.4s
+	VMOV V6.B16, V12.B16
+	WORD $0x4ea7cd6c // fmls v12.4s, v11.4s, v7.4s
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F8, 0(R6)
+	FMOVQ F12, 32(R6)
+	WORD $0x4ea7cdc3 // fmls v3.4s, v14.4s, v7.4s
+	WORD $0x4e27cd66 // fmla v6.4s, v11.4s, v7.4s
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F6, 32(R6)
+	VMOV V13.B16, V3.B16
+	FMOVQ 224(R3), F6
+	WORD $0x4e26cde3 // fmla v3.4s, v15.4s, v6.4s
+	WORD $0x4ea6cdaf // fmls v15.4s, v13.4s, v6.4s
+	VMOV V21.B16, V6.B16
+	FMOVQ 240(R3), F7
+	WORD $0x4e27ce66 // fmla v6.4s, v19.4s, v7.4s
+	WORD $0x4ea7ceb3 // fmls v19.4s, v21.4s, v7.4s
+	VMOV V6.B16, V8.B16
+	FMOVQ 256(R3), F11
+	WORD $0x4e2bcc68 // fmla v8.4s, v3.4s, v11.4s
+	VMOV V19.B16, V12.B16
+	WORD $0x4eabcdec // fmls v12.4s, v15.4s, v11.4s
+	WORD $0x4eabcc66 // fmls v6.4s, v3.4s, v11.4s
+	WORD $0x4e2bcdf3 // fmla v19.4s, v15.4s, v11.4s
+	VMOV V5.B16, V3.B16
+	FMOVQ 272(R3), F11
+	WORD $0x4e2bcd03 // fmla v3.4s, v8.4s, v11.4s
+	VMOV V9.B16, V13.B16
+	WORD $0x4eabcd8d // fmls v13.4s, v12.4s, v11.4s
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F13, 32(R6)
+	FMOVQ 288(R3), F3
+	WORD $0x4ea3cd05 // fmls v5.4s, v8.4s, v3.4s
+	WORD $0x4e23cd89 // fmla v9.4s, v12.4s, v3.4s
+	VMOV V5.B16, V8.B16
+	FMOVQ 304(R3), F12
+	WORD $0x4e2cce68 // fmla v8.4s, v19.4s, v12.4s
+	VMOV V9.B16, V13.B16
+	WORD $0x4e2ccccd // fmla v13.4s, v6.4s, v12.4s
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F8, 0(R6)
+	FMOVQ F13, 32(R6)
+	WORD $0x4eacce65 // fmls v5.4s, v19.4s, v12.4s
+	WORD $0x4eacccc9 // fmls v9.4s, v6.4s, v12.4s
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F9, 32(R6)
+	VMOV V1.B16, V5.B16
+	WORD $0x4e27cd45 // fmla v5.4s, v10.4s, v7.4s
+	WORD $0x4ea7cc2a // fmls v10.4s, v1.4s, v7.4s
+	VMOV V16.B16, V1.B16
+	FMOVQ 320(R3), F6
+	WORD $0x4ea6cc81 // fmls v1.4s, v4.4s, v6.4s
+	WORD $0x4e26ce04 // fmla v4.4s, v16.4s, v6.4s
+	VMOV V5.B16, V6.B16
+	FMOVQ 336(R3), F7
+	WORD $0x4ea7cc26 // fmls v6.4s, v1.4s, v7.4s
+	VMOV V10.B16, V8.B16
+	WORD $0x4e27cc88 // fmla v8.4s, v4.4s, v7.4s
+	WORD $0x4e27cc25 // fmla v5.4s, v1.4s, v7.4s
+	WORD $0x4ea7cc8a // fmls v10.4s, v4.4s, v7.4s
+	VMOV V2.B16, V1.B16
+	WORD $0x4e2bccc1 // fmla v1.4s, v6.4s, v11.4s
+	VMOV V0.B16, V4.B16
+	WORD $0x4eabcd04 // fmls v4.4s, v8.4s, v11.4s
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F4, 32(R6)
+	WORD $0x4ea3ccc2 // fmls v2.4s, v6.4s, v3.4s
+	WORD $0x4e23cd00 // fmla v0.4s, v8.4s, v3.4s
+	VMOV V2.B16, V1.B16
+	WORD $0x4eaccd41 // fmls v1.4s, v10.4s, v12.4s
+	VMOV V0.B16, V3.B16
+	WORD $0x4eaccca3 // fmls v3.4s, v5.4s, v12.4s
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4e2ccd42 // fmla v2.4s, v10.4s, v12.4s
+	WORD $0x4e2ccca0 // fmla v0.4s, v5.4s, v12.4s
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
+	ADD $72, R12
+	ADD $72, R14
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
 // func neonf32Twiddle9(c *call)
 TEXT ·neonf32Twiddle9(SB), $0-8
 	MOVD c+0(FP), R0
@@ -4913,6 +6149,356 @@ block:
 	BNE block
 	SUB $32, R11
 	SUB $32, R13
+	ADD $72, R12
+	ADD $72, R14
+	ADD $68, R2
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf32Twiddle9Store(c *call)
+TEXT ·neonf32Twiddle9Store(SB), $0-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $18, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $18, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	FMOVS 64(R2), F2
+	WORD $0x4f829000 // fmul v0.4s, v0.4s, v2.s[0]
+	WORD $0x4f829021 // fmul v1.4s, v1.4s, v2.s[0]
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F3
+	FMOVS 16(R2), F4
+	WORD $0x4f849045 // fmul v5.4s, v2.4s, v4.s[0]
+	FMOVS 20(R2), F6
+	WORD $0x4f865065 // fmls v5.4s, v3.4s, v6.s[0]
+	WORD $0x4f869042 // fmul v2.4s, v2.4s, v6.s[0]
+	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F4
+	FMOVS 40(R2), F6
+	WORD $0x4f869067 // fmul v7.4s, v3.4s, v6.s[0]
+	FMOVS 44(R2), F8
+	WORD $0x4f885087 // fmls v7.4s, v4.4s, v8.s[0]
+	WORD $0x4f889063 // fmul v3.4s, v3.4s, v8.s[0]
+	WORD $0x4f861083 // fmla v3.4s, v4.4s, v6.s[0]
+	WORD $0x4e27d4a4 // fadd v4.4s, v5.4s, v7.4s
+	WORD $0x4e23d446 // fadd v6.4s, v2.4s, v3.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
+	WORD $0x4e24d403 // fadd v3.4s, v0.4s, v4.4s
+	WORD $0x4e26d427 // fadd v7.4s, v1.4s, v6.4s
+	FMOVQ 0(R3), F8
+	WORD $0x4ea8cc80 // fmls v0.4s, v4.4s, v8.4s
+	WORD $0x4ea8ccc1 // fmls v1.4s, v6.4s, v8.4s
+	VMOV V0.B16, V4.B16
+	FMOVQ 16(R3), F6
+	WORD $0x4e26cc44 // fmla v4.4s, v2.4s, v6.4s
+	VMOV V1.B16, V9.B16
+	WORD $0x4ea6cca9 // fmls v9.4s, v5.4s, v6.4s
+	WORD $0x4ea6cc40 // fmls v0.4s, v2.4s, v6.4s
+	WORD $0x4e26cca1 // fmla v1.4s, v5.4s, v6.4s
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F5
+	FMOVS 0(R2), F10
+	WORD $0x4f8a904b // fmul v11.4s, v2.4s, v10.s[0]
+	FMOVS 4(R2), F12
+	WORD $0x4f8c50ab // fmls v11.4s, v5.4s, v12.s[0]
+	WORD $0x4f8c9042 // fmul v2.4s, v2.4s, v12.s[0]
+	WORD $0x4f8a10a2 // fmla v2.4s, v5.4s, v10.s[0]
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F5
+	FMOVQ 32(R6), F10
+	FMOVS 24(R2), F12
+	WORD $0x4f8c90ad // fmul v13.4s, v5.4s, v12.s[0]
+	FMOVS 28(R2), F14
+	WORD $0x4f8e514d // fmls v13.4s, v10.4s, v14.s[0]
+	WORD $0x4f8e90a5 // fmul v5.4s, v5.4s, v14.s[0]
+	WORD $0x4f8c1145 // fmla v5.4s, v10.4s, v12.s[0]
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F10
+	FMOVQ 32(R6), F12
+	FMOVS 48(R2), F14
+	WORD $0x4f8e914f // fmul v15.4s, v10.4s, v14.s[0]
+	FMOVS 52(R2), F16
+	WORD $0x4f90518f // fmls v15.4s, v12.4s, v16.s[0]
+	WORD $0x4f90914a // fmul v10.4s, v10.4s, v16.s[0]
+	WORD $0x4f8e118a // fmla v10.4s, v12.4s, v14.s[0]
+	WORD $0x4e2fd5ac // fadd v12.4s, v13.4s, v15.4s
+	WORD $0x4e2ad4ae // fadd v14.4s, v5.4s, v10.4s
+	WORD $0x4eafd5ad // fsub v13.4s, v13.4s, v15.4s
+	WORD $0x4eaad4a5 // fsub v5.4s, v5.4s, v10.4s
+	WORD $0x4e2cd56a // fadd v10.4s, v11.4s, v12.4s
+	WORD $0x4e2ed44f // fadd v15.4s, v2.4s, v14.4s
+	WORD $0x4ea8cd8b // fmls v11.4s, v12.4s, v8.4s
+	WORD $0x4ea8cdc2 // fmls v2.4s, v14.4s, v8.4s
+	VMOV V11.B16, V12.B16
+	WORD $0x4e26ccac // fmla v12.4s, v5.4s, v6.4s
+	VMOV V2.B16, V14.B16
+	WORD $0x4ea6cdae // fmls v14.4s, v13.4s, v6.4s
+	WORD $0x4ea6ccab // fmls v11.4s, v5.4s, v6.4s
+	WORD $0x4e26cda2 // fmla v2.4s, v13.4s, v6.4s
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F5
+	FMOVQ 32(R6), F13
+	FMOVS 8(R2), F16
+	WORD $0x4f9090b1 // fmul v17.4s, v5.4s, v16.s[0]
+	FMOVS 12(R2), F18
+	WORD $0x4f9251b1 // fmls v17.4s, v13.4s, v18.s[0]
+	WORD $0x4f9290a5 // fmul v5.4s, v5.4s, v18.s[0]
+	WORD $0x4f9011a5 // fmla v5.4s, v13.4s, v16.s[0]
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F13
+	FMOVQ 32(R6), F16
+	FMOVS 32(R2), F18
+	WORD $0x4f9291b3 // fmul v19.4s, v13.4s, v18.s[0]
+	FMOVS 36(R2), F20
+	WORD $0x4f945213 // fmls v19.4s, v16.4s, v20.s[0]
+	WORD $0x4f9491ad // fmul v13.4s, v13.4s, v20.s[0]
+	WORD $0x4f92120d // fmla v13.4s, v16.4s, v18.s[0]
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F18
+	FMOVS 56(R2), F20
+	WORD $0x4f949215 // fmul v21.4s, v16.4s, v20.s[0]
+	FMOVS 60(R2), F22
+	WORD $0x4f965255 // fmls v21.4s, v18.4s, v22.s[0]
+	WORD $0x4f969210 // fmul v16.4s, v16.4s, v22.s[0]
+	WORD $0x4f941250 // fmla v16.4s, v18.4s, v20.s[0]
+	WORD $0x4e35d672 // fadd v18.4s, v19.4s, v21.4s
+	WORD $0x4e30d5b4 // fadd v20.4s, v13.4s, v16.4s
+	WORD $0x4eb5d673 // fsub v19.4s, v19.4s, v21.4s
+	WORD $0x4eb0d5ad // fsub v13.4s, v13.4s, v16.4s
+	WORD $0x4e32d630 // fadd v16.4s, v17.4s, v18.4s
+	WORD $0x4e34d4b5 // fadd v21.4s, v5.4s, v20.4s
+	WORD $0x4ea8ce51 // fmls v17.4s, v18.4s, v8.4s
+	WORD $0x4ea8ce85 // fmls v5.4s, v20.4s, v8.4s
+	VMOV V17.B16, V18.B16
+	WORD $0x4e26cdb2 // fmla v18.4s, v13.4s, v6.4s
+	VMOV V5.B16, V20.B16
+	WORD $0x4ea6ce74 // fmls v20.4s, v19.4s, v6.4s
+	WORD $0x4ea6cdb1 // fmls v17.4s, v13.4s, v6.4s
+	WORD $0x4e26ce65 // fmla v5.4s, v19.4s, v6.4s
+	WORD $0x4e30d54d // fadd v13.4s, v10.4s, v16.4s
+	WORD $0x4e35d5f3 // fadd v19.4s, v15.4s, v21.4s
+	WORD $0x4eb0d54a // fsub v10.4s, v10.4s, v16.4s
+	WORD $0x4eb5d5ef // fsub v15.4s, v15.4s, v21.4s
+	WORD $0x4e2dd470 // fadd v16.4s, v3.4s, v13.4s
+	WORD $0x4e33d4f5 // fadd v21.4s, v7.4s, v19.4s
+	VZIP1 V21.S4, V16.S4, V22.S4
+	VZIP2 V21.S4, V16.S4, V16.S4
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F22, 0(R6)
+	FMOVQ F16, 32(R6)
+	WORD $0x4ea8cda3 // fmls v3.4s, v13.4s, v8.4s
+	WORD $0x4ea8ce67 // fmls v7.4s, v19.4s, v8.4s
+	VMOV V3.B16, V8.B16
+	WORD $0x4e26cde8 // fmla v8.4s, v15.4s, v6.4s
+	VMOV V7.B16, V13.B16
+	WORD $0x4ea6cd4d // fmls v13.4s, v10.4s, v6.4s
+	VZIP1 V13.S4, V8.S4, V16.S4
+	VZIP2 V13.S4, V8.S4, V8.S4
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F16, 0(R6)
+	FMOVQ F8, 32(R6)
+	WORD $0x4ea6cde3 // fmls v3.4s, v15.4s, v6.4s
+	WORD $0x4e26cd47 // fmla v7.4s, v10.4s, v6.4s
+	VZIP1 V7.S4, V3.S4, V6.S4
+	VZIP2 V7.S4, V3.S4, V3.S4
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F3, 32(R6)
+	VMOV V12.B16, V3.B16
+	FMOVQ 224(R3), F6
+	WORD $0x4e26cdc3 // fmla v3.4s, v14.4s, v6.4s
+	WORD $0x4ea6cd8e // fmls v14.4s, v12.4s, v6.4s
+	VMOV V20.B16, V6.B16
+	FMOVQ 240(R3), F7
+	WORD $0x4e27ce46 // fmla v6.4s, v18.4s, v7.4s
+	WORD $0x4ea7ce92 // fmls v18.4s, v20.4s, v7.4s
+	VMOV V6.B16, V8.B16
+	FMOVQ 256(R3), F10
+	WORD $0x4e2acc68 // fmla v8.4s, v3.4s, v10.4s
+	VMOV V18.B16, V12.B16
+	WORD $0x4eaacdcc // fmls v12.4s, v14.4s, v10.4s
+	WORD $0x4eaacc66 // fmls v6.4s, v3.4s, v10.4s
+	WORD $0x4e2acdd2 // fmla v18.4s, v14.4s, v10.4s
+	VMOV V4.B16, V3.B16
+	FMOVQ 272(R3), F10
+	WORD $0x4e2acd03 // fmla v3.4s, v8.4s, v10.4s
+	VMOV V9.B16, V13.B16
+	WORD $0x4eaacd8d // fmls v13.4s, v12.4s, v10.4s
+	VZIP1 V13.S4, V3.S4, V14.S4
+	VZIP2 V13.S4, V3.S4, V3.S4
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F14, 0(R6)
+	FMOVQ F3, 32(R6)
+	FMOVQ 288(R3), F3
+	WORD $0x4ea3cd04 // fmls v4.4s, v8.4s, v3.4s
+	WORD $0x4e23cd89 // fmla v9.4s, v12.4s, v3.4s
+	VMOV V4.B16, V8.B16
+	FMOVQ 304(R3), F12
+	WORD $0x4e2cce48 // fmla v8.4s, v18.4s, v12.4s
+	VMOV V9.B16, V13.B16
+	WORD $0x4e2ccccd // fmla v13.4s, v6.4s, v12.4s
+	VZIP1 V13.S4, V8.S4, V14.S4
+	VZIP2 V13.S4, V8.S4, V8.S4
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F14, 0(R6)
+	FMOVQ F8, 32(R6)
+	WORD $0x4eacce44 // fmls v4.4s, v18.4s, v12.4s
+	WORD $0x4eacccc9 // fmls v9.4s, v6.4s, v12.4s
+	VZIP1 V9.S4, V4.S4, V6.S4
+	VZIP2 V9.S4, V4.S4, V4.S4
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F4, 32(R6)
+	VMOV V2.B16, V4.B16
+	WORD $0x4e27cd64 // fmla v4.4s, v11.4s, v7.4s
+	WORD $0x4ea7cc4b // fmls v11.4s, v2.4s, v7.4s
+	VMOV V17.B16, V2.B16
+	FMOVQ 320(R3), F6
+	WORD $0x4ea6cca2 // fmls v2.4s, v5.4s, v6.4s
+	WORD $0x4e26ce25 // fmla v5.4s, v17.4s, v6.4s
+	VMOV V4.B16, V6.B16
+	FMOVQ 336(R3), F7
+	WORD $0x4ea7cc46 // fmls v6.4s, v2.4s, v7.4s
+	VMOV V11.B16, V8.B16
+	WORD $0x4e27cca8 // fmla v8.4s, v5.4s, v7.4s
+	WORD $0x4e27cc44 // fmla v4.4s, v2.4s, v7.4s
+	WORD $0x4ea7ccab // fmls v11.4s, v5.4s, v7.4s
+	VMOV V0.B16, V2.B16
+	WORD $0x4e2accc2 // fmla v2.4s, v6.4s, v10.4s
+	VMOV V1.B16, V5.B16
+	WORD $0x4eaacd05 // fmls v5.4s, v8.4s, v10.4s
+	VZIP1 V5.S4, V2.S4, V7.S4
+	VZIP2 V5.S4, V2.S4, V2.S4
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F7, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4ea3ccc0 // fmls v0.4s, v6.4s, v3.4s
+	WORD $0x4e23cd01 // fmla v1.4s, v8.4s, v3.4s
+	VMOV V0.B16, V2.B16
+	WORD $0x4eaccd62 // fmls v2.4s, v11.4s, v12.4s
+	VMOV V1.B16, V3.B16
+	WORD $0x4eaccc83 // fmls v3.4s, v4.4s, v12.4s
+	VZIP1 V3.S4, V2.S4, V5.S4
+	VZIP2 V3.S4, V2.S4, V2.S4
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4e2ccd60 // fmla v0.4s, v11.4s, v12.4s
+	WORD $0x4e2ccc81 // fmla v1.4s, v4.4s, v12.4s
+	VZIP1 V1.S4, V0.S4, V2.S4
+	VZIP2 V1.S4, V0.S4, V0.S4
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
 	ADD $72, R12
 	ADD $72, R14
 	ADD $68, R2
@@ -9386,6 +10972,3798 @@ block:
 	ADD $104, R12
 	ADD $104, R14
 	ADD $100, R2
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf32Radix14(c *call)
+TEXT ·neonf32Radix14(SB), $208-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $28, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $28, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F3
+	MOVD 96(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F4
+	FMOVQ 32(R6), F5
+	WORD $0x4e24d446 // fadd v6.4s, v2.4s, v4.4s
+	WORD $0x4e25d467 // fadd v7.4s, v3.4s, v5.4s
+	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
+	WORD $0x4e26d404 // fadd v4.4s, v0.4s, v6.4s
+	WORD $0x4e27d425 // fadd v5.4s, v1.4s, v7.4s
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	MOVD 80(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F10
+	FMOVQ 32(R6), F11
+	WORD $0x4e2ad50c // fadd v12.4s, v8.4s, v10.4s
+	WORD $0x4e2bd52d // fadd v13.4s, v9.4s, v11.4s
+	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F10
+	FMOVQ 32(R6), F11
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F14
+	FMOVQ 32(R6), F15
+	WORD $0x4e2ed550 // fadd v16.4s, v10.4s, v14.4s
+	WORD $0x4e2fd571 // fadd v17.4s, v11.4s, v15.4s
+	WORD $0x4eaed54a // fsub v10.4s, v10.4s, v14.4s
+	WORD $0x4eafd56b // fsub v11.4s, v11.4s, v15.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	VMOV V0.B16, V14.B16
+	FMOVQ 96(R3), F15
+	WORD $0x4e2fccce // fmla v14.4s, v6.4s, v15.4s
+	VMOV V1.B16, V18.B16
+	WORD $0x4e2fccf2 // fmla v18.4s, v7.4s, v15.4s
+	FMOVQ 112(R3), F19
+	WORD $0x4eb3cd8e // fmls v14.4s, v12.4s, v19.4s
+	WORD $0x4eb3cdb2 // fmls v18.4s, v13.4s, v19.4s
+	VMOV V8.B16, V20.B16
+	FMOVQ 128(R3), F21
+	WORD $0x4e35cc54 // fmla v20.4s, v2.4s, v21.4s
+	VMOV V9.B16, V22.B16
+	WORD $0x4e35cc76 // fmla v22.4s, v3.4s, v21.4s
+	FMOVQ 144(R3), F23
+	WORD $0x4eb7ce0e // fmls v14.4s, v16.4s, v23.4s
+	WORD $0x4eb7ce32 // fmls v18.4s, v17.4s, v23.4s
+	FMOVQ 160(R3), F24
+	WORD $0x4e38cd54 // fmla v20.4s, v10.4s, v24.4s
+	WORD $0x4e38cd76 // fmla v22.4s, v11.4s, v24.4s
+	VMOV V14.B16, V25.B16
+	FMOVQ 176(R3), F26
+	WORD $0x4e3aced9 // fmla v25.4s, v22.4s, v26.4s
+	VMOV V18.B16, V27.B16
+	WORD $0x4ebace9b // fmls v27.4s, v20.4s, v26.4s
+	WORD $0x4ebacece // fmls v14.4s, v22.4s, v26.4s
+	WORD $0x4e3ace92 // fmla v18.4s, v20.4s, v26.4s
+	VMOV V0.B16, V20.B16
+	WORD $0x4eb3ccd4 // fmls v20.4s, v6.4s, v19.4s
+	VMOV V1.B16, V22.B16
+	WORD $0x4eb3ccf6 // fmls v22.4s, v7.4s, v19.4s
+	WORD $0x4eb7cd94 // fmls v20.4s, v12.4s, v23.4s
+	WORD $0x4eb7cdb6 // fmls v22.4s, v13.4s, v23.4s
+	VMOV V2.B16, V28.B16
+	WORD $0x4eb8cd1c // fmls v28.4s, v8.4s, v24.4s
+	VMOV V3.B16, V29.B16
+	WORD $0x4eb8cd3d // fmls v29.4s, v9.4s, v24.4s
+	WORD $0x4e2fce14 // fmla v20.4s, v16.4s, v15.4s
+	WORD $0x4e2fce36 // fmla v22.4s, v17.4s, v15.4s
+	WORD $0x4eb5cd5c // fmls v28.4s, v10.4s, v21.4s
+	WORD $0x4eb5cd7d // fmls v29.4s, v11.4s, v21.4s
+	VMOV V20.B16, V30.B16
+	WORD $0x4e3acfbe // fmla v30.4s, v29.4s, v26.4s
+	VMOV V22.B16, V31.B16
+	WORD $0x4ebacf9f // fmls v31.4s, v28.4s, v26.4s
+	WORD $0x4ebacfb4 // fmls v20.4s, v29.4s, v26.4s
+	WORD $0x4e3acf96 // fmla v22.4s, v28.4s, v26.4s
+	WORD $0x4eb7ccc0 // fmls v0.4s, v6.4s, v23.4s
+	WORD $0x4eb7cce1 // fmls v1.4s, v7.4s, v23.4s
+	WORD $0x4e2fcd80 // fmla v0.4s, v12.4s, v15.4s
+	WORD $0x4e2fcda1 // fmla v1.4s, v13.4s, v15.4s
+	FMOVQ 192(R3), F6
+	WORD $0x4ea6cc48 // fmls v8.4s, v2.4s, v6.4s
+	WORD $0x4ea6cc69 // fmls v9.4s, v3.4s, v6.4s
+	WORD $0x4eb3ce00 // fmls v0.4s, v16.4s, v19.4s
+	WORD $0x4eb3ce21 // fmls v1.4s, v17.4s, v19.4s
+	WORD $0x4eb5cd0a // fmls v10.4s, v8.4s, v21.4s
+	WORD $0x4eb5cd2b // fmls v11.4s, v9.4s, v21.4s
+	VMOV V0.B16, V2.B16
+	WORD $0x4e3acd62 // fmla v2.4s, v11.4s, v26.4s
+	VMOV V1.B16, V3.B16
+	WORD $0x4ebacd43 // fmls v3.4s, v10.4s, v26.4s
+	WORD $0x4ebacd60 // fmls v0.4s, v11.4s, v26.4s
+	WORD $0x4e3acd41 // fmla v1.4s, v10.4s, v26.4s
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F7
+	FMOVQ 32(R6), F8
+	MOVD 72(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F10
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F11
+	FMOVQ 32(R6), F12
+	WORD $0x4e2bd52d // fadd v13.4s, v9.4s, v11.4s
+	WORD $0x4e2cd550 // fadd v16.4s, v10.4s, v12.4s
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
+	WORD $0x4e2dd4eb // fadd v11.4s, v7.4s, v13.4s
+	WORD $0x4e30d50c // fadd v12.4s, v8.4s, v16.4s
+	MOVD 88(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F17
+	FMOVQ 32(R6), F28
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F29
+	FMOVQ F18, 16(RSP)
+	FMOVQ 32(R6), F18
+	FMOVQ F14, 32(RSP)
+	WORD $0x4e3dd62e // fadd v14.4s, v17.4s, v29.4s
+	FMOVQ F22, 48(RSP)
+	WORD $0x4e32d796 // fadd v22.4s, v28.4s, v18.4s
+	WORD $0x4ebdd631 // fsub v17.4s, v17.4s, v29.4s
+	WORD $0x4eb2d792 // fsub v18.4s, v28.4s, v18.4s
+	WORD $0x4e2ed56b // fadd v11.4s, v11.4s, v14.4s
+	WORD $0x4e36d58c // fadd v12.4s, v12.4s, v22.4s
+	MOVD 104(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F28
+	FMOVQ 32(R6), F29
+	FMOVQ F20, 64(RSP)
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F20
+	FMOVQ F1, 80(RSP)
+	FMOVQ 32(R6), F1
+	FMOVQ F0, 96(RSP)
+	WORD $0x4e34d780 // fadd v0.4s, v28.4s, v20.4s
+	FMOVQ F3, 112(RSP)
+	WORD $0x4e21d7a3 // fadd v3.4s, v29.4s, v1.4s
+	WORD $0x4eb4d794 // fsub v20.4s, v28.4s, v20.4s
+	WORD $0x4ea1d7a1 // fsub v1.4s, v29.4s, v1.4s
+	WORD $0x4e20d56b // fadd v11.4s, v11.4s, v0.4s
+	WORD $0x4e23d58c // fadd v12.4s, v12.4s, v3.4s
+	VMOV V7.B16, V28.B16
+	WORD $0x4e2fcdbc // fmla v28.4s, v13.4s, v15.4s
+	VMOV V8.B16, V29.B16
+	WORD $0x4e2fce1d // fmla v29.4s, v16.4s, v15.4s
+	WORD $0x4eb3cddc // fmls v28.4s, v14.4s, v19.4s
+	WORD $0x4eb3cedd // fmls v29.4s, v22.4s, v19.4s
+	FMOVQ F2, 128(RSP)
+	VMOV V17.B16, V2.B16
+	WORD $0x4e35cd22 // fmla v2.4s, v9.4s, v21.4s
+	VMOV V18.B16, V6.B16
+	WORD $0x4e35cd46 // fmla v6.4s, v10.4s, v21.4s
+	WORD $0x4eb7cc1c // fmls v28.4s, v0.4s, v23.4s
+	WORD $0x4eb7cc7d // fmls v29.4s, v3.4s, v23.4s
+	WORD $0x4e38ce82 // fmla v2.4s, v20.4s, v24.4s
+	WORD $0x4e38cc26 // fmla v6.4s, v1.4s, v24.4s
+	FMOVQ F31, 144(RSP)
+	VMOV V28.B16, V31.B16
+	WORD $0x4e3accdf // fmla v31.4s, v6.4s, v26.4s
+	FMOVQ F30, 160(RSP)
+	VMOV V29.B16, V30.B16
+	WORD $0x4ebacc5e // fmls v30.4s, v2.4s, v26.4s
+	WORD $0x4ebaccdc // fmls v28.4s, v6.4s, v26.4s
+	WORD $0x4e3acc5d // fmla v29.4s, v2.4s, v26.4s
+	VMOV V7.B16, V2.B16
+	WORD $0x4eb3cda2 // fmls v2.4s, v13.4s, v19.4s
+	VMOV V8.B16, V6.B16
+	WORD $0x4eb3ce06 // fmls v6.4s, v16.4s, v19.4s
+	WORD $0x4eb7cdc2 // fmls v2.4s, v14.4s, v23.4s
+	WORD $0x4eb7cec6 // fmls v6.4s, v22.4s, v23.4s
+	FMOVQ F29, 176(RSP)
+	VMOV V9.B16, V29.B16
+	WORD $0x4eb8ce3d // fmls v29.4s, v17.4s, v24.4s
+	FMOVQ F28, 192(RSP)
+	VMOV V10.B16, V28.B16
+	WORD $0x4eb8ce5c // fmls v28.4s, v18.4s, v24.4s
+	WORD $0x4e2fcc02 // fmla v2.4s, v0.4s, v15.4s
+	WORD $0x4e2fcc66 // fmla v6.4s, v3.4s, v15.4s
+	WORD $0x4eb5ce9d // fmls v29.4s, v20.4s, v21.4s
+	WORD $0x4eb5cc3c // fmls v28.4s, v1.4s, v21.4s
+	VMOV V2.B16, V24.B16
+	WORD $0x4e3acf98 // fmla v24.4s, v28.4s, v26.4s
+	VMOV V6.B16, V21.B16
+	WORD $0x4ebacfb5 // fmls v21.4s, v29.4s, v26.4s
+	WORD $0x4ebacf82 // fmls v2.4s, v28.4s, v26.4s
+	WORD $0x4e3acfa6 // fmla v6.4s, v29.4s, v26.4s
+	WORD $0x4eb7cda7 // fmls v7.4s, v13.4s, v23.4s
+	WORD $0x4eb7ce08 // fmls v8.4s, v16.4s, v23.4s
+	WORD $0x4e2fcdc7 // fmla v7.4s, v14.4s, v15.4s
+	WORD $0x4e2fcec8 // fmla v8.4s, v22.4s, v15.4s
+	FMOVQ 192(R3), F13
+	WORD $0x4eadcd31 // fmls v17.4s, v9.4s, v13.4s
+	WORD $0x4eadcd52 // fmls v18.4s, v10.4s, v13.4s
+	WORD $0x4eb3cc07 // fmls v7.4s, v0.4s, v19.4s
+	WORD $0x4eb3cc68 // fmls v8.4s, v3.4s, v19.4s
+	FMOVQ 128(R3), F0
+	WORD $0x4ea0ce34 // fmls v20.4s, v17.4s, v0.4s
+	WORD $0x4ea0ce41 // fmls v1.4s, v18.4s, v0.4s
+	VMOV V7.B16, V0.B16
+	WORD $0x4e3acc20 // fmla v0.4s, v1.4s, v26.4s
+	VMOV V8.B16, V3.B16
+	WORD $0x4ebace83 // fmls v3.4s, v20.4s, v26.4s
+	WORD $0x4ebacc27 // fmls v7.4s, v1.4s, v26.4s
+	WORD $0x4e3ace88 // fmla v8.4s, v20.4s, v26.4s
+	WORD $0x4e2bd481 // fadd v1.4s, v4.4s, v11.4s
+	WORD $0x4e2cd4a9 // fadd v9.4s, v5.4s, v12.4s
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F9, 32(R6)
+	WORD $0x4eabd481 // fsub v1.4s, v4.4s, v11.4s
+	WORD $0x4eacd4a4 // fsub v4.4s, v5.4s, v12.4s
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F4, 32(R6)
+	WORD $0x4e3fd721 // fadd v1.4s, v25.4s, v31.4s
+	WORD $0x4e3ed764 // fadd v4.4s, v27.4s, v30.4s
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F4, 32(R6)
+	WORD $0x4ebfd721 // fsub v1.4s, v25.4s, v31.4s
+	WORD $0x4ebed764 // fsub v4.4s, v27.4s, v30.4s
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ 160(RSP), F1
+	WORD $0x4e38d424 // fadd v4.4s, v1.4s, v24.4s
+	FMOVQ 144(RSP), F5
+	WORD $0x4e35d4a9 // fadd v9.4s, v5.4s, v21.4s
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F9, 32(R6)
+	WORD $0x4eb8d421 // fsub v1.4s, v1.4s, v24.4s
+	WORD $0x4eb5d4a4 // fsub v4.4s, v5.4s, v21.4s
+	MOVD 72(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ 128(RSP), F1
+	WORD $0x4e20d424 // fadd v4.4s, v1.4s, v0.4s
+	FMOVQ 112(RSP), F5
+	WORD $0x4e23d4a9 // fadd v9.4s, v5.4s, v3.4s
+	MOVD 80(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F9, 32(R6)
+	WORD $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD $0x4ea3d4a1 // fsub v1.4s, v5.4s, v3.4s
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	FMOVQ 96(RSP), F0
+	WORD $0x4e27d401 // fadd v1.4s, v0.4s, v7.4s
+	FMOVQ 80(RSP), F3
+	WORD $0x4e28d464 // fadd v4.4s, v3.4s, v8.4s
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F4, 32(R6)
+	WORD $0x4ea7d400 // fsub v0.4s, v0.4s, v7.4s
+	WORD $0x4ea8d461 // fsub v1.4s, v3.4s, v8.4s
+	MOVD 88(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	FMOVQ 64(RSP), F0
+	WORD $0x4e22d401 // fadd v1.4s, v0.4s, v2.4s
+	FMOVQ 48(RSP), F3
+	WORD $0x4e26d464 // fadd v4.4s, v3.4s, v6.4s
+	MOVD 96(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F4, 32(R6)
+	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	WORD $0x4ea6d461 // fsub v1.4s, v3.4s, v6.4s
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	FMOVQ 32(RSP), F0
+	FMOVQ 192(RSP), F1
+	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	FMOVQ 16(RSP), F3
+	FMOVQ 176(RSP), F4
+	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F5, 32(R6)
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	WORD $0x4ea4d461 // fsub v1.4s, v3.4s, v4.4s
+	MOVD 104(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	ADD $112, R12
+	ADD $112, R14
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf32Radix14Load(c *call)
+TEXT ·neonf32Radix14Load(SB), $208-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $28, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $28, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	VUZP1 V1.S4, V0.S4, V2.S4
+	VUZP2 V1.S4, V0.S4, V0.S4
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F1
+	FMOVQ 32(R6), F3
+	VUZP1 V3.S4, V1.S4, V4.S4
+	VUZP2 V3.S4, V1.S4, V1.S4
+	MOVD 96(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F5
+	VUZP1 V5.S4, V3.S4, V6.S4
+	VUZP2 V5.S4, V3.S4, V3.S4
+	WORD $0x4e26d485 // fadd v5.4s, v4.4s, v6.4s
+	WORD $0x4e23d427 // fadd v7.4s, v1.4s, v3.4s
+	WORD $0x4ea6d484 // fsub v4.4s, v4.4s, v6.4s
+	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	WORD $0x4e25d443 // fadd v3.4s, v2.4s, v5.4s
+	WORD $0x4e27d406 // fadd v6.4s, v0.4s, v7.4s
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	VUZP1 V9.S4, V8.S4, V10.S4
+	VUZP2 V9.S4, V8.S4, V8.S4
+	MOVD 80(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F11
+	VUZP1 V11.S4, V9.S4, V12.S4
+	VUZP2 V11.S4, V9.S4, V9.S4
+	WORD $0x4e2cd54b // fadd v11.4s, v10.4s, v12.4s
+	WORD $0x4e29d50d // fadd v13.4s, v8.4s, v9.4s
+	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
+	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F12
+	VUZP1 V12.S4, V9.S4, V14.S4
+	VUZP2 V12.S4, V9.S4, V9.S4
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F12
+	FMOVQ 32(R6), F15
+	VUZP1 V15.S4, V12.S4, V16.S4
+	VUZP2 V15.S4, V12.S4, V12.S4
+	WORD $0x4e30d5cf // fadd v15.4s, v14.4s, v16.4s
+	WORD $0x4e2cd531 // fadd v17.4s, v9.4s, v12.4s
+	WORD $0x4eb0d5ce // fsub v14.4s, v14.4s, v16.4s
+	WORD $0x4eacd529 // fsub v9.4s, v9.4s, v12.4s
+	WORD $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	VMOV V2.B16, V12.B16
+	FMOVQ 96(R3), F16
+	WORD $0x4e30ccac // fmla v12.4s, v5.4s, v16.4s
+	VMOV V0.B16, V18.B16
+	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
+	FMOVQ 112(R3), F19
+	WORD $0x4eb3cd6c // fmls v12.4s, v11.4s, v19.4s
+	WORD $0x4eb3cdb2 // fmls v18.4s, v13.4s, v19.4s
+	VMOV V10.B16, V20.B16
+	FMOVQ 128(R3), F21
+	WORD $0x4e35cc94 // fmla v20.4s, v4.4s, v21.4s
+	VMOV V8.B16, V22.B16
+	WORD $0x4e35cc36 // fmla v22.4s, v1.4s, v21.4s
+	FMOVQ 144(R3), F23
+	WORD $0x4eb7cdec // fmls v12.4s, v15.4s, v23.4s
+	WORD $0x4eb7ce32 // fmls v18.4s, v17.4s, v23.4s
+	FMOVQ 160(R3), F24
+	WORD $0x4e38cdd4 // fmla v20.4s, v14.4s, v24.4s
+	WORD $0x4e38cd36 // fmla v22.4s, v9.4s, v24.4s
+	VMOV V12.B16, V25.B16
+	FMOVQ 176(R3), F26
+	WORD $0x4e3aced9 // fmla v25.4s, v22.4s, v26.4s
+	VMOV V18.B16, V27.B16
+	WORD $0x4ebace9b // fmls v27.4s, v20.4s, v26.4s
+	WORD $0x4ebacecc // fmls v12.4s, v22.4s, v26.4s
+	WORD $0x4e3ace92 // fmla v18.4s, v20.4s, v26.4s
+	VMOV V2.B16, V20.B16
+	WORD $0x4eb3ccb4 // fmls v20.4s, v5.4s, v19.4s
+	VMOV V0.B16, V22.B16
+	WORD $0x4eb3ccf6 // fmls v22.4s, v7.4s, v19.4s
+	WORD $0x4eb7cd74 // fmls v20.4s, v11.4s, v23.4s
+	WORD $0x4eb7cdb6 // fmls v22.4s, v13.4s, v23.4s
+	VMOV V4.B16, V28.B16
+	WORD $0x4eb8cd5c // fmls v28.4s, v10.4s, v24.4s
+	VMOV V1.B16, V29.B16
+	WORD $0x4eb8cd1d // fmls v29.4s, v8.4s, v24.4s
+	WORD $0x4e30cdf4 // fmla v20.4s, v15.4s, v16.4s
+	WORD $0x4e30ce36 // fmla v22.4s, v17.4s, v16.4s
+	WORD $0x4eb5cddc // fmls v28.4s, v14.4s, v21.4s
+	WORD $0x4eb5cd3d // fmls v29.4s, v9.4s, v21.4s
+	VMOV V20.B16, V30.B16
+	WORD $0x4e3acfbe // fmla v30.4s, v29.4s, v26.4s
+	VMOV V22.B16, V31.B16
+	WORD $0x4ebacf9f // fmls v31.4s, v28.4s, v26.4s
+	WORD $0x4ebacfb4 // fmls v20.4s, v29.4s, v26.4s
+	WORD $0x4e3acf96 // fmla v22.4s, v28.4s, v26.4s
+	WORD $0x4eb7cca2 // fmls v2.4s, v5.4s, v23.4s
+	WORD $0x4eb7cce0 // fmls v0.4s, v7.4s, v23.4s
+	WORD $0x4e30cd62 // fmla v2.4s, v11.4s, v16.4s
+	WORD $0x4e30cda0 // fmla v0.4s, v13.4s, v16.4s
+	FMOVQ 192(R3), F5
+	WORD $0x4ea5cc8a // fmls v10.4s, v4.4s, v5.4s
+	WORD $0x4ea5cc28 // fmls v8.4s, v1.4s, v5.4s
+	WORD $0x4eb3cde2 // fmls v2.4s, v15.4s, v19.4s
+	WORD $0x4eb3ce20 // fmls v0.4s, v17.4s, v19.4s
+	WORD $0x4eb5cd4e // fmls v14.4s, v10.4s, v21.4s
+	WORD $0x4eb5cd09 // fmls v9.4s, v8.4s, v21.4s
+	VMOV V2.B16, V1.B16
+	WORD $0x4e3acd21 // fmla v1.4s, v9.4s, v26.4s
+	VMOV V0.B16, V4.B16
+	WORD $0x4ebacdc4 // fmls v4.4s, v14.4s, v26.4s
+	WORD $0x4ebacd22 // fmls v2.4s, v9.4s, v26.4s
+	WORD $0x4e3acdc0 // fmla v0.4s, v14.4s, v26.4s
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F7
+	FMOVQ 32(R6), F8
+	VUZP1 V8.S4, V7.S4, V9.S4
+	VUZP2 V8.S4, V7.S4, V7.S4
+	MOVD 72(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F10
+	VUZP1 V10.S4, V8.S4, V11.S4
+	VUZP2 V10.S4, V8.S4, V8.S4
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F10
+	FMOVQ 32(R6), F13
+	VUZP1 V13.S4, V10.S4, V14.S4
+	VUZP2 V13.S4, V10.S4, V10.S4
+	WORD $0x4e2ed56d // fadd v13.4s, v11.4s, v14.4s
+	WORD $0x4e2ad50f // fadd v15.4s, v8.4s, v10.4s
+	WORD $0x4eaed56b // fsub v11.4s, v11.4s, v14.4s
+	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD $0x4e2dd52a // fadd v10.4s, v9.4s, v13.4s
+	WORD $0x4e2fd4ee // fadd v14.4s, v7.4s, v15.4s
+	MOVD 88(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F17
+	FMOVQ 32(R6), F28
+	VUZP1 V28.S4, V17.S4, V29.S4
+	VUZP2 V28.S4, V17.S4, V17.S4
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F28
+	FMOVQ F18, 16(RSP)
+	FMOVQ 32(R6), F18
+	FMOVQ F12, 32(RSP)
+	VUZP1 V18.S4, V28.S4, V12.S4
+	VUZP2 V18.S4, V28.S4, V18.S4
+	WORD $0x4e2cd7bc // fadd v28.4s, v29.4s, v12.4s
+	FMOVQ F22, 48(RSP)
+	WORD $0x4e32d636 // fadd v22.4s, v17.4s, v18.4s
+	WORD $0x4eacd7ac // fsub v12.4s, v29.4s, v12.4s
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	WORD $0x4e3cd54a // fadd v10.4s, v10.4s, v28.4s
+	WORD $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
+	MOVD 104(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F18
+	FMOVQ 32(R6), F29
+	FMOVQ F20, 64(RSP)
+	VUZP1 V29.S4, V18.S4, V20.S4
+	VUZP2 V29.S4, V18.S4, V18.S4
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F29
+	FMOVQ F0, 80(RSP)
+	FMOVQ 32(R6), F0
+	FMOVQ F2, 96(RSP)
+	VUZP1 V0.S4, V29.S4, V2.S4
+	VUZP2 V0.S4, V29.S4, V0.S4
+	WORD $0x4e22d69d // fadd v29.4s, v20.4s, v2.4s
+	FMOVQ F4, 112(RSP)
+	WORD $0x4e20d644 // fadd v4.4s, v18.4s, v0.4s
+	WORD $0x4ea2d682 // fsub v2.4s, v20.4s, v2.4s
+	WORD $0x4ea0d640 // fsub v0.4s, v18.4s, v0.4s
+	WORD $0x4e3dd54a // fadd v10.4s, v10.4s, v29.4s
+	WORD $0x4e24d5ce // fadd v14.4s, v14.4s, v4.4s
+	VMOV V9.B16, V18.B16
+	WORD $0x4e30cdb2 // fmla v18.4s, v13.4s, v16.4s
+	VMOV V7.B16, V20.B16
+	WORD $0x4e30cdf4 // fmla v20.4s, v15.4s, v16.4s
+	WORD $0x4eb3cf92 // fmls v18.4s, v28.4s, v19.4s
+	WORD $0x4eb3ced4 // fmls v20.4s, v22.4s, v19.4s
+	FMOVQ F1, 128(RSP)
+	VMOV V12.B16, V1.B16
+	WORD $0x4e35cd61 // fmla v1.4s, v11.4s, v21.4s
+	VMOV V17.B16, V5.B16
+	WORD $0x4e35cd05 // fmla v5.4s, v8.4s, v21.4s
+	WORD $0x4eb7cfb2 // fmls v18.4s, v29.4s, v23.4s
+	WORD $0x4eb7cc94 // fmls v20.4s, v4.4s, v23.4s
+	WORD $0x4e38cc41 // fmla v1.4s, v2.4s, v24.4s
+	WORD $0x4e38cc05 // fmla v5.4s, v0.4s, v24.4s
+	FMOVQ F31, 144(RSP)
+	VMOV V18.B16, V31.B16
+	WORD $0x4e3accbf // fmla v31.4s, v5.4s, v26.4s
+	FMOVQ F30, 160(RSP)
+	VMOV V20.B16, V30.B16
+	WORD $0x4ebacc3e // fmls v30.4s, v1.4s, v26.4s
+	WORD $0x4ebaccb2 // fmls v18.4s, v5.4s, v26.4s
+	WORD $0x4e3acc34 // fmla v20.4s, v1.4s, v26.4s
+	VMOV V9.B16, V1.B16
+	WORD $0x4eb3cda1 // fmls v1.4s, v13.4s, v19.4s
+	VMOV V7.B16, V5.B16
+	WORD $0x4eb3cde5 // fmls v5.4s, v15.4s, v19.4s
+	WORD $0x4eb7cf81 // fmls v1.4s, v28.4s, v23.4s
+	WORD $0x4eb7cec5 // fmls v5.4s, v22.4s, v23.4s
+	FMOVQ F20, 176(RSP)
+	VMOV V11.B16, V20.B16
+	WORD $0x4eb8cd94 // fmls v20.4s, v12.4s, v24.4s
+	FMOVQ F18, 192(RSP)
+	VMOV V8.B16, V18.B16
+	WORD $0x4eb8ce32 // fmls v18.4s, v17.4s, v24.4s
+	WORD $0x4e30cfa1 // fmla v1.4s, v29.4s, v16.4s
+	WORD $0x4e30cc85 // fmla v5.4s, v4.4s, v16.4s
+	WORD $0x4eb5cc54 // fmls v20.4s, v2.4s, v21.4s
+	WORD $0x4eb5cc12 // fmls v18.4s, v0.4s, v21.4s
+	VMOV V1.B16, V24.B16
+	WORD $0x4e3ace58 // fmla v24.4s, v18.4s, v26.4s
+	VMOV V5.B16, V21.B16
+	WORD $0x4ebace95 // fmls v21.4s, v20.4s, v26.4s
+	WORD $0x4ebace41 // fmls v1.4s, v18.4s, v26.4s
+	WORD $0x4e3ace85 // fmla v5.4s, v20.4s, v26.4s
+	WORD $0x4eb7cda9 // fmls v9.4s, v13.4s, v23.4s
+	WORD $0x4eb7cde7 // fmls v7.4s, v15.4s, v23.4s
+	WORD $0x4e30cf89 // fmla v9.4s, v28.4s, v16.4s
+	WORD $0x4e30cec7 // fmla v7.4s, v22.4s, v16.4s
+	FMOVQ 192(R3), F13
+	WORD $0x4eadcd6c // fmls v12.4s, v11.4s, v13.4s
+	WORD $0x4eadcd11 // fmls v17.4s, v8.4s, v13.4s
+	WORD $0x4eb3cfa9 // fmls v9.4s, v29.4s, v19.4s
+	WORD $0x4eb3cc87 // fmls v7.4s, v4.4s, v19.4s
+	FMOVQ 128(R3), F4
+	WORD $0x4ea4cd82 // fmls v2.4s, v12.4s, v4.4s
+	WORD $0x4ea4ce20 // fmls v0.4s, v17.4s, v4.4s
+	VMOV V9.B16, V4.B16
+	WORD $0x4e3acc04 // fmla v4.4s, v0.4s, v26.4s
+	VMOV V7.B16, V8.B16
+	WORD $0x4ebacc48 // fmls v8.4s, v2.4s, v26.4s
+	WORD $0x4ebacc09 // fmls v9.4s, v0.4s, v26.4s
+	WORD $0x4e3acc47 // fmla v7.4s, v2.4s, v26.4s
+	WORD $0x4e2ad460 // fadd v0.4s, v3.4s, v10.4s
+	WORD $0x4e2ed4c2 // fadd v2.4s, v6.4s, v14.4s
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4eaad460 // fsub v0.4s, v3.4s, v10.4s
+	WORD $0x4eaed4c2 // fsub v2.4s, v6.4s, v14.4s
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4e3fd720 // fadd v0.4s, v25.4s, v31.4s
+	WORD $0x4e3ed762 // fadd v2.4s, v27.4s, v30.4s
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4ebfd720 // fsub v0.4s, v25.4s, v31.4s
+	WORD $0x4ebed762 // fsub v2.4s, v27.4s, v30.4s
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ 160(RSP), F0
+	WORD $0x4e38d402 // fadd v2.4s, v0.4s, v24.4s
+	FMOVQ 144(RSP), F3
+	WORD $0x4e35d466 // fadd v6.4s, v3.4s, v21.4s
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F6, 32(R6)
+	WORD $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD $0x4eb5d462 // fsub v2.4s, v3.4s, v21.4s
+	MOVD 72(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ 128(RSP), F0
+	WORD $0x4e24d402 // fadd v2.4s, v0.4s, v4.4s
+	FMOVQ 112(RSP), F3
+	WORD $0x4e28d466 // fadd v6.4s, v3.4s, v8.4s
+	MOVD 80(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F6, 32(R6)
+	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
+	WORD $0x4ea8d462 // fsub v2.4s, v3.4s, v8.4s
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ 96(RSP), F0
+	WORD $0x4e29d402 // fadd v2.4s, v0.4s, v9.4s
+	FMOVQ 80(RSP), F3
+	WORD $0x4e27d464 // fadd v4.4s, v3.4s, v7.4s
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F4, 32(R6)
+	WORD $0x4ea9d400 // fsub v0.4s, v0.4s, v9.4s
+	WORD $0x4ea7d462 // fsub v2.4s, v3.4s, v7.4s
+	MOVD 88(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ 64(RSP), F0
+	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	FMOVQ 48(RSP), F3
+	WORD $0x4e25d464 // fadd v4.4s, v3.4s, v5.4s
+	MOVD 96(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F4, 32(R6)
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	WORD $0x4ea5d461 // fsub v1.4s, v3.4s, v5.4s
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	FMOVQ 32(RSP), F0
+	FMOVQ 192(RSP), F1
+	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	FMOVQ 16(RSP), F3
+	FMOVQ 176(RSP), F4
+	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F5, 32(R6)
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	WORD $0x4ea4d461 // fsub v1.4s, v3.4s, v4.4s
+	MOVD 104(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
+	ADD $112, R12
+	ADD $112, R14
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf32Twiddle14(c *call)
+TEXT ·neonf32Twiddle14(SB), $208-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $28, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $28, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	FMOVS 104(R2), F2
+	WORD $0x4f829000 // fmul v0.4s, v0.4s, v2.s[0]
+	WORD $0x4f829021 // fmul v1.4s, v1.4s, v2.s[0]
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F3
+	FMOVS 8(R2), F4
+	WORD $0x4f849045 // fmul v5.4s, v2.4s, v4.s[0]
+	FMOVS 12(R2), F6
+	WORD $0x4f865065 // fmls v5.4s, v3.4s, v6.s[0]
+	WORD $0x4f869042 // fmul v2.4s, v2.4s, v6.s[0]
+	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
+	MOVD 96(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F4
+	FMOVS 88(R2), F6
+	WORD $0x4f869067 // fmul v7.4s, v3.4s, v6.s[0]
+	FMOVS 92(R2), F8
+	WORD $0x4f885087 // fmls v7.4s, v4.4s, v8.s[0]
+	WORD $0x4f889063 // fmul v3.4s, v3.4s, v8.s[0]
+	WORD $0x4f861083 // fmla v3.4s, v4.4s, v6.s[0]
+	WORD $0x4e27d4a4 // fadd v4.4s, v5.4s, v7.4s
+	WORD $0x4e23d446 // fadd v6.4s, v2.4s, v3.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
+	WORD $0x4e24d403 // fadd v3.4s, v0.4s, v4.4s
+	WORD $0x4e26d427 // fadd v7.4s, v1.4s, v6.4s
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	FMOVS 24(R2), F10
+	WORD $0x4f8a910b // fmul v11.4s, v8.4s, v10.s[0]
+	FMOVS 28(R2), F12
+	WORD $0x4f8c512b // fmls v11.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c9108 // fmul v8.4s, v8.4s, v12.s[0]
+	WORD $0x4f8a1128 // fmla v8.4s, v9.4s, v10.s[0]
+	MOVD 80(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVS 72(R2), F12
+	WORD $0x4f8c912d // fmul v13.4s, v9.4s, v12.s[0]
+	FMOVS 76(R2), F14
+	WORD $0x4f8e514d // fmls v13.4s, v10.4s, v14.s[0]
+	WORD $0x4f8e9129 // fmul v9.4s, v9.4s, v14.s[0]
+	WORD $0x4f8c1149 // fmla v9.4s, v10.4s, v12.s[0]
+	WORD $0x4e2dd56a // fadd v10.4s, v11.4s, v13.4s
+	WORD $0x4e29d50c // fadd v12.4s, v8.4s, v9.4s
+	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
+	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F13
+	FMOVS 40(R2), F14
+	WORD $0x4f8e912f // fmul v15.4s, v9.4s, v14.s[0]
+	FMOVS 44(R2), F16
+	WORD $0x4f9051af // fmls v15.4s, v13.4s, v16.s[0]
+	WORD $0x4f909129 // fmul v9.4s, v9.4s, v16.s[0]
+	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F13
+	FMOVQ 32(R6), F14
+	FMOVS 56(R2), F16
+	WORD $0x4f9091b1 // fmul v17.4s, v13.4s, v16.s[0]
+	FMOVS 60(R2), F18
+	WORD $0x4f9251d1 // fmls v17.4s, v14.4s, v18.s[0]
+	WORD $0x4f9291ad // fmul v13.4s, v13.4s, v18.s[0]
+	WORD $0x4f9011cd // fmla v13.4s, v14.4s, v16.s[0]
+	WORD $0x4e31d5ee // fadd v14.4s, v15.4s, v17.4s
+	WORD $0x4e2dd530 // fadd v16.4s, v9.4s, v13.4s
+	WORD $0x4eb1d5ef // fsub v15.4s, v15.4s, v17.4s
+	WORD $0x4eadd529 // fsub v9.4s, v9.4s, v13.4s
+	WORD $0x4e2ed463 // fadd v3.4s, v3.4s, v14.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	VMOV V0.B16, V13.B16
+	FMOVQ 96(R3), F17
+	WORD $0x4e31cc8d // fmla v13.4s, v4.4s, v17.4s
+	VMOV V1.B16, V18.B16
+	WORD $0x4e31ccd2 // fmla v18.4s, v6.4s, v17.4s
+	FMOVQ 112(R3), F19
+	WORD $0x4eb3cd4d // fmls v13.4s, v10.4s, v19.4s
+	WORD $0x4eb3cd92 // fmls v18.4s, v12.4s, v19.4s
+	VMOV V11.B16, V20.B16
+	FMOVQ 128(R3), F21
+	WORD $0x4e35ccb4 // fmla v20.4s, v5.4s, v21.4s
+	VMOV V8.B16, V22.B16
+	WORD $0x4e35cc56 // fmla v22.4s, v2.4s, v21.4s
+	FMOVQ 144(R3), F23
+	WORD $0x4eb7cdcd // fmls v13.4s, v14.4s, v23.4s
+	WORD $0x4eb7ce12 // fmls v18.4s, v16.4s, v23.4s
+	FMOVQ 160(R3), F24
+	WORD $0x4e38cdf4 // fmla v20.4s, v15.4s, v24.4s
+	WORD $0x4e38cd36 // fmla v22.4s, v9.4s, v24.4s
+	VMOV V13.B16, V25.B16
+	FMOVQ 176(R3), F26
+	WORD $0x4e3aced9 // fmla v25.4s, v22.4s, v26.4s
+	VMOV V18.B16, V27.B16
+	WORD $0x4ebace9b // fmls v27.4s, v20.4s, v26.4s
+	WORD $0x4ebacecd // fmls v13.4s, v22.4s, v26.4s
+	WORD $0x4e3ace92 // fmla v18.4s, v20.4s, v26.4s
+	VMOV V0.B16, V20.B16
+	WORD $0x4eb3cc94 // fmls v20.4s, v4.4s, v19.4s
+	VMOV V1.B16, V22.B16
+	WORD $0x4eb3ccd6 // fmls v22.4s, v6.4s, v19.4s
+	WORD $0x4eb7cd54 // fmls v20.4s, v10.4s, v23.4s
+	WORD $0x4eb7cd96 // fmls v22.4s, v12.4s, v23.4s
+	VMOV V5.B16, V28.B16
+	WORD $0x4eb8cd7c // fmls v28.4s, v11.4s, v24.4s
+	VMOV V2.B16, V29.B16
+	WORD $0x4eb8cd1d // fmls v29.4s, v8.4s, v24.4s
+	WORD $0x4e31cdd4 // fmla v20.4s, v14.4s, v17.4s
+	WORD $0x4e31ce16 // fmla v22.4s, v16.4s, v17.4s
+	WORD $0x4eb5cdfc // fmls v28.4s, v15.4s, v21.4s
+	WORD $0x4eb5cd3d // fmls v29.4s, v9.4s, v21.4s
+	VMOV V20.B16, V30.B16
+	WORD $0x4e3acfbe // fmla v30.4s, v29.4s, v26.4s
+	VMOV V22.B16, V31.B16
+	WORD $0x4ebacf9f // fmls v31.4s, v28.4s, v26.4s
+	WORD $0x4ebacfb4 // fmls v20.4s, v29.4s, v26.4s
+	WORD $0x4e3acf96 // fmla v22.4s, v28.4s, v26.4s
+	WORD $0x4eb7cc80 // fmls v0.4s, v4.4s, v23.4s
+	WORD $0x4eb7ccc1 // fmls v1.4s, v6.4s, v23.4s
+	WORD $0x4e31cd40 // fmla v0.4s, v10.4s, v17.4s
+	WORD $0x4e31cd81 // fmla v1.4s, v12.4s, v17.4s
+	FMOVQ 192(R3), F4
+	WORD $0x4ea4ccab // fmls v11.4s, v5.4s, v4.4s
+	WORD $0x4ea4cc48 // fmls v8.4s, v2.4s, v4.4s
+	WORD $0x4eb3cdc0 // fmls v0.4s, v14.4s, v19.4s
+	WORD $0x4eb3ce01 // fmls v1.4s, v16.4s, v19.4s
+	WORD $0x4eb5cd6f // fmls v15.4s, v11.4s, v21.4s
+	WORD $0x4eb5cd09 // fmls v9.4s, v8.4s, v21.4s
+	VMOV V0.B16, V2.B16
+	WORD $0x4e3acd22 // fmla v2.4s, v9.4s, v26.4s
+	VMOV V1.B16, V5.B16
+	WORD $0x4ebacde5 // fmls v5.4s, v15.4s, v26.4s
+	WORD $0x4ebacd20 // fmls v0.4s, v9.4s, v26.4s
+	WORD $0x4e3acde1 // fmla v1.4s, v15.4s, v26.4s
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F6
+	FMOVQ 32(R6), F8
+	FMOVS 48(R2), F9
+	WORD $0x4f8990ca // fmul v10.4s, v6.4s, v9.s[0]
+	FMOVS 52(R2), F11
+	WORD $0x4f8b510a // fmls v10.4s, v8.4s, v11.s[0]
+	WORD $0x4f8b90c6 // fmul v6.4s, v6.4s, v11.s[0]
+	WORD $0x4f891106 // fmla v6.4s, v8.4s, v9.s[0]
+	MOVD 72(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	FMOVS 64(R2), F11
+	WORD $0x4f8b910c // fmul v12.4s, v8.4s, v11.s[0]
+	FMOVS 68(R2), F14
+	WORD $0x4f8e512c // fmls v12.4s, v9.4s, v14.s[0]
+	WORD $0x4f8e9108 // fmul v8.4s, v8.4s, v14.s[0]
+	WORD $0x4f8b1128 // fmla v8.4s, v9.4s, v11.s[0]
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F11
+	FMOVS 32(R2), F14
+	WORD $0x4f8e912f // fmul v15.4s, v9.4s, v14.s[0]
+	FMOVS 36(R2), F16
+	WORD $0x4f90516f // fmls v15.4s, v11.4s, v16.s[0]
+	WORD $0x4f909129 // fmul v9.4s, v9.4s, v16.s[0]
+	WORD $0x4f8e1169 // fmla v9.4s, v11.4s, v14.s[0]
+	WORD $0x4e2fd58b // fadd v11.4s, v12.4s, v15.4s
+	WORD $0x4e29d50e // fadd v14.4s, v8.4s, v9.4s
+	WORD $0x4eafd58c // fsub v12.4s, v12.4s, v15.4s
+	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	WORD $0x4e2bd549 // fadd v9.4s, v10.4s, v11.4s
+	WORD $0x4e2ed4cf // fadd v15.4s, v6.4s, v14.4s
+	MOVD 88(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F28
+	FMOVS 80(R2), F29
+	FMOVQ F18, 16(RSP)
+	WORD $0x4f9d9212 // fmul v18.4s, v16.4s, v29.s[0]
+	FMOVQ F13, 32(RSP)
+	FMOVS 84(R2), F13
+	WORD $0x4f8d5392 // fmls v18.4s, v28.4s, v13.s[0]
+	WORD $0x4f8d920d // fmul v13.4s, v16.4s, v13.s[0]
+	WORD $0x4f9d138d // fmla v13.4s, v28.4s, v29.s[0]
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F28
+	FMOVS 16(R2), F29
+	FMOVQ F22, 48(RSP)
+	WORD $0x4f9d9216 // fmul v22.4s, v16.4s, v29.s[0]
+	FMOVQ F20, 64(RSP)
+	FMOVS 20(R2), F20
+	WORD $0x4f945396 // fmls v22.4s, v28.4s, v20.s[0]
+	WORD $0x4f949210 // fmul v16.4s, v16.4s, v20.s[0]
+	WORD $0x4f9d1390 // fmla v16.4s, v28.4s, v29.s[0]
+	WORD $0x4e36d654 // fadd v20.4s, v18.4s, v22.4s
+	WORD $0x4e30d5bc // fadd v28.4s, v13.4s, v16.4s
+	WORD $0x4eb6d652 // fsub v18.4s, v18.4s, v22.4s
+	WORD $0x4eb0d5ad // fsub v13.4s, v13.4s, v16.4s
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	WORD $0x4e3cd5ef // fadd v15.4s, v15.4s, v28.4s
+	MOVD 104(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F22
+	FMOVS 96(R2), F29
+	FMOVQ F1, 80(RSP)
+	WORD $0x4f9d9201 // fmul v1.4s, v16.4s, v29.s[0]
+	FMOVQ F0, 96(RSP)
+	FMOVS 100(R2), F0
+	WORD $0x4f8052c1 // fmls v1.4s, v22.4s, v0.s[0]
+	WORD $0x4f809200 // fmul v0.4s, v16.4s, v0.s[0]
+	WORD $0x4f9d12c0 // fmla v0.4s, v22.4s, v29.s[0]
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F22
+	FMOVS 0(R2), F29
+	FMOVQ F5, 112(RSP)
+	WORD $0x4f9d9205 // fmul v5.4s, v16.4s, v29.s[0]
+	FMOVQ F2, 128(RSP)
+	FMOVS 4(R2), F2
+	WORD $0x4f8252c5 // fmls v5.4s, v22.4s, v2.s[0]
+	WORD $0x4f829202 // fmul v2.4s, v16.4s, v2.s[0]
+	WORD $0x4f9d12c2 // fmla v2.4s, v22.4s, v29.s[0]
+	WORD $0x4e25d430 // fadd v16.4s, v1.4s, v5.4s
+	WORD $0x4e22d416 // fadd v22.4s, v0.4s, v2.4s
+	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
+	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	WORD $0x4e30d522 // fadd v2.4s, v9.4s, v16.4s
+	WORD $0x4e36d5e5 // fadd v5.4s, v15.4s, v22.4s
+	VMOV V10.B16, V9.B16
+	WORD $0x4e31cd69 // fmla v9.4s, v11.4s, v17.4s
+	VMOV V6.B16, V15.B16
+	WORD $0x4e31cdcf // fmla v15.4s, v14.4s, v17.4s
+	WORD $0x4eb3ce89 // fmls v9.4s, v20.4s, v19.4s
+	WORD $0x4eb3cf8f // fmls v15.4s, v28.4s, v19.4s
+	VMOV V18.B16, V29.B16
+	WORD $0x4e35cd9d // fmla v29.4s, v12.4s, v21.4s
+	VMOV V13.B16, V4.B16
+	WORD $0x4e35cd04 // fmla v4.4s, v8.4s, v21.4s
+	WORD $0x4eb7ce09 // fmls v9.4s, v16.4s, v23.4s
+	WORD $0x4eb7cecf // fmls v15.4s, v22.4s, v23.4s
+	WORD $0x4e38cc3d // fmla v29.4s, v1.4s, v24.4s
+	WORD $0x4e38cc04 // fmla v4.4s, v0.4s, v24.4s
+	FMOVQ F31, 144(RSP)
+	VMOV V9.B16, V31.B16
+	WORD $0x4e3acc9f // fmla v31.4s, v4.4s, v26.4s
+	FMOVQ F30, 160(RSP)
+	VMOV V15.B16, V30.B16
+	WORD $0x4ebacfbe // fmls v30.4s, v29.4s, v26.4s
+	WORD $0x4ebacc89 // fmls v9.4s, v4.4s, v26.4s
+	WORD $0x4e3acfaf // fmla v15.4s, v29.4s, v26.4s
+	VMOV V10.B16, V4.B16
+	WORD $0x4eb3cd64 // fmls v4.4s, v11.4s, v19.4s
+	VMOV V6.B16, V29.B16
+	WORD $0x4eb3cddd // fmls v29.4s, v14.4s, v19.4s
+	WORD $0x4eb7ce84 // fmls v4.4s, v20.4s, v23.4s
+	WORD $0x4eb7cf9d // fmls v29.4s, v28.4s, v23.4s
+	FMOVQ F15, 176(RSP)
+	VMOV V12.B16, V15.B16
+	WORD $0x4eb8ce4f // fmls v15.4s, v18.4s, v24.4s
+	FMOVQ F9, 192(RSP)
+	VMOV V8.B16, V9.B16
+	WORD $0x4eb8cda9 // fmls v9.4s, v13.4s, v24.4s
+	WORD $0x4e31ce04 // fmla v4.4s, v16.4s, v17.4s
+	WORD $0x4e31cedd // fmla v29.4s, v22.4s, v17.4s
+	WORD $0x4eb5cc2f // fmls v15.4s, v1.4s, v21.4s
+	WORD $0x4eb5cc09 // fmls v9.4s, v0.4s, v21.4s
+	VMOV V4.B16, V24.B16
+	WORD $0x4e3acd38 // fmla v24.4s, v9.4s, v26.4s
+	VMOV V29.B16, V21.B16
+	WORD $0x4ebacdf5 // fmls v21.4s, v15.4s, v26.4s
+	WORD $0x4ebacd24 // fmls v4.4s, v9.4s, v26.4s
+	WORD $0x4e3acdfd // fmla v29.4s, v15.4s, v26.4s
+	WORD $0x4eb7cd6a // fmls v10.4s, v11.4s, v23.4s
+	WORD $0x4eb7cdc6 // fmls v6.4s, v14.4s, v23.4s
+	WORD $0x4e31ce8a // fmla v10.4s, v20.4s, v17.4s
+	WORD $0x4e31cf86 // fmla v6.4s, v28.4s, v17.4s
+	FMOVQ 192(R3), F9
+	WORD $0x4ea9cd92 // fmls v18.4s, v12.4s, v9.4s
+	WORD $0x4ea9cd0d // fmls v13.4s, v8.4s, v9.4s
+	WORD $0x4eb3ce0a // fmls v10.4s, v16.4s, v19.4s
+	WORD $0x4eb3cec6 // fmls v6.4s, v22.4s, v19.4s
+	FMOVQ 128(R3), F8
+	WORD $0x4ea8ce41 // fmls v1.4s, v18.4s, v8.4s
+	WORD $0x4ea8cda0 // fmls v0.4s, v13.4s, v8.4s
+	VMOV V10.B16, V8.B16
+	WORD $0x4e3acc08 // fmla v8.4s, v0.4s, v26.4s
+	VMOV V6.B16, V9.B16
+	WORD $0x4ebacc29 // fmls v9.4s, v1.4s, v26.4s
+	WORD $0x4ebacc0a // fmls v10.4s, v0.4s, v26.4s
+	WORD $0x4e3acc26 // fmla v6.4s, v1.4s, v26.4s
+	WORD $0x4e22d460 // fadd v0.4s, v3.4s, v2.4s
+	WORD $0x4e25d4e1 // fadd v1.4s, v7.4s, v5.4s
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	WORD $0x4ea2d460 // fsub v0.4s, v3.4s, v2.4s
+	WORD $0x4ea5d4e1 // fsub v1.4s, v7.4s, v5.4s
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	WORD $0x4e3fd720 // fadd v0.4s, v25.4s, v31.4s
+	WORD $0x4e3ed761 // fadd v1.4s, v27.4s, v30.4s
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	WORD $0x4ebfd720 // fsub v0.4s, v25.4s, v31.4s
+	WORD $0x4ebed761 // fsub v1.4s, v27.4s, v30.4s
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	FMOVQ 160(RSP), F0
+	WORD $0x4e38d401 // fadd v1.4s, v0.4s, v24.4s
+	FMOVQ 144(RSP), F2
+	WORD $0x4e35d443 // fadd v3.4s, v2.4s, v21.4s
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD $0x4eb5d441 // fsub v1.4s, v2.4s, v21.4s
+	MOVD 72(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	FMOVQ 128(RSP), F0
+	WORD $0x4e28d401 // fadd v1.4s, v0.4s, v8.4s
+	FMOVQ 112(RSP), F2
+	WORD $0x4e29d443 // fadd v3.4s, v2.4s, v9.4s
+	MOVD 80(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ea8d400 // fsub v0.4s, v0.4s, v8.4s
+	WORD $0x4ea9d441 // fsub v1.4s, v2.4s, v9.4s
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	FMOVQ 96(RSP), F0
+	WORD $0x4e2ad401 // fadd v1.4s, v0.4s, v10.4s
+	FMOVQ 80(RSP), F2
+	WORD $0x4e26d443 // fadd v3.4s, v2.4s, v6.4s
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4eaad400 // fsub v0.4s, v0.4s, v10.4s
+	WORD $0x4ea6d441 // fsub v1.4s, v2.4s, v6.4s
+	MOVD 88(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	FMOVQ 64(RSP), F0
+	WORD $0x4e24d401 // fadd v1.4s, v0.4s, v4.4s
+	FMOVQ 48(RSP), F2
+	WORD $0x4e3dd443 // fadd v3.4s, v2.4s, v29.4s
+	MOVD 96(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
+	WORD $0x4ebdd441 // fsub v1.4s, v2.4s, v29.4s
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	FMOVQ 32(RSP), F0
+	FMOVQ 192(RSP), F1
+	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	FMOVQ 16(RSP), F3
+	FMOVQ 176(RSP), F4
+	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F5, 32(R6)
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	WORD $0x4ea4d461 // fsub v1.4s, v3.4s, v4.4s
+	MOVD 104(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	ADD $112, R12
+	ADD $112, R14
+	ADD $108, R2
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf32Twiddle14Store(c *call)
+TEXT ·neonf32Twiddle14Store(SB), $208-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $28, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $28, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	FMOVS 104(R2), F2
+	WORD $0x4f829000 // fmul v0.4s, v0.4s, v2.s[0]
+	WORD $0x4f829021 // fmul v1.4s, v1.4s, v2.s[0]
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F3
+	FMOVS 8(R2), F4
+	WORD $0x4f849045 // fmul v5.4s, v2.4s, v4.s[0]
+	FMOVS 12(R2), F6
+	WORD $0x4f865065 // fmls v5.4s, v3.4s, v6.s[0]
+	WORD $0x4f869042 // fmul v2.4s, v2.4s, v6.s[0]
+	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
+	MOVD 96(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F4
+	FMOVS 88(R2), F6
+	WORD $0x4f869067 // fmul v7.4s, v3.4s, v6.s[0]
+	FMOVS 92(R2), F8
+	WORD $0x4f885087 // fmls v7.4s, v4.4s, v8.s[0]
+	WORD $0x4f889063 // fmul v3.4s, v3.4s, v8.s[0]
+	WORD $0x4f861083 // fmla v3.4s, v4.4s, v6.s[0]
+	WORD $0x4e27d4a4 // fadd v4.4s, v5.4s, v7.4s
+	WORD $0x4e23d446 // fadd v6.4s, v2.4s, v3.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
+	WORD $0x4e24d403 // fadd v3.4s, v0.4s, v4.4s
+	WORD $0x4e26d427 // fadd v7.4s, v1.4s, v6.4s
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	FMOVS 24(R2), F10
+	WORD $0x4f8a910b // fmul v11.4s, v8.4s, v10.s[0]
+	FMOVS 28(R2), F12
+	WORD $0x4f8c512b // fmls v11.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c9108 // fmul v8.4s, v8.4s, v12.s[0]
+	WORD $0x4f8a1128 // fmla v8.4s, v9.4s, v10.s[0]
+	MOVD 80(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVS 72(R2), F12
+	WORD $0x4f8c912d // fmul v13.4s, v9.4s, v12.s[0]
+	FMOVS 76(R2), F14
+	WORD $0x4f8e514d // fmls v13.4s, v10.4s, v14.s[0]
+	WORD $0x4f8e9129 // fmul v9.4s, v9.4s, v14.s[0]
+	WORD $0x4f8c1149 // fmla v9.4s, v10.4s, v12.s[0]
+	WORD $0x4e2dd56a // fadd v10.4s, v11.4s, v13.4s
+	WORD $0x4e29d50c // fadd v12.4s, v8.4s, v9.4s
+	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
+	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F13
+	FMOVS 40(R2), F14
+	WORD $0x4f8e912f // fmul v15.4s, v9.4s, v14.s[0]
+	FMOVS 44(R2), F16
+	WORD $0x4f9051af // fmls v15.4s, v13.4s, v16.s[0]
+	WORD $0x4f909129 // fmul v9.4s, v9.4s, v16.s[0]
+	WORD $0x4f8e11a9 // fmla v9.4s, v13.4s, v14.s[0]
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F13
+	FMOVQ 32(R6), F14
+	FMOVS 56(R2), F16
+	WORD $0x4f9091b1 // fmul v17.4s, v13.4s, v16.s[0]
+	FMOVS 60(R2), F18
+	WORD $0x4f9251d1 // fmls v17.4s, v14.4s, v18.s[0]
+	WORD $0x4f9291ad // fmul v13.4s, v13.4s, v18.s[0]
+	WORD $0x4f9011cd // fmla v13.4s, v14.4s, v16.s[0]
+	WORD $0x4e31d5ee // fadd v14.4s, v15.4s, v17.4s
+	WORD $0x4e2dd530 // fadd v16.4s, v9.4s, v13.4s
+	WORD $0x4eb1d5ef // fsub v15.4s, v15.4s, v17.4s
+	WORD $0x4eadd529 // fsub v9.4s, v9.4s, v13.4s
+	WORD $0x4e2ed463 // fadd v3.4s, v3.4s, v14.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	VMOV V0.B16, V13.B16
+	FMOVQ 96(R3), F17
+	WORD $0x4e31cc8d // fmla v13.4s, v4.4s, v17.4s
+	VMOV V1.B16, V18.B16
+	WORD $0x4e31ccd2 // fmla v18.4s, v6.4s, v17.4s
+	FMOVQ 112(R3), F19
+	WORD $0x4eb3cd4d // fmls v13.4s, v10.4s, v19.4s
+	WORD $0x4eb3cd92 // fmls v18.4s, v12.4s, v19.4s
+	VMOV V11.B16, V20.B16
+	FMOVQ 128(R3), F21
+	WORD $0x4e35ccb4 // fmla v20.4s, v5.4s, v21.4s
+	VMOV V8.B16, V22.B16
+	WORD $0x4e35cc56 // fmla v22.4s, v2.4s, v21.4s
+	FMOVQ 144(R3), F23
+	WORD $0x4eb7cdcd // fmls v13.4s, v14.4s, v23.4s
+	WORD $0x4eb7ce12 // fmls v18.4s, v16.4s, v23.4s
+	FMOVQ 160(R3), F24
+	WORD $0x4e38cdf4 // fmla v20.4s, v15.4s, v24.4s
+	WORD $0x4e38cd36 // fmla v22.4s, v9.4s, v24.4s
+	VMOV V13.B16, V25.B16
+	FMOVQ 176(R3), F26
+	WORD $0x4e3aced9 // fmla v25.4s, v22.4s, v26.4s
+	VMOV V18.B16, V27.B16
+	WORD $0x4ebace9b // fmls v27.4s, v20.4s, v26.4s
+	WORD $0x4ebacecd // fmls v13.4s, v22.4s, v26.4s
+	WORD $0x4e3ace92 // fmla v18.4s, v20.4s, v26.4s
+	VMOV V0.B16, V20.B16
+	WORD $0x4eb3cc94 // fmls v20.4s, v4.4s, v19.4s
+	VMOV V1.B16, V22.B16
+	WORD $0x4eb3ccd6 // fmls v22.4s, v6.4s, v19.4s
+	WORD $0x4eb7cd54 // fmls v20.4s, v10.4s, v23.4s
+	WORD $0x4eb7cd96 // fmls v22.4s, v12.4s, v23.4s
+	VMOV V5.B16, V28.B16
+	WORD $0x4eb8cd7c // fmls v28.4s, v11.4s, v24.4s
+	VMOV V2.B16, V29.B16
+	WORD $0x4eb8cd1d // fmls v29.4s, v8.4s, v24.4s
+	WORD $0x4e31cdd4 // fmla v20.4s, v14.4s, v17.4s
+	WORD $0x4e31ce16 // fmla v22.4s, v16.4s, v17.4s
+	WORD $0x4eb5cdfc // fmls v28.4s, v15.4s, v21.4s
+	WORD $0x4eb5cd3d // fmls v29.4s, v9.4s, v21.4s
+	VMOV V20.B16, V30.B16
+	WORD $0x4e3acfbe // fmla v30.4s, v29.4s, v26.4s
+	VMOV V22.B16, V31.B16
+	WORD $0x4ebacf9f // fmls v31.4s, v28.4s, v26.4s
+	WORD $0x4ebacfb4 // fmls v20.4s, v29.4s, v26.4s
+	WORD $0x4e3acf96 // fmla v22.4s, v28.4s, v26.4s
+	WORD $0x4eb7cc80 // fmls v0.4s, v4.4s, v23.4s
+	WORD $0x4eb7ccc1 // fmls v1.4s, v6.4s, v23.4s
+	WORD $0x4e31cd40 // fmla v0.4s, v10.4s, v17.4s
+	WORD $0x4e31cd81 // fmla v1.4s, v12.4s, v17.4s
+	FMOVQ 192(R3), F4
+	WORD $0x4ea4ccab // fmls v11.4s, v5.4s, v4.4s
+	WORD $0x4ea4cc48 // fmls v8.4s, v2.4s, v4.4s
+	WORD $0x4eb3cdc0 // fmls v0.4s, v14.4s, v19.4s
+	WORD $0x4eb3ce01 // fmls v1.4s, v16.4s, v19.4s
+	WORD $0x4eb5cd6f // fmls v15.4s, v11.4s, v21.4s
+	WORD $0x4eb5cd09 // fmls v9.4s, v8.4s, v21.4s
+	VMOV V0.B16, V2.B16
+	WORD $0x4e3acd22 // fmla v2.4s, v9.4s, v26.4s
+	VMOV V1.B16, V5.B16
+	WORD $0x4ebacde5 // fmls v5.4s, v15.4s, v26.4s
+	WORD $0x4ebacd20 // fmls v0.4s, v9.4s, v26.4s
+	WORD $0x4e3acde1 // fmla v1.4s, v15.4s, v26.4s
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F6
+	FMOVQ 32(R6), F8
+	FMOVS 48(R2), F9
+	WORD $0x4f8990ca // fmul v10.4s, v6.4s, v9.s[0]
+	FMOVS 52(R2), F11
+	WORD $0x4f8b510a // fmls v10.4s, v8.4s, v11.s[0]
+	WORD $0x4f8b90c6 // fmul v6.4s, v6.4s, v11.s[0]
+	WORD $0x4f891106 // fmla v6.4s, v8.4s, v9.s[0]
+	MOVD 72(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	FMOVS 64(R2), F11
+	WORD $0x4f8b910c // fmul v12.4s, v8.4s, v11.s[0]
+	FMOVS 68(R2), F14
+	WORD $0x4f8e512c // fmls v12.4s, v9.4s, v14.s[0]
+	WORD $0x4f8e9108 // fmul v8.4s, v8.4s, v14.s[0]
+	WORD $0x4f8b1128 // fmla v8.4s, v9.4s, v11.s[0]
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F11
+	FMOVS 32(R2), F14
+	WORD $0x4f8e912f // fmul v15.4s, v9.4s, v14.s[0]
+	FMOVS 36(R2), F16
+	WORD $0x4f90516f // fmls v15.4s, v11.4s, v16.s[0]
+	WORD $0x4f909129 // fmul v9.4s, v9.4s, v16.s[0]
+	WORD $0x4f8e1169 // fmla v9.4s, v11.4s, v14.s[0]
+	WORD $0x4e2fd58b // fadd v11.4s, v12.4s, v15.4s
+	WORD $0x4e29d50e // fadd v14.4s, v8.4s, v9.4s
+	WORD $0x4eafd58c // fsub v12.4s, v12.4s, v15.4s
+	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	WORD $0x4e2bd549 // fadd v9.4s, v10.4s, v11.4s
+	WORD $0x4e2ed4cf // fadd v15.4s, v6.4s, v14.4s
+	MOVD 88(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F28
+	FMOVS 80(R2), F29
+	FMOVQ F18, 16(RSP)
+	WORD $0x4f9d9212 // fmul v18.4s, v16.4s, v29.s[0]
+	FMOVQ F13, 32(RSP)
+	FMOVS 84(R2), F13
+	WORD $0x4f8d5392 // fmls v18.4s, v28.4s, v13.s[0]
+	WORD $0x4f8d920d // fmul v13.4s, v16.4s, v13.s[0]
+	WORD $0x4f9d138d // fmla v13.4s, v28.4s, v29.s[0]
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F28
+	FMOVS 16(R2), F29
+	FMOVQ F22, 48(RSP)
+	WORD $0x4f9d9216 // fmul v22.4s, v16.4s, v29.s[0]
+	FMOVQ F20, 64(RSP)
+	FMOVS 20(R2), F20
+	WORD $0x4f945396 // fmls v22.4s, v28.4s, v20.s[0]
+	WORD $0x4f949210 // fmul v16.4s, v16.4s, v20.s[0]
+	WORD $0x4f9d1390 // fmla v16.4s, v28.4s, v29.s[0]
+	WORD $0x4e36d654 // fadd v20.4s, v18.4s, v22.4s
+	WORD $0x4e30d5bc // fadd v28.4s, v13.4s, v16.4s
+	WORD $0x4eb6d652 // fsub v18.4s, v18.4s, v22.4s
+	WORD $0x4eb0d5ad // fsub v13.4s, v13.4s, v16.4s
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	WORD $0x4e3cd5ef // fadd v15.4s, v15.4s, v28.4s
+	MOVD 104(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F22
+	FMOVS 96(R2), F29
+	FMOVQ F1, 80(RSP)
+	WORD $0x4f9d9201 // fmul v1.4s, v16.4s, v29.s[0]
+	FMOVQ F0, 96(RSP)
+	FMOVS 100(R2), F0
+	WORD $0x4f8052c1 // fmls v1.4s, v22.4s, v0.s[0]
+	WORD $0x4f809200 // fmul v0.4s, v16.4s, v0.s[0]
+	WORD $0x4f9d12c0 // fmla v0.4s, v22.4s, v29.s[0]
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F22
+	FMOVS 0(R2), F29
+	FMOVQ F5, 112(RSP)
+	WORD $0x4f9d9205 // fmul v5.4s, v16.4s, v29.s[0]
+	FMOVQ F2, 128(RSP)
+	FMOVS 4(R2), F2
+	WORD $0x4f8252c5 // fmls v5.4s, v22.4s, v2.s[0]
+	WORD $0x4f829202 // fmul v2.4s, v16.4s, v2.s[0]
+	WORD $0x4f9d12c2 // fmla v2.4s, v22.4s, v29.s[0]
+	WORD $0x4e25d430 // fadd v16.4s, v1.4s, v5.4s
+	WORD $0x4e22d416 // fadd v22.4s, v0.4s, v2.4s
+	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
+	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	WORD $0x4e30d522 // fadd v2.4s, v9.4s, v16.4s
+	WORD $0x4e36d5e5 // fadd v5.4s, v15.4s, v22.4s
+	VMOV V10.B16, V9.B16
+	WORD $0x4e31cd69 // fmla v9.4s, v11.4s, v17.4s
+	VMOV V6.B16, V15.B16
+	WORD $0x4e31cdcf // fmla v15.4s, v14.4s, v17.4s
+	WORD $0x4eb3ce89 // fmls v9.4s, v20.4s, v19.4s
+	WORD $0x4eb3cf8f // fmls v15.4s, v28.4s, v19.4s
+	VMOV V18.B16, V29.B16
+	WORD $0x4e35cd9d // fmla v29.4s, v12.4s, v21.4s
+	FMOVQ F31, 144(RSP)
+	VMOV V13.B16, V31.B16
+	WORD $0x4e35cd1f // fmla v31.4s, v8.4s, v21.4s
+	WORD $0x4eb7ce09 // fmls v9.4s, v16.4s, v23.4s
+	WORD $0x4eb7cecf // fmls v15.4s, v22.4s, v23.4s
+	WORD $0x4e38cc3d // fmla v29.4s, v1.4s, v24.4s
+	WORD $0x4e38cc1f // fmla v31.4s, v0.4s, v24.4s
+	FMOVQ F30, 160(RSP)
+	VMOV V9.B16, V30.B16
+	WORD $0x4e3acffe // fmla v30.4s, v31.4s, v26.4s
+	VMOV V15.B16, V4.B16
+	WORD $0x4ebacfa4 // fmls v4.4s, v29.4s, v26.4s
+	WORD $0x4ebacfe9 // fmls v9.4s, v31.4s, v26.4s
+	WORD $0x4e3acfaf // fmla v15.4s, v29.4s, v26.4s
+	VMOV V10.B16, V29.B16
+	WORD $0x4eb3cd7d // fmls v29.4s, v11.4s, v19.4s
+	VMOV V6.B16, V31.B16
+	WORD $0x4eb3cddf // fmls v31.4s, v14.4s, v19.4s
+	WORD $0x4eb7ce9d // fmls v29.4s, v20.4s, v23.4s
+	WORD $0x4eb7cf9f // fmls v31.4s, v28.4s, v23.4s
+	FMOVQ F15, 176(RSP)
+	VMOV V12.B16, V15.B16
+	WORD $0x4eb8ce4f // fmls v15.4s, v18.4s, v24.4s
+	FMOVQ F9, 192(RSP)
+	VMOV V8.B16, V9.B16
+	WORD $0x4eb8cda9 // fmls v9.4s, v13.4s, v24.4s
+	WORD $0x4e31ce1d // fmla v29.4s, v16.4s, v17.4s
+	WORD $0x4e31cedf // fmla v31.4s, v22.4s, v17.4s
+	WORD $0x4eb5cc2f // fmls v15.4s, v1.4s, v21.4s
+	WORD $0x4eb5cc09 // fmls v9.4s, v0.4s, v21.4s
+	VMOV V29.B16, V24.B16
+	WORD $0x4e3acd38 // fmla v24.4s, v9.4s, v26.4s
+	VMOV V31.B16, V21.B16
+	WORD $0x4ebacdf5 // fmls v21.4s, v15.4s, v26.4s
+	WORD $0x4ebacd3d // fmls v29.4s, v9.4s, v26.4s
+	WORD $0x4e3acdff // fmla v31.4s, v15.4s, v26.4s
+	WORD $0x4eb7cd6a // fmls v10.4s, v11.4s, v23.4s
+	WORD $0x4eb7cdc6 // fmls v6.4s, v14.4s, v23.4s
+	WORD $0x4e31ce8a // fmla v10.4s, v20.4s, v17.4s
+	WORD $0x4e31cf86 // fmla v6.4s, v28.4s, v17.4s
+	FMOVQ 192(R3), F9
+	WORD $0x4ea9cd92 // fmls v18.4s, v12.4s, v9.4s
+	WORD $0x4ea9cd0d // fmls v13.4s, v8.4s, v9.4s
+	WORD $0x4eb3ce0a // fmls v10.4s, v16.4s, v19.4s
+	WORD $0x4eb3cec6 // fmls v6.4s, v22.4s, v19.4s
+	FMOVQ 128(R3), F8
+	WORD $0x4ea8ce41 // fmls v1.4s, v18.4s, v8.4s
+	WORD $0x4ea8cda0 // fmls v0.4s, v13.4s, v8.4s
+	VMOV V10.B16, V8.B16
+	WORD $0x4e3acc08 // fmla v8.4s, v0.4s, v26.4s
+	VMOV V6.B16, V9.B16
+	WORD $0x4ebacc29 // fmls v9.4s, v1.4s, v26.4s
+	WORD $0x4ebacc0a // fmls v10.4s, v0.4s, v26.4s
+	WORD $0x4e3acc26 // fmla v6.4s, v1.4s, v26.4s
+	WORD $0x4e22d460 // fadd v0.4s, v3.4s, v2.4s
+	WORD $0x4e25d4e1 // fadd v1.4s, v7.4s, v5.4s
+	VZIP1 V1.S4, V0.S4, V11.S4
+	VZIP2 V1.S4, V0.S4, V0.S4
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F11, 0(R6)
+	FMOVQ F0, 32(R6)
+	WORD $0x4ea2d460 // fsub v0.4s, v3.4s, v2.4s
+	WORD $0x4ea5d4e1 // fsub v1.4s, v7.4s, v5.4s
+	VZIP1 V1.S4, V0.S4, V2.S4
+	VZIP2 V1.S4, V0.S4, V0.S4
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	WORD $0x4e3ed720 // fadd v0.4s, v25.4s, v30.4s
+	WORD $0x4e24d761 // fadd v1.4s, v27.4s, v4.4s
+	VZIP1 V1.S4, V0.S4, V2.S4
+	VZIP2 V1.S4, V0.S4, V0.S4
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	WORD $0x4ebed720 // fsub v0.4s, v25.4s, v30.4s
+	WORD $0x4ea4d761 // fsub v1.4s, v27.4s, v4.4s
+	VZIP1 V1.S4, V0.S4, V2.S4
+	VZIP2 V1.S4, V0.S4, V0.S4
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	FMOVQ 160(RSP), F0
+	WORD $0x4e38d401 // fadd v1.4s, v0.4s, v24.4s
+	FMOVQ 144(RSP), F2
+	WORD $0x4e35d443 // fadd v3.4s, v2.4s, v21.4s
+	VZIP1 V3.S4, V1.S4, V4.S4
+	VZIP2 V3.S4, V1.S4, V1.S4
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F1, 32(R6)
+	WORD $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD $0x4eb5d441 // fsub v1.4s, v2.4s, v21.4s
+	VZIP1 V1.S4, V0.S4, V2.S4
+	VZIP2 V1.S4, V0.S4, V0.S4
+	MOVD 72(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	FMOVQ 128(RSP), F0
+	WORD $0x4e28d401 // fadd v1.4s, v0.4s, v8.4s
+	FMOVQ 112(RSP), F2
+	WORD $0x4e29d443 // fadd v3.4s, v2.4s, v9.4s
+	VZIP1 V3.S4, V1.S4, V4.S4
+	VZIP2 V3.S4, V1.S4, V1.S4
+	MOVD 80(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F1, 32(R6)
+	WORD $0x4ea8d400 // fsub v0.4s, v0.4s, v8.4s
+	WORD $0x4ea9d441 // fsub v1.4s, v2.4s, v9.4s
+	VZIP1 V1.S4, V0.S4, V2.S4
+	VZIP2 V1.S4, V0.S4, V0.S4
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	FMOVQ 96(RSP), F0
+	WORD $0x4e2ad401 // fadd v1.4s, v0.4s, v10.4s
+	FMOVQ 80(RSP), F2
+	WORD $0x4e26d443 // fadd v3.4s, v2.4s, v6.4s
+	VZIP1 V3.S4, V1.S4, V4.S4
+	VZIP2 V3.S4, V1.S4, V1.S4
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F1, 32(R6)
+	WORD $0x4eaad400 // fsub v0.4s, v0.4s, v10.4s
+	WORD $0x4ea6d441 // fsub v1.4s, v2.4s, v6.4s
+	VZIP1 V1.S4, V0.S4, V2.S4
+	VZIP2 V1.S4, V0.S4, V0.S4
+	MOVD 88(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	FMOVQ 64(RSP), F0
+	WORD $0x4e3dd401 // fadd v1.4s, v0.4s, v29.4s
+	FMOVQ 48(RSP), F2
+	WORD $0x4e3fd443 // fadd v3.4s, v2.4s, v31.4s
+	VZIP1 V3.S4, V1.S4, V4.S4
+	VZIP2 V3.S4, V1.S4, V1.S4
+	MOVD 96(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F1, 32(R6)
+	WORD $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
+	WORD $0x4ebfd441 // fsub v1.4s, v2.4s, v31.4s
+	VZIP1 V1.S4, V0.S4, V2.S4
+	VZIP2 V1.S4, V0.S4, V0.S4
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	FMOVQ 32(RSP), F0
+	FMOVQ 192(RSP), F1
+	WORD $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	FMOVQ 16(RSP), F3
+	FMOVQ 176(RSP), F4
+	WORD $0x4e24d465 // fadd v5.4s, v3.4s, v4.4s
+	VZIP1 V5.S4, V2.S4, V6.S4
+	VZIP2 V5.S4, V2.S4, V2.S4
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	WORD $0x4ea4d461 // fsub v1.4s, v3.4s, v4.4s
+	VZIP1 V1.S4, V0.S4, V2.S4
+	VZIP2 V1.S4, V0.S4, V0.S4
+	MOVD 104(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
+	ADD $112, R12
+	ADD $112, R14
+	ADD $108, R2
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf32Radix15(c *call)
+TEXT ·neonf32Radix15(SB), $176-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $30, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $30, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F3
+	MOVD 96(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F4
+	FMOVQ 32(R6), F5
+	WORD $0x4e24d446 // fadd v6.4s, v2.4s, v4.4s
+	WORD $0x4e25d467 // fadd v7.4s, v3.4s, v5.4s
+	WORD $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
+	WORD $0x4e26d404 // fadd v4.4s, v0.4s, v6.4s
+	WORD $0x4e27d425 // fadd v5.4s, v1.4s, v7.4s
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	MOVD 72(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F10
+	FMOVQ 32(R6), F11
+	WORD $0x4e2ad50c // fadd v12.4s, v8.4s, v10.4s
+	WORD $0x4e2bd52d // fadd v13.4s, v9.4s, v11.4s
+	WORD $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
+	VMOV V0.B16, V10.B16
+	FMOVQ 32(R3), F11
+	WORD $0x4e2bccca // fmla v10.4s, v6.4s, v11.4s
+	VMOV V1.B16, V14.B16
+	WORD $0x4e2bccee // fmla v14.4s, v7.4s, v11.4s
+	FMOVQ 48(R3), F15
+	WORD $0x4eafcd8a // fmls v10.4s, v12.4s, v15.4s
+	WORD $0x4eafcdae // fmls v14.4s, v13.4s, v15.4s
+	VMOV V2.B16, V16.B16
+	FMOVQ 64(R3), F17
+	WORD $0x4e31cd10 // fmla v16.4s, v8.4s, v17.4s
+	VMOV V3.B16, V18.B16
+	WORD $0x4e31cd32 // fmla v18.4s, v9.4s, v17.4s
+	VMOV V10.B16, V19.B16
+	FMOVQ 80(R3), F20
+	WORD $0x4e34ce53 // fmla v19.4s, v18.4s, v20.4s
+	VMOV V14.B16, V21.B16
+	WORD $0x4eb4ce15 // fmls v21.4s, v16.4s, v20.4s
+	WORD $0x4eb4ce4a // fmls v10.4s, v18.4s, v20.4s
+	WORD $0x4e34ce0e // fmla v14.4s, v16.4s, v20.4s
+	WORD $0x4eafccc0 // fmls v0.4s, v6.4s, v15.4s
+	WORD $0x4eafcce1 // fmls v1.4s, v7.4s, v15.4s
+	WORD $0x4e2bcd80 // fmla v0.4s, v12.4s, v11.4s
+	WORD $0x4e2bcda1 // fmla v1.4s, v13.4s, v11.4s
+	WORD $0x4eb1cc48 // fmls v8.4s, v2.4s, v17.4s
+	WORD $0x4eb1cc69 // fmls v9.4s, v3.4s, v17.4s
+	VMOV V0.B16, V2.B16
+	WORD $0x4eb4cd22 // fmls v2.4s, v9.4s, v20.4s
+	VMOV V1.B16, V3.B16
+	WORD $0x4e34cd03 // fmla v3.4s, v8.4s, v20.4s
+	WORD $0x4e34cd20 // fmla v0.4s, v9.4s, v20.4s
+	WORD $0x4eb4cd01 // fmls v1.4s, v8.4s, v20.4s
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F6
+	FMOVQ 32(R6), F7
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F12
+	FMOVQ 32(R6), F13
+	WORD $0x4e2cd510 // fadd v16.4s, v8.4s, v12.4s
+	WORD $0x4e2dd532 // fadd v18.4s, v9.4s, v13.4s
+	WORD $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
+	WORD $0x4eadd529 // fsub v9.4s, v9.4s, v13.4s
+	WORD $0x4e30d4cc // fadd v12.4s, v6.4s, v16.4s
+	WORD $0x4e32d4ed // fadd v13.4s, v7.4s, v18.4s
+	MOVD 88(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F22
+	FMOVQ 32(R6), F23
+	MOVD 112(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F24
+	FMOVQ 32(R6), F25
+	WORD $0x4e38d6da // fadd v26.4s, v22.4s, v24.4s
+	WORD $0x4e39d6fb // fadd v27.4s, v23.4s, v25.4s
+	WORD $0x4eb8d6d6 // fsub v22.4s, v22.4s, v24.4s
+	WORD $0x4eb9d6f7 // fsub v23.4s, v23.4s, v25.4s
+	WORD $0x4e3ad58c // fadd v12.4s, v12.4s, v26.4s
+	WORD $0x4e3bd5ad // fadd v13.4s, v13.4s, v27.4s
+	VMOV V6.B16, V24.B16
+	WORD $0x4e2bce18 // fmla v24.4s, v16.4s, v11.4s
+	VMOV V7.B16, V25.B16
+	WORD $0x4e2bce59 // fmla v25.4s, v18.4s, v11.4s
+	WORD $0x4eafcf58 // fmls v24.4s, v26.4s, v15.4s
+	WORD $0x4eafcf79 // fmls v25.4s, v27.4s, v15.4s
+	VMOV V8.B16, V28.B16
+	WORD $0x4e31cedc // fmla v28.4s, v22.4s, v17.4s
+	VMOV V9.B16, V29.B16
+	WORD $0x4e31cefd // fmla v29.4s, v23.4s, v17.4s
+	VMOV V24.B16, V30.B16
+	WORD $0x4e34cfbe // fmla v30.4s, v29.4s, v20.4s
+	VMOV V25.B16, V31.B16
+	WORD $0x4eb4cf9f // fmls v31.4s, v28.4s, v20.4s
+	WORD $0x4eb4cfb8 // fmls v24.4s, v29.4s, v20.4s
+	WORD $0x4e34cf99 // fmla v25.4s, v28.4s, v20.4s
+	WORD $0x4eafce06 // fmls v6.4s, v16.4s, v15.4s
+	WORD $0x4eafce47 // fmls v7.4s, v18.4s, v15.4s
+	WORD $0x4e2bcf46 // fmla v6.4s, v26.4s, v11.4s
+	WORD $0x4e2bcf67 // fmla v7.4s, v27.4s, v11.4s
+	WORD $0x4eb1cd16 // fmls v22.4s, v8.4s, v17.4s
+	WORD $0x4eb1cd37 // fmls v23.4s, v9.4s, v17.4s
+	VMOV V6.B16, V8.B16
+	WORD $0x4eb4cee8 // fmls v8.4s, v23.4s, v20.4s
+	VMOV V7.B16, V9.B16
+	WORD $0x4e34cec9 // fmla v9.4s, v22.4s, v20.4s
+	WORD $0x4e34cee6 // fmla v6.4s, v23.4s, v20.4s
+	WORD $0x4eb4cec7 // fmls v7.4s, v22.4s, v20.4s
+	MOVD 80(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F18
+	MOVD 104(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F22
+	FMOVQ 32(R6), F23
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F26
+	FMOVQ 32(R6), F27
+	WORD $0x4e3ad6dc // fadd v28.4s, v22.4s, v26.4s
+	WORD $0x4e3bd6fd // fadd v29.4s, v23.4s, v27.4s
+	WORD $0x4ebad6d6 // fsub v22.4s, v22.4s, v26.4s
+	WORD $0x4ebbd6f7 // fsub v23.4s, v23.4s, v27.4s
+	WORD $0x4e3cd61a // fadd v26.4s, v16.4s, v28.4s
+	WORD $0x4e3dd65b // fadd v27.4s, v18.4s, v29.4s
+	FMOVQ F14, 16(RSP)
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F14
+	FMOVQ F10, 32(RSP)
+	FMOVQ 32(R6), F10
+	FMOVQ F25, 48(RSP)
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F25
+	FMOVQ F24, 64(RSP)
+	FMOVQ 32(R6), F24
+	FMOVQ F1, 80(RSP)
+	WORD $0x4e39d5c1 // fadd v1.4s, v14.4s, v25.4s
+	FMOVQ F0, 96(RSP)
+	WORD $0x4e38d540 // fadd v0.4s, v10.4s, v24.4s
+	WORD $0x4eb9d5ce // fsub v14.4s, v14.4s, v25.4s
+	WORD $0x4eb8d54a // fsub v10.4s, v10.4s, v24.4s
+	WORD $0x4e21d758 // fadd v24.4s, v26.4s, v1.4s
+	WORD $0x4e20d779 // fadd v25.4s, v27.4s, v0.4s
+	VMOV V16.B16, V26.B16
+	WORD $0x4e2bcf9a // fmla v26.4s, v28.4s, v11.4s
+	VMOV V18.B16, V27.B16
+	WORD $0x4e2bcfbb // fmla v27.4s, v29.4s, v11.4s
+	WORD $0x4eafcc3a // fmls v26.4s, v1.4s, v15.4s
+	WORD $0x4eafcc1b // fmls v27.4s, v0.4s, v15.4s
+	FMOVQ F7, 112(RSP)
+	VMOV V22.B16, V7.B16
+	WORD $0x4e31cdc7 // fmla v7.4s, v14.4s, v17.4s
+	FMOVQ F6, 128(RSP)
+	VMOV V23.B16, V6.B16
+	WORD $0x4e31cd46 // fmla v6.4s, v10.4s, v17.4s
+	FMOVQ F3, 144(RSP)
+	VMOV V26.B16, V3.B16
+	WORD $0x4e34ccc3 // fmla v3.4s, v6.4s, v20.4s
+	FMOVQ F2, 160(RSP)
+	VMOV V27.B16, V2.B16
+	WORD $0x4eb4cce2 // fmls v2.4s, v7.4s, v20.4s
+	WORD $0x4eb4ccda // fmls v26.4s, v6.4s, v20.4s
+	WORD $0x4e34ccfb // fmla v27.4s, v7.4s, v20.4s
+	WORD $0x4eafcf90 // fmls v16.4s, v28.4s, v15.4s
+	WORD $0x4eafcfb2 // fmls v18.4s, v29.4s, v15.4s
+	WORD $0x4e2bcc30 // fmla v16.4s, v1.4s, v11.4s
+	WORD $0x4e2bcc12 // fmla v18.4s, v0.4s, v11.4s
+	WORD $0x4eb1cece // fmls v14.4s, v22.4s, v17.4s
+	WORD $0x4eb1ceea // fmls v10.4s, v23.4s, v17.4s
+	VMOV V16.B16, V0.B16
+	WORD $0x4eb4cd40 // fmls v0.4s, v10.4s, v20.4s
+	VMOV V18.B16, V1.B16
+	WORD $0x4e34cdc1 // fmla v1.4s, v14.4s, v20.4s
+	WORD $0x4e34cd50 // fmla v16.4s, v10.4s, v20.4s
+	WORD $0x4eb4cdd2 // fmls v18.4s, v14.4s, v20.4s
+	WORD $0x4e38d586 // fadd v6.4s, v12.4s, v24.4s
+	WORD $0x4e39d5a7 // fadd v7.4s, v13.4s, v25.4s
+	WORD $0x4eb8d58a // fsub v10.4s, v12.4s, v24.4s
+	WORD $0x4eb9d5ab // fsub v11.4s, v13.4s, v25.4s
+	WORD $0x4e26d48c // fadd v12.4s, v4.4s, v6.4s
+	WORD $0x4e27d4ad // fadd v13.4s, v5.4s, v7.4s
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F12, 0(R6)
+	FMOVQ F13, 32(R6)
+	FMOVQ 0(R3), F12
+	WORD $0x4eacccc4 // fmls v4.4s, v6.4s, v12.4s
+	WORD $0x4eaccce5 // fmls v5.4s, v7.4s, v12.4s
+	VMOV V4.B16, V6.B16
+	FMOVQ 16(R3), F7
+	WORD $0x4e27cd66 // fmla v6.4s, v11.4s, v7.4s
+	VMOV V5.B16, V13.B16
+	WORD $0x4ea7cd4d // fmls v13.4s, v10.4s, v7.4s
+	MOVD 80(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F13, 32(R6)
+	WORD $0x4ea7cd64 // fmls v4.4s, v11.4s, v7.4s
+	WORD $0x4e27cd45 // fmla v5.4s, v10.4s, v7.4s
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 32(R6)
+	WORD $0x4e23d7c4 // fadd v4.4s, v30.4s, v3.4s
+	WORD $0x4e22d7e5 // fadd v5.4s, v31.4s, v2.4s
+	WORD $0x4ea3d7c3 // fsub v3.4s, v30.4s, v3.4s
+	WORD $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD $0x4e24d666 // fadd v6.4s, v19.4s, v4.4s
+	WORD $0x4e25d6aa // fadd v10.4s, v21.4s, v5.4s
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F10, 32(R6)
+	WORD $0x4eaccc93 // fmls v19.4s, v4.4s, v12.4s
+	WORD $0x4eacccb5 // fmls v21.4s, v5.4s, v12.4s
+	VMOV V19.B16, V4.B16
+	WORD $0x4e27cc44 // fmla v4.4s, v2.4s, v7.4s
+	VMOV V21.B16, V5.B16
+	WORD $0x4ea7cc65 // fmls v5.4s, v3.4s, v7.4s
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 32(R6)
+	WORD $0x4ea7cc53 // fmls v19.4s, v2.4s, v7.4s
+	WORD $0x4e27cc75 // fmla v21.4s, v3.4s, v7.4s
+	MOVD 88(R14), R6
+	ADD R13, R6
+	FMOVQ F19, 0(R6)
+	FMOVQ F21, 32(R6)
+	WORD $0x4e20d502 // fadd v2.4s, v8.4s, v0.4s
+	WORD $0x4e21d523 // fadd v3.4s, v9.4s, v1.4s
+	WORD $0x4ea0d500 // fsub v0.4s, v8.4s, v0.4s
+	WORD $0x4ea1d521 // fsub v1.4s, v9.4s, v1.4s
+	FMOVQ 160(RSP), F4
+	WORD $0x4e22d485 // fadd v5.4s, v4.4s, v2.4s
+	FMOVQ 144(RSP), F6
+	WORD $0x4e23d4c8 // fadd v8.4s, v6.4s, v3.4s
+	MOVD 96(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F8, 32(R6)
+	WORD $0x4eaccc44 // fmls v4.4s, v2.4s, v12.4s
+	WORD $0x4eaccc66 // fmls v6.4s, v3.4s, v12.4s
+	VMOV V4.B16, V2.B16
+	WORD $0x4e27cc22 // fmla v2.4s, v1.4s, v7.4s
+	VMOV V6.B16, V3.B16
+	WORD $0x4ea7cc03 // fmls v3.4s, v0.4s, v7.4s
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ea7cc24 // fmls v4.4s, v1.4s, v7.4s
+	WORD $0x4e27cc06 // fmla v6.4s, v0.4s, v7.4s
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ 128(RSP), F0
+	WORD $0x4e30d401 // fadd v1.4s, v0.4s, v16.4s
+	FMOVQ 112(RSP), F2
+	WORD $0x4e32d443 // fadd v3.4s, v2.4s, v18.4s
+	WORD $0x4eb0d400 // fsub v0.4s, v0.4s, v16.4s
+	WORD $0x4eb2d442 // fsub v2.4s, v2.4s, v18.4s
+	FMOVQ 96(RSP), F4
+	WORD $0x4e21d485 // fadd v5.4s, v4.4s, v1.4s
+	FMOVQ 80(RSP), F6
+	WORD $0x4e23d4c8 // fadd v8.4s, v6.4s, v3.4s
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F8, 32(R6)
+	WORD $0x4eaccc24 // fmls v4.4s, v1.4s, v12.4s
+	WORD $0x4eaccc66 // fmls v6.4s, v3.4s, v12.4s
+	VMOV V4.B16, V1.B16
+	WORD $0x4e27cc41 // fmla v1.4s, v2.4s, v7.4s
+	VMOV V6.B16, V3.B16
+	WORD $0x4ea7cc03 // fmls v3.4s, v0.4s, v7.4s
+	MOVD 104(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ea7cc44 // fmls v4.4s, v2.4s, v7.4s
+	WORD $0x4e27cc06 // fmla v6.4s, v0.4s, v7.4s
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ 64(RSP), F0
+	WORD $0x4e3ad401 // fadd v1.4s, v0.4s, v26.4s
+	FMOVQ 48(RSP), F2
+	WORD $0x4e3bd443 // fadd v3.4s, v2.4s, v27.4s
+	WORD $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD $0x4ebbd442 // fsub v2.4s, v2.4s, v27.4s
+	FMOVQ 32(RSP), F4
+	WORD $0x4e21d485 // fadd v5.4s, v4.4s, v1.4s
+	FMOVQ 16(RSP), F6
+	WORD $0x4e23d4c8 // fadd v8.4s, v6.4s, v3.4s
+	MOVD 72(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F8, 32(R6)
+	WORD $0x4eaccc24 // fmls v4.4s, v1.4s, v12.4s
+	WORD $0x4eaccc66 // fmls v6.4s, v3.4s, v12.4s
+	VMOV V4.B16, V1.B16
+	WORD $0x4e27cc41 // fmla v1.4s, v2.4s, v7.4s
+	VMOV V6.B16, V3.B16
+	WORD $0x4ea7cc03 // fmls v3.4s, v0.4s, v7.4s
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ea7cc44 // fmls v4.4s, v2.4s, v7.4s
+	WORD $0x4e27cc06 // fmla v6.4s, v0.4s, v7.4s
+	MOVD 112(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F6, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	ADD $120, R12
+	ADD $120, R14
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf32Radix15Load(c *call)
+TEXT ·neonf32Radix15Load(SB), $176-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $30, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $30, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	VUZP1 V1.S4, V0.S4, V2.S4
+	VUZP2 V1.S4, V0.S4, V0.S4
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F1
+	FMOVQ 32(R6), F3
+	VUZP1 V3.S4, V1.S4, V4.S4
+	VUZP2 V3.S4, V1.S4, V1.S4
+	MOVD 96(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F5
+	VUZP1 V5.S4, V3.S4, V6.S4
+	VUZP2 V5.S4, V3.S4, V3.S4
+	WORD $0x4e26d485 // fadd v5.4s, v4.4s, v6.4s
+	WORD $0x4e23d427 // fadd v7.4s, v1.4s, v3.4s
+	WORD $0x4ea6d484 // fsub v4.4s, v4.4s, v6.4s
+	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	WORD $0x4e25d443 // fadd v3.4s, v2.4s, v5.4s
+	WORD $0x4e27d406 // fadd v6.4s, v0.4s, v7.4s
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	VUZP1 V9.S4, V8.S4, V10.S4
+	VUZP2 V9.S4, V8.S4, V8.S4
+	MOVD 72(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F11
+	VUZP1 V11.S4, V9.S4, V12.S4
+	VUZP2 V11.S4, V9.S4, V9.S4
+	WORD $0x4e2cd54b // fadd v11.4s, v10.4s, v12.4s
+	WORD $0x4e29d50d // fadd v13.4s, v8.4s, v9.4s
+	WORD $0x4eacd54a // fsub v10.4s, v10.4s, v12.4s
+	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	WORD $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
+	WORD $0x4e2dd4c6 // fadd v6.4s, v6.4s, v13.4s
+	VMOV V2.B16, V9.B16
+	FMOVQ 32(R3), F12
+	WORD $0x4e2ccca9 // fmla v9.4s, v5.4s, v12.4s
+	VMOV V0.B16, V14.B16
+	WORD $0x4e2cccee // fmla v14.4s, v7.4s, v12.4s
+	FMOVQ 48(R3), F15
+	WORD $0x4eafcd69 // fmls v9.4s, v11.4s, v15.4s
+	WORD $0x4eafcdae // fmls v14.4s, v13.4s, v15.4s
+	VMOV V4.B16, V16.B16
+	FMOVQ 64(R3), F17
+	WORD $0x4e31cd50 // fmla v16.4s, v10.4s, v17.4s
+	VMOV V1.B16, V18.B16
+	WORD $0x4e31cd12 // fmla v18.4s, v8.4s, v17.4s
+	VMOV V9.B16, V19.B16
+	FMOVQ 80(R3), F20
+	WORD $0x4e34ce53 // fmla v19.4s, v18.4s, v20.4s
+	VMOV V14.B16, V21.B16
+	WORD $0x4eb4ce15 // fmls v21.4s, v16.4s, v20.4s
+	WORD $0x4eb4ce49 // fmls v9.4s, v18.4s, v20.4s
+	WORD $0x4e34ce0e // fmla v14.4s, v16.4s, v20.4s
+	WORD $0x4eafcca2 // fmls v2.4s, v5.4s, v15.4s
+	WORD $0x4eafcce0 // fmls v0.4s, v7.4s, v15.4s
+	WORD $0x4e2ccd62 // fmla v2.4s, v11.4s, v12.4s
+	WORD $0x4e2ccda0 // fmla v0.4s, v13.4s, v12.4s
+	WORD $0x4eb1cc8a // fmls v10.4s, v4.4s, v17.4s
+	WORD $0x4eb1cc28 // fmls v8.4s, v1.4s, v17.4s
+	VMOV V2.B16, V1.B16
+	WORD $0x4eb4cd01 // fmls v1.4s, v8.4s, v20.4s
+	VMOV V0.B16, V4.B16
+	WORD $0x4e34cd44 // fmla v4.4s, v10.4s, v20.4s
+	WORD $0x4e34cd02 // fmla v2.4s, v8.4s, v20.4s
+	WORD $0x4eb4cd40 // fmls v0.4s, v10.4s, v20.4s
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F5
+	FMOVQ 32(R6), F7
+	VUZP1 V7.S4, V5.S4, V8.S4
+	VUZP2 V7.S4, V5.S4, V5.S4
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F7
+	FMOVQ 32(R6), F10
+	VUZP1 V10.S4, V7.S4, V11.S4
+	VUZP2 V10.S4, V7.S4, V7.S4
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F10
+	FMOVQ 32(R6), F13
+	VUZP1 V13.S4, V10.S4, V16.S4
+	VUZP2 V13.S4, V10.S4, V10.S4
+	WORD $0x4e30d56d // fadd v13.4s, v11.4s, v16.4s
+	WORD $0x4e2ad4f2 // fadd v18.4s, v7.4s, v10.4s
+	WORD $0x4eb0d56b // fsub v11.4s, v11.4s, v16.4s
+	WORD $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
+	WORD $0x4e2dd50a // fadd v10.4s, v8.4s, v13.4s
+	WORD $0x4e32d4b0 // fadd v16.4s, v5.4s, v18.4s
+	MOVD 88(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F22
+	FMOVQ 32(R6), F23
+	VUZP1 V23.S4, V22.S4, V24.S4
+	VUZP2 V23.S4, V22.S4, V22.S4
+	MOVD 112(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F23
+	FMOVQ 32(R6), F25
+	VUZP1 V25.S4, V23.S4, V26.S4
+	VUZP2 V25.S4, V23.S4, V23.S4
+	WORD $0x4e3ad719 // fadd v25.4s, v24.4s, v26.4s
+	WORD $0x4e37d6db // fadd v27.4s, v22.4s, v23.4s
+	WORD $0x4ebad718 // fsub v24.4s, v24.4s, v26.4s
+	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
+	WORD $0x4e39d54a // fadd v10.4s, v10.4s, v25.4s
+	WORD $0x4e3bd610 // fadd v16.4s, v16.4s, v27.4s
+	VMOV V8.B16, V23.B16
+	WORD $0x4e2ccdb7 // fmla v23.4s, v13.4s, v12.4s
+	VMOV V5.B16, V26.B16
+	WORD $0x4e2cce5a // fmla v26.4s, v18.4s, v12.4s
+	WORD $0x4eafcf37 // fmls v23.4s, v25.4s, v15.4s
+	WORD $0x4eafcf7a // fmls v26.4s, v27.4s, v15.4s
+	VMOV V11.B16, V28.B16
+	WORD $0x4e31cf1c // fmla v28.4s, v24.4s, v17.4s
+	VMOV V7.B16, V29.B16
+	WORD $0x4e31cedd // fmla v29.4s, v22.4s, v17.4s
+	VMOV V23.B16, V30.B16
+	WORD $0x4e34cfbe // fmla v30.4s, v29.4s, v20.4s
+	VMOV V26.B16, V31.B16
+	WORD $0x4eb4cf9f // fmls v31.4s, v28.4s, v20.4s
+	WORD $0x4eb4cfb7 // fmls v23.4s, v29.4s, v20.4s
+	WORD $0x4e34cf9a // fmla v26.4s, v28.4s, v20.4s
+	WORD $0x4eafcda8 // fmls v8.4s, v13.4s, v15.4s
+	WORD $0x4eafce45 // fmls v5.4s, v18.4s, v15.4s
+	WORD $0x4e2ccf28 // fmla v8.4s, v25.4s, v12.4s
+	WORD $0x4e2ccf65 // fmla v5.4s, v27.4s, v12.4s
+	WORD $0x4eb1cd78 // fmls v24.4s, v11.4s, v17.4s
+	WORD $0x4eb1ccf6 // fmls v22.4s, v7.4s, v17.4s
+	VMOV V8.B16, V7.B16
+	WORD $0x4eb4cec7 // fmls v7.4s, v22.4s, v20.4s
+	VMOV V5.B16, V11.B16
+	WORD $0x4e34cf0b // fmla v11.4s, v24.4s, v20.4s
+	WORD $0x4e34cec8 // fmla v8.4s, v22.4s, v20.4s
+	WORD $0x4eb4cf05 // fmls v5.4s, v24.4s, v20.4s
+	MOVD 80(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F13
+	FMOVQ 32(R6), F18
+	VUZP1 V18.S4, V13.S4, V22.S4
+	VUZP2 V18.S4, V13.S4, V13.S4
+	MOVD 104(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F18
+	FMOVQ 32(R6), F24
+	VUZP1 V24.S4, V18.S4, V25.S4
+	VUZP2 V24.S4, V18.S4, V18.S4
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F24
+	FMOVQ 32(R6), F27
+	VUZP1 V27.S4, V24.S4, V28.S4
+	VUZP2 V27.S4, V24.S4, V24.S4
+	WORD $0x4e3cd73b // fadd v27.4s, v25.4s, v28.4s
+	WORD $0x4e38d65d // fadd v29.4s, v18.4s, v24.4s
+	WORD $0x4ebcd739 // fsub v25.4s, v25.4s, v28.4s
+	WORD $0x4eb8d652 // fsub v18.4s, v18.4s, v24.4s
+	WORD $0x4e3bd6d8 // fadd v24.4s, v22.4s, v27.4s
+	WORD $0x4e3dd5bc // fadd v28.4s, v13.4s, v29.4s
+	FMOVQ F14, 16(RSP)
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F14
+	FMOVQ F9, 32(RSP)
+	FMOVQ 32(R6), F9
+	FMOVQ F26, 48(RSP)
+	VUZP1 V9.S4, V14.S4, V26.S4
+	VUZP2 V9.S4, V14.S4, V9.S4
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F14
+	FMOVQ F23, 64(RSP)
+	FMOVQ 32(R6), F23
+	FMOVQ F0, 80(RSP)
+	VUZP1 V23.S4, V14.S4, V0.S4
+	VUZP2 V23.S4, V14.S4, V14.S4
+	WORD $0x4e20d757 // fadd v23.4s, v26.4s, v0.4s
+	FMOVQ F2, 96(RSP)
+	WORD $0x4e2ed522 // fadd v2.4s, v9.4s, v14.4s
+	WORD $0x4ea0d740 // fsub v0.4s, v26.4s, v0.4s
+	WORD $0x4eaed529 // fsub v9.4s, v9.4s, v14.4s
+	WORD $0x4e37d70e // fadd v14.4s, v24.4s, v23.4s
+	WORD $0x4e22d798 // fadd v24.4s, v28.4s, v2.4s
+	VMOV V22.B16, V26.B16
+	WORD $0x4e2ccf7a // fmla v26.4s, v27.4s, v12.4s
+	VMOV V13.B16, V28.B16
+	WORD $0x4e2ccfbc // fmla v28.4s, v29.4s, v12.4s
+	WORD $0x4eafcefa // fmls v26.4s, v23.4s, v15.4s
+	WORD $0x4eafcc5c // fmls v28.4s, v2.4s, v15.4s
+	FMOVQ F5, 112(RSP)
+	VMOV V25.B16, V5.B16
+	WORD $0x4e31cc05 // fmla v5.4s, v0.4s, v17.4s
+	FMOVQ F8, 128(RSP)
+	VMOV V18.B16, V8.B16
+	WORD $0x4e31cd28 // fmla v8.4s, v9.4s, v17.4s
+	FMOVQ F4, 144(RSP)
+	VMOV V26.B16, V4.B16
+	WORD $0x4e34cd04 // fmla v4.4s, v8.4s, v20.4s
+	FMOVQ F1, 160(RSP)
+	VMOV V28.B16, V1.B16
+	WORD $0x4eb4cca1 // fmls v1.4s, v5.4s, v20.4s
+	WORD $0x4eb4cd1a // fmls v26.4s, v8.4s, v20.4s
+	WORD $0x4e34ccbc // fmla v28.4s, v5.4s, v20.4s
+	WORD $0x4eafcf76 // fmls v22.4s, v27.4s, v15.4s
+	WORD $0x4eafcfad // fmls v13.4s, v29.4s, v15.4s
+	WORD $0x4e2ccef6 // fmla v22.4s, v23.4s, v12.4s
+	WORD $0x4e2ccc4d // fmla v13.4s, v2.4s, v12.4s
+	WORD $0x4eb1cf20 // fmls v0.4s, v25.4s, v17.4s
+	WORD $0x4eb1ce49 // fmls v9.4s, v18.4s, v17.4s
+	VMOV V22.B16, V2.B16
+	WORD $0x4eb4cd22 // fmls v2.4s, v9.4s, v20.4s
+	VMOV V13.B16, V5.B16
+	WORD $0x4e34cc05 // fmla v5.4s, v0.4s, v20.4s
+	WORD $0x4e34cd36 // fmla v22.4s, v9.4s, v20.4s
+	WORD $0x4eb4cc0d // fmls v13.4s, v0.4s, v20.4s
+	WORD $0x4e2ed540 // fadd v0.4s, v10.4s, v14.4s
+	WORD $0x4e38d608 // fadd v8.4s, v16.4s, v24.4s
+	WORD $0x4eaed549 // fsub v9.4s, v10.4s, v14.4s
+	WORD $0x4eb8d60a // fsub v10.4s, v16.4s, v24.4s
+	WORD $0x4e20d46c // fadd v12.4s, v3.4s, v0.4s
+	WORD $0x4e28d4ce // fadd v14.4s, v6.4s, v8.4s
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F12, 0(R6)
+	FMOVQ F14, 32(R6)
+	FMOVQ 0(R3), F12
+	WORD $0x4eaccc03 // fmls v3.4s, v0.4s, v12.4s
+	WORD $0x4eaccd06 // fmls v6.4s, v8.4s, v12.4s
+	VMOV V3.B16, V0.B16
+	FMOVQ 16(R3), F8
+	WORD $0x4e28cd40 // fmla v0.4s, v10.4s, v8.4s
+	VMOV V6.B16, V14.B16
+	WORD $0x4ea8cd2e // fmls v14.4s, v9.4s, v8.4s
+	MOVD 80(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F14, 32(R6)
+	WORD $0x4ea8cd43 // fmls v3.4s, v10.4s, v8.4s
+	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F6, 32(R6)
+	WORD $0x4e24d7c0 // fadd v0.4s, v30.4s, v4.4s
+	WORD $0x4e21d7e3 // fadd v3.4s, v31.4s, v1.4s
+	WORD $0x4ea4d7c4 // fsub v4.4s, v30.4s, v4.4s
+	WORD $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
+	WORD $0x4e20d666 // fadd v6.4s, v19.4s, v0.4s
+	WORD $0x4e23d6a9 // fadd v9.4s, v21.4s, v3.4s
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F9, 32(R6)
+	WORD $0x4eaccc13 // fmls v19.4s, v0.4s, v12.4s
+	WORD $0x4eaccc75 // fmls v21.4s, v3.4s, v12.4s
+	VMOV V19.B16, V0.B16
+	WORD $0x4e28cc20 // fmla v0.4s, v1.4s, v8.4s
+	VMOV V21.B16, V3.B16
+	WORD $0x4ea8cc83 // fmls v3.4s, v4.4s, v8.4s
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ea8cc33 // fmls v19.4s, v1.4s, v8.4s
+	WORD $0x4e28cc95 // fmla v21.4s, v4.4s, v8.4s
+	MOVD 88(R14), R6
+	ADD R13, R6
+	FMOVQ F19, 0(R6)
+	FMOVQ F21, 32(R6)
+	WORD $0x4e22d4e0 // fadd v0.4s, v7.4s, v2.4s
+	WORD $0x4e25d561 // fadd v1.4s, v11.4s, v5.4s
+	WORD $0x4ea2d4e2 // fsub v2.4s, v7.4s, v2.4s
+	WORD $0x4ea5d563 // fsub v3.4s, v11.4s, v5.4s
+	FMOVQ 160(RSP), F4
+	WORD $0x4e20d485 // fadd v5.4s, v4.4s, v0.4s
+	FMOVQ 144(RSP), F6
+	WORD $0x4e21d4c7 // fadd v7.4s, v6.4s, v1.4s
+	MOVD 96(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F7, 32(R6)
+	WORD $0x4eaccc04 // fmls v4.4s, v0.4s, v12.4s
+	WORD $0x4eaccc26 // fmls v6.4s, v1.4s, v12.4s
+	VMOV V4.B16, V0.B16
+	WORD $0x4e28cc60 // fmla v0.4s, v3.4s, v8.4s
+	VMOV V6.B16, V1.B16
+	WORD $0x4ea8cc41 // fmls v1.4s, v2.4s, v8.4s
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	WORD $0x4ea8cc64 // fmls v4.4s, v3.4s, v8.4s
+	WORD $0x4e28cc46 // fmla v6.4s, v2.4s, v8.4s
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ 128(RSP), F0
+	WORD $0x4e36d401 // fadd v1.4s, v0.4s, v22.4s
+	FMOVQ 112(RSP), F2
+	WORD $0x4e2dd443 // fadd v3.4s, v2.4s, v13.4s
+	WORD $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD $0x4eadd442 // fsub v2.4s, v2.4s, v13.4s
+	FMOVQ 96(RSP), F4
+	WORD $0x4e21d485 // fadd v5.4s, v4.4s, v1.4s
+	FMOVQ 80(RSP), F6
+	WORD $0x4e23d4c7 // fadd v7.4s, v6.4s, v3.4s
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F7, 32(R6)
+	WORD $0x4eaccc24 // fmls v4.4s, v1.4s, v12.4s
+	WORD $0x4eaccc66 // fmls v6.4s, v3.4s, v12.4s
+	VMOV V4.B16, V1.B16
+	WORD $0x4e28cc41 // fmla v1.4s, v2.4s, v8.4s
+	VMOV V6.B16, V3.B16
+	WORD $0x4ea8cc03 // fmls v3.4s, v0.4s, v8.4s
+	MOVD 104(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ea8cc44 // fmls v4.4s, v2.4s, v8.4s
+	WORD $0x4e28cc06 // fmla v6.4s, v0.4s, v8.4s
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ 64(RSP), F0
+	WORD $0x4e3ad401 // fadd v1.4s, v0.4s, v26.4s
+	FMOVQ 48(RSP), F2
+	WORD $0x4e3cd443 // fadd v3.4s, v2.4s, v28.4s
+	WORD $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD $0x4ebcd442 // fsub v2.4s, v2.4s, v28.4s
+	FMOVQ 32(RSP), F4
+	WORD $0x4e21d485 // fadd v5.4s, v4.4s, v1.4s
+	FMOVQ 16(RSP), F6
+	WORD $0x4e23d4c7 // fadd v7.4s, v6.4s, v3.4s
+	MOVD 72(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F7, 32(R6)
+	WORD $0x4eaccc24 // fmls v4.4s, v1.4s, v12.4s
+	WORD $0x4eaccc66 // fmls v6.4s, v3.4s, v12.4s
+	VMOV V4.B16, V1.B16
+	WORD $0x4e28cc41 // fmla v1.4s, v2.4s, v8.4s
+	VMOV V6.B16, V3.B16
+	WORD $0x4ea8cc03 // fmls v3.4s, v0.4s, v8.4s
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ea8cc44 // fmls v4.4s, v2.4s, v8.4s
+	WORD $0x4e28cc06 // fmla v6.4s, v0.4s, v8.4s
+	MOVD 112(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F6, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
+	ADD $120, R12
+	ADD $120, R14
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf32Twiddle15(c *call)
+TEXT ·neonf32Twiddle15(SB), $176-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $30, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $30, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	FMOVS 112(R2), F2
+	WORD $0x4f829000 // fmul v0.4s, v0.4s, v2.s[0]
+	WORD $0x4f829021 // fmul v1.4s, v1.4s, v2.s[0]
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F3
+	FMOVS 16(R2), F4
+	WORD $0x4f849045 // fmul v5.4s, v2.4s, v4.s[0]
+	FMOVS 20(R2), F6
+	WORD $0x4f865065 // fmls v5.4s, v3.4s, v6.s[0]
+	WORD $0x4f869042 // fmul v2.4s, v2.4s, v6.s[0]
+	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
+	MOVD 96(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F4
+	FMOVS 88(R2), F6
+	WORD $0x4f869067 // fmul v7.4s, v3.4s, v6.s[0]
+	FMOVS 92(R2), F8
+	WORD $0x4f885087 // fmls v7.4s, v4.4s, v8.s[0]
+	WORD $0x4f889063 // fmul v3.4s, v3.4s, v8.s[0]
+	WORD $0x4f861083 // fmla v3.4s, v4.4s, v6.s[0]
+	WORD $0x4e27d4a4 // fadd v4.4s, v5.4s, v7.4s
+	WORD $0x4e23d446 // fadd v6.4s, v2.4s, v3.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
+	WORD $0x4e24d403 // fadd v3.4s, v0.4s, v4.4s
+	WORD $0x4e26d427 // fadd v7.4s, v1.4s, v6.4s
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	FMOVS 40(R2), F10
+	WORD $0x4f8a910b // fmul v11.4s, v8.4s, v10.s[0]
+	FMOVS 44(R2), F12
+	WORD $0x4f8c512b // fmls v11.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c9108 // fmul v8.4s, v8.4s, v12.s[0]
+	WORD $0x4f8a1128 // fmla v8.4s, v9.4s, v10.s[0]
+	MOVD 72(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVS 64(R2), F12
+	WORD $0x4f8c912d // fmul v13.4s, v9.4s, v12.s[0]
+	FMOVS 68(R2), F14
+	WORD $0x4f8e514d // fmls v13.4s, v10.4s, v14.s[0]
+	WORD $0x4f8e9129 // fmul v9.4s, v9.4s, v14.s[0]
+	WORD $0x4f8c1149 // fmla v9.4s, v10.4s, v12.s[0]
+	WORD $0x4e2dd56a // fadd v10.4s, v11.4s, v13.4s
+	WORD $0x4e29d50c // fadd v12.4s, v8.4s, v9.4s
+	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
+	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	VMOV V0.B16, V9.B16
+	FMOVQ 32(R3), F13
+	WORD $0x4e2dcc89 // fmla v9.4s, v4.4s, v13.4s
+	VMOV V1.B16, V14.B16
+	WORD $0x4e2dccce // fmla v14.4s, v6.4s, v13.4s
+	FMOVQ 48(R3), F15
+	WORD $0x4eafcd49 // fmls v9.4s, v10.4s, v15.4s
+	WORD $0x4eafcd8e // fmls v14.4s, v12.4s, v15.4s
+	VMOV V5.B16, V16.B16
+	FMOVQ 64(R3), F17
+	WORD $0x4e31cd70 // fmla v16.4s, v11.4s, v17.4s
+	VMOV V2.B16, V18.B16
+	WORD $0x4e31cd12 // fmla v18.4s, v8.4s, v17.4s
+	VMOV V9.B16, V19.B16
+	FMOVQ 80(R3), F20
+	WORD $0x4e34ce53 // fmla v19.4s, v18.4s, v20.4s
+	VMOV V14.B16, V21.B16
+	WORD $0x4eb4ce15 // fmls v21.4s, v16.4s, v20.4s
+	WORD $0x4eb4ce49 // fmls v9.4s, v18.4s, v20.4s
+	WORD $0x4e34ce0e // fmla v14.4s, v16.4s, v20.4s
+	WORD $0x4eafcc80 // fmls v0.4s, v4.4s, v15.4s
+	WORD $0x4eafccc1 // fmls v1.4s, v6.4s, v15.4s
+	WORD $0x4e2dcd40 // fmla v0.4s, v10.4s, v13.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
+	WORD $0x4eb1ccab // fmls v11.4s, v5.4s, v17.4s
+	WORD $0x4eb1cc48 // fmls v8.4s, v2.4s, v17.4s
+	VMOV V0.B16, V2.B16
+	WORD $0x4eb4cd02 // fmls v2.4s, v8.4s, v20.4s
+	VMOV V1.B16, V4.B16
+	WORD $0x4e34cd64 // fmla v4.4s, v11.4s, v20.4s
+	WORD $0x4e34cd00 // fmla v0.4s, v8.4s, v20.4s
+	WORD $0x4eb4cd61 // fmls v1.4s, v11.4s, v20.4s
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F5
+	FMOVQ 32(R6), F6
+	FMOVS 32(R2), F8
+	WORD $0x4f8890aa // fmul v10.4s, v5.4s, v8.s[0]
+	FMOVS 36(R2), F11
+	WORD $0x4f8b50ca // fmls v10.4s, v6.4s, v11.s[0]
+	WORD $0x4f8b90a5 // fmul v5.4s, v5.4s, v11.s[0]
+	WORD $0x4f8810c5 // fmla v5.4s, v6.4s, v8.s[0]
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F6
+	FMOVQ 32(R6), F8
+	FMOVS 56(R2), F11
+	WORD $0x4f8b90cc // fmul v12.4s, v6.4s, v11.s[0]
+	FMOVS 60(R2), F16
+	WORD $0x4f90510c // fmls v12.4s, v8.4s, v16.s[0]
+	WORD $0x4f9090c6 // fmul v6.4s, v6.4s, v16.s[0]
+	WORD $0x4f8b1106 // fmla v6.4s, v8.4s, v11.s[0]
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F11
+	FMOVS 8(R2), F16
+	WORD $0x4f909112 // fmul v18.4s, v8.4s, v16.s[0]
+	FMOVS 12(R2), F22
+	WORD $0x4f965172 // fmls v18.4s, v11.4s, v22.s[0]
+	WORD $0x4f969108 // fmul v8.4s, v8.4s, v22.s[0]
+	WORD $0x4f901168 // fmla v8.4s, v11.4s, v16.s[0]
+	WORD $0x4e32d58b // fadd v11.4s, v12.4s, v18.4s
+	WORD $0x4e28d4d0 // fadd v16.4s, v6.4s, v8.4s
+	WORD $0x4eb2d58c // fsub v12.4s, v12.4s, v18.4s
+	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
+	WORD $0x4e2bd548 // fadd v8.4s, v10.4s, v11.4s
+	WORD $0x4e30d4b2 // fadd v18.4s, v5.4s, v16.4s
+	MOVD 88(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F22
+	FMOVQ 32(R6), F23
+	FMOVS 80(R2), F24
+	WORD $0x4f9892d9 // fmul v25.4s, v22.4s, v24.s[0]
+	FMOVS 84(R2), F26
+	WORD $0x4f9a52f9 // fmls v25.4s, v23.4s, v26.s[0]
+	WORD $0x4f9a92d6 // fmul v22.4s, v22.4s, v26.s[0]
+	WORD $0x4f9812f6 // fmla v22.4s, v23.4s, v24.s[0]
+	MOVD 112(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F23
+	FMOVQ 32(R6), F24
+	FMOVS 104(R2), F26
+	WORD $0x4f9a92fb // fmul v27.4s, v23.4s, v26.s[0]
+	FMOVS 108(R2), F28
+	WORD $0x4f9c531b // fmls v27.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c92f7 // fmul v23.4s, v23.4s, v28.s[0]
+	WORD $0x4f9a1317 // fmla v23.4s, v24.4s, v26.s[0]
+	WORD $0x4e3bd738 // fadd v24.4s, v25.4s, v27.4s
+	WORD $0x4e37d6da // fadd v26.4s, v22.4s, v23.4s
+	WORD $0x4ebbd739 // fsub v25.4s, v25.4s, v27.4s
+	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
+	VMOV V10.B16, V23.B16
+	WORD $0x4e2dcd77 // fmla v23.4s, v11.4s, v13.4s
+	VMOV V5.B16, V27.B16
+	WORD $0x4e2dce1b // fmla v27.4s, v16.4s, v13.4s
+	WORD $0x4eafcf17 // fmls v23.4s, v24.4s, v15.4s
+	WORD $0x4eafcf5b // fmls v27.4s, v26.4s, v15.4s
+	VMOV V12.B16, V28.B16
+	WORD $0x4e31cf3c // fmla v28.4s, v25.4s, v17.4s
+	VMOV V6.B16, V29.B16
+	WORD $0x4e31cedd // fmla v29.4s, v22.4s, v17.4s
+	VMOV V23.B16, V30.B16
+	WORD $0x4e34cfbe // fmla v30.4s, v29.4s, v20.4s
+	VMOV V27.B16, V31.B16
+	WORD $0x4eb4cf9f // fmls v31.4s, v28.4s, v20.4s
+	WORD $0x4eb4cfb7 // fmls v23.4s, v29.4s, v20.4s
+	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
+	WORD $0x4eafcd6a // fmls v10.4s, v11.4s, v15.4s
+	WORD $0x4eafce05 // fmls v5.4s, v16.4s, v15.4s
+	WORD $0x4e2dcf0a // fmla v10.4s, v24.4s, v13.4s
+	WORD $0x4e2dcf45 // fmla v5.4s, v26.4s, v13.4s
+	WORD $0x4eb1cd99 // fmls v25.4s, v12.4s, v17.4s
+	WORD $0x4eb1ccd6 // fmls v22.4s, v6.4s, v17.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4eb4cec6 // fmls v6.4s, v22.4s, v20.4s
+	VMOV V5.B16, V11.B16
+	WORD $0x4e34cf2b // fmla v11.4s, v25.4s, v20.4s
+	WORD $0x4e34ceca // fmla v10.4s, v22.4s, v20.4s
+	WORD $0x4eb4cf25 // fmls v5.4s, v25.4s, v20.4s
+	MOVD 80(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F12
+	FMOVQ 32(R6), F16
+	FMOVS 72(R2), F22
+	WORD $0x4f969198 // fmul v24.4s, v12.4s, v22.s[0]
+	FMOVS 76(R2), F25
+	WORD $0x4f995218 // fmls v24.4s, v16.4s, v25.s[0]
+	WORD $0x4f99918c // fmul v12.4s, v12.4s, v25.s[0]
+	WORD $0x4f96120c // fmla v12.4s, v16.4s, v22.s[0]
+	MOVD 104(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F22
+	FMOVS 96(R2), F25
+	WORD $0x4f99921a // fmul v26.4s, v16.4s, v25.s[0]
+	FMOVS 100(R2), F28
+	WORD $0x4f9c52da // fmls v26.4s, v22.4s, v28.s[0]
+	WORD $0x4f9c9210 // fmul v16.4s, v16.4s, v28.s[0]
+	WORD $0x4f9912d0 // fmla v16.4s, v22.4s, v25.s[0]
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F22
+	FMOVQ 32(R6), F25
+	FMOVS 48(R2), F28
+	WORD $0x4f9c92dd // fmul v29.4s, v22.4s, v28.s[0]
+	FMOVQ F14, 16(RSP)
+	FMOVS 52(R2), F14
+	WORD $0x4f8e533d // fmls v29.4s, v25.4s, v14.s[0]
+	WORD $0x4f8e92ce // fmul v14.4s, v22.4s, v14.s[0]
+	WORD $0x4f9c132e // fmla v14.4s, v25.4s, v28.s[0]
+	WORD $0x4e3dd756 // fadd v22.4s, v26.4s, v29.4s
+	WORD $0x4e2ed619 // fadd v25.4s, v16.4s, v14.4s
+	WORD $0x4ebdd75a // fsub v26.4s, v26.4s, v29.4s
+	WORD $0x4eaed60e // fsub v14.4s, v16.4s, v14.4s
+	WORD $0x4e36d710 // fadd v16.4s, v24.4s, v22.4s
+	WORD $0x4e39d59c // fadd v28.4s, v12.4s, v25.4s
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F29
+	FMOVQ F9, 32(RSP)
+	FMOVQ 32(R6), F9
+	FMOVQ F27, 48(RSP)
+	FMOVS 0(R2), F27
+	FMOVQ F23, 64(RSP)
+	WORD $0x4f9b93b7 // fmul v23.4s, v29.4s, v27.s[0]
+	FMOVQ F1, 80(RSP)
+	FMOVS 4(R2), F1
+	WORD $0x4f815137 // fmls v23.4s, v9.4s, v1.s[0]
+	WORD $0x4f8193a1 // fmul v1.4s, v29.4s, v1.s[0]
+	WORD $0x4f9b1121 // fmla v1.4s, v9.4s, v27.s[0]
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F27
+	FMOVS 24(R2), F29
+	FMOVQ F0, 96(RSP)
+	WORD $0x4f9d9120 // fmul v0.4s, v9.4s, v29.s[0]
+	FMOVQ F5, 112(RSP)
+	FMOVS 28(R2), F5
+	WORD $0x4f855360 // fmls v0.4s, v27.4s, v5.s[0]
+	WORD $0x4f859125 // fmul v5.4s, v9.4s, v5.s[0]
+	WORD $0x4f9d1365 // fmla v5.4s, v27.4s, v29.s[0]
+	WORD $0x4e20d6e9 // fadd v9.4s, v23.4s, v0.4s
+	WORD $0x4e25d43b // fadd v27.4s, v1.4s, v5.4s
+	WORD $0x4ea0d6e0 // fsub v0.4s, v23.4s, v0.4s
+	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
+	WORD $0x4e29d605 // fadd v5.4s, v16.4s, v9.4s
+	WORD $0x4e3bd790 // fadd v16.4s, v28.4s, v27.4s
+	VMOV V24.B16, V23.B16
+	WORD $0x4e2dced7 // fmla v23.4s, v22.4s, v13.4s
+	VMOV V12.B16, V28.B16
+	WORD $0x4e2dcf3c // fmla v28.4s, v25.4s, v13.4s
+	WORD $0x4eafcd37 // fmls v23.4s, v9.4s, v15.4s
+	WORD $0x4eafcf7c // fmls v28.4s, v27.4s, v15.4s
+	VMOV V26.B16, V29.B16
+	WORD $0x4e31cc1d // fmla v29.4s, v0.4s, v17.4s
+	FMOVQ F10, 128(RSP)
+	VMOV V14.B16, V10.B16
+	WORD $0x4e31cc2a // fmla v10.4s, v1.4s, v17.4s
+	FMOVQ F4, 144(RSP)
+	VMOV V23.B16, V4.B16
+	WORD $0x4e34cd44 // fmla v4.4s, v10.4s, v20.4s
+	FMOVQ F2, 160(RSP)
+	VMOV V28.B16, V2.B16
+	WORD $0x4eb4cfa2 // fmls v2.4s, v29.4s, v20.4s
+	WORD $0x4eb4cd57 // fmls v23.4s, v10.4s, v20.4s
+	WORD $0x4e34cfbc // fmla v28.4s, v29.4s, v20.4s
+	WORD $0x4eafced8 // fmls v24.4s, v22.4s, v15.4s
+	WORD $0x4eafcf2c // fmls v12.4s, v25.4s, v15.4s
+	WORD $0x4e2dcd38 // fmla v24.4s, v9.4s, v13.4s
+	WORD $0x4e2dcf6c // fmla v12.4s, v27.4s, v13.4s
+	WORD $0x4eb1cf40 // fmls v0.4s, v26.4s, v17.4s
+	WORD $0x4eb1cdc1 // fmls v1.4s, v14.4s, v17.4s
+	VMOV V24.B16, V9.B16
+	WORD $0x4eb4cc29 // fmls v9.4s, v1.4s, v20.4s
+	VMOV V12.B16, V10.B16
+	WORD $0x4e34cc0a // fmla v10.4s, v0.4s, v20.4s
+	WORD $0x4e34cc38 // fmla v24.4s, v1.4s, v20.4s
+	WORD $0x4eb4cc0c // fmls v12.4s, v0.4s, v20.4s
+	WORD $0x4e25d500 // fadd v0.4s, v8.4s, v5.4s
+	WORD $0x4e30d641 // fadd v1.4s, v18.4s, v16.4s
+	WORD $0x4ea5d505 // fsub v5.4s, v8.4s, v5.4s
+	WORD $0x4eb0d648 // fsub v8.4s, v18.4s, v16.4s
+	WORD $0x4e20d46d // fadd v13.4s, v3.4s, v0.4s
+	WORD $0x4e21d4ee // fadd v14.4s, v7.4s, v1.4s
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F13, 0(R6)
+	FMOVQ F14, 32(R6)
+	FMOVQ 0(R3), F13
+	WORD $0x4eadcc03 // fmls v3.4s, v0.4s, v13.4s
+	WORD $0x4eadcc27 // fmls v7.4s, v1.4s, v13.4s
+	VMOV V3.B16, V0.B16
+	FMOVQ 16(R3), F1
+	WORD $0x4e21cd00 // fmla v0.4s, v8.4s, v1.4s
+	VMOV V7.B16, V14.B16
+	WORD $0x4ea1ccae // fmls v14.4s, v5.4s, v1.4s
+	MOVD 80(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F14, 32(R6)
+	WORD $0x4ea1cd03 // fmls v3.4s, v8.4s, v1.4s
+	WORD $0x4e21cca7 // fmla v7.4s, v5.4s, v1.4s
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F7, 32(R6)
+	WORD $0x4e24d7c0 // fadd v0.4s, v30.4s, v4.4s
+	WORD $0x4e22d7e3 // fadd v3.4s, v31.4s, v2.4s
+	WORD $0x4ea4d7c4 // fsub v4.4s, v30.4s, v4.4s
+	WORD $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD $0x4e20d665 // fadd v5.4s, v19.4s, v0.4s
+	WORD $0x4e23d6a7 // fadd v7.4s, v21.4s, v3.4s
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F7, 32(R6)
+	WORD $0x4eadcc13 // fmls v19.4s, v0.4s, v13.4s
+	WORD $0x4eadcc75 // fmls v21.4s, v3.4s, v13.4s
+	VMOV V19.B16, V0.B16
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	VMOV V21.B16, V3.B16
+	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ea1cc53 // fmls v19.4s, v2.4s, v1.4s
+	WORD $0x4e21cc95 // fmla v21.4s, v4.4s, v1.4s
+	MOVD 88(R14), R6
+	ADD R13, R6
+	FMOVQ F19, 0(R6)
+	FMOVQ F21, 32(R6)
+	WORD $0x4e29d4c0 // fadd v0.4s, v6.4s, v9.4s
+	WORD $0x4e2ad562 // fadd v2.4s, v11.4s, v10.4s
+	WORD $0x4ea9d4c3 // fsub v3.4s, v6.4s, v9.4s
+	WORD $0x4eaad564 // fsub v4.4s, v11.4s, v10.4s
+	FMOVQ 160(RSP), F5
+	WORD $0x4e20d4a6 // fadd v6.4s, v5.4s, v0.4s
+	FMOVQ 144(RSP), F7
+	WORD $0x4e22d4e8 // fadd v8.4s, v7.4s, v2.4s
+	MOVD 96(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F8, 32(R6)
+	WORD $0x4eadcc05 // fmls v5.4s, v0.4s, v13.4s
+	WORD $0x4eadcc47 // fmls v7.4s, v2.4s, v13.4s
+	VMOV V5.B16, V0.B16
+	WORD $0x4e21cc80 // fmla v0.4s, v4.4s, v1.4s
+	VMOV V7.B16, V2.B16
+	WORD $0x4ea1cc62 // fmls v2.4s, v3.4s, v1.4s
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4ea1cc85 // fmls v5.4s, v4.4s, v1.4s
+	WORD $0x4e21cc67 // fmla v7.4s, v3.4s, v1.4s
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F7, 32(R6)
+	FMOVQ 128(RSP), F0
+	WORD $0x4e38d402 // fadd v2.4s, v0.4s, v24.4s
+	FMOVQ 112(RSP), F3
+	WORD $0x4e2cd464 // fadd v4.4s, v3.4s, v12.4s
+	WORD $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD $0x4eacd463 // fsub v3.4s, v3.4s, v12.4s
+	FMOVQ 96(RSP), F5
+	WORD $0x4e22d4a6 // fadd v6.4s, v5.4s, v2.4s
+	FMOVQ 80(RSP), F7
+	WORD $0x4e24d4e8 // fadd v8.4s, v7.4s, v4.4s
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F8, 32(R6)
+	WORD $0x4eadcc45 // fmls v5.4s, v2.4s, v13.4s
+	WORD $0x4eadcc87 // fmls v7.4s, v4.4s, v13.4s
+	VMOV V5.B16, V2.B16
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	VMOV V7.B16, V4.B16
+	WORD $0x4ea1cc04 // fmls v4.4s, v0.4s, v1.4s
+	MOVD 104(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F4, 32(R6)
+	WORD $0x4ea1cc65 // fmls v5.4s, v3.4s, v1.4s
+	WORD $0x4e21cc07 // fmla v7.4s, v0.4s, v1.4s
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F7, 32(R6)
+	FMOVQ 64(RSP), F0
+	WORD $0x4e37d402 // fadd v2.4s, v0.4s, v23.4s
+	FMOVQ 48(RSP), F3
+	WORD $0x4e3cd464 // fadd v4.4s, v3.4s, v28.4s
+	WORD $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
+	WORD $0x4ebcd463 // fsub v3.4s, v3.4s, v28.4s
+	FMOVQ 32(RSP), F5
+	WORD $0x4e22d4a6 // fadd v6.4s, v5.4s, v2.4s
+	FMOVQ 16(RSP), F7
+	WORD $0x4e24d4e8 // fadd v8.4s, v7.4s, v4.4s
+	MOVD 72(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F8, 32(R6)
+	WORD $0x4eadcc45 // fmls v5.4s, v2.4s, v13.4s
+	WORD $0x4eadcc87 // fmls v7.4s, v4.4s, v13.4s
+	VMOV V5.B16, V2.B16
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	VMOV V7.B16, V4.B16
+	WORD $0x4ea1cc04 // fmls v4.4s, v0.4s, v1.4s
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F4, 32(R6)
+	WORD $0x4ea1cc65 // fmls v5.4s, v3.4s, v1.4s
+	WORD $0x4e21cc07 // fmla v7.4s, v0.4s, v1.4s
+	MOVD 112(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F7, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	ADD $120, R12
+	ADD $120, R14
+	ADD $116, R2
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf32Twiddle15Store(c *call)
+TEXT ·neonf32Twiddle15Store(SB), $176-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $30, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $30, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	FMOVS 112(R2), F2
+	WORD $0x4f829000 // fmul v0.4s, v0.4s, v2.s[0]
+	WORD $0x4f829021 // fmul v1.4s, v1.4s, v2.s[0]
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F3
+	FMOVS 16(R2), F4
+	WORD $0x4f849045 // fmul v5.4s, v2.4s, v4.s[0]
+	FMOVS 20(R2), F6
+	WORD $0x4f865065 // fmls v5.4s, v3.4s, v6.s[0]
+	WORD $0x4f869042 // fmul v2.4s, v2.4s, v6.s[0]
+	WORD $0x4f841062 // fmla v2.4s, v3.4s, v4.s[0]
+	MOVD 96(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F4
+	FMOVS 88(R2), F6
+	WORD $0x4f869067 // fmul v7.4s, v3.4s, v6.s[0]
+	FMOVS 92(R2), F8
+	WORD $0x4f885087 // fmls v7.4s, v4.4s, v8.s[0]
+	WORD $0x4f889063 // fmul v3.4s, v3.4s, v8.s[0]
+	WORD $0x4f861083 // fmla v3.4s, v4.4s, v6.s[0]
+	WORD $0x4e27d4a4 // fadd v4.4s, v5.4s, v7.4s
+	WORD $0x4e23d446 // fadd v6.4s, v2.4s, v3.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	WORD $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
+	WORD $0x4e24d403 // fadd v3.4s, v0.4s, v4.4s
+	WORD $0x4e26d427 // fadd v7.4s, v1.4s, v6.4s
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	FMOVS 40(R2), F10
+	WORD $0x4f8a910b // fmul v11.4s, v8.4s, v10.s[0]
+	FMOVS 44(R2), F12
+	WORD $0x4f8c512b // fmls v11.4s, v9.4s, v12.s[0]
+	WORD $0x4f8c9108 // fmul v8.4s, v8.4s, v12.s[0]
+	WORD $0x4f8a1128 // fmla v8.4s, v9.4s, v10.s[0]
+	MOVD 72(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVS 64(R2), F12
+	WORD $0x4f8c912d // fmul v13.4s, v9.4s, v12.s[0]
+	FMOVS 68(R2), F14
+	WORD $0x4f8e514d // fmls v13.4s, v10.4s, v14.s[0]
+	WORD $0x4f8e9129 // fmul v9.4s, v9.4s, v14.s[0]
+	WORD $0x4f8c1149 // fmla v9.4s, v10.4s, v12.s[0]
+	WORD $0x4e2dd56a // fadd v10.4s, v11.4s, v13.4s
+	WORD $0x4e29d50c // fadd v12.4s, v8.4s, v9.4s
+	WORD $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
+	WORD $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	WORD $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	VMOV V0.B16, V9.B16
+	FMOVQ 32(R3), F13
+	WORD $0x4e2dcc89 // fmla v9.4s, v4.4s, v13.4s
+	VMOV V1.B16, V14.B16
+	WORD $0x4e2dccce // fmla v14.4s, v6.4s, v13.4s
+	FMOVQ 48(R3), F15
+	WORD $0x4eafcd49 // fmls v9.4s, v10.4s, v15.4s
+	WORD $0x4eafcd8e // fmls v14.4s, v12.4s, v15.4s
+	VMOV V5.B16, V16.B16
+	FMOVQ 64(R3), F17
+	WORD $0x4e31cd70 // fmla v16.4s, v11.4s, v17.4s
+	VMOV V2.B16, V18.B16
+	WORD $0x4e31cd12 // fmla v18.4s, v8.4s, v17.4s
+	VMOV V9.B16, V19.B16
+	FMOVQ 80(R3), F20
+	WORD $0x4e34ce53 // fmla v19.4s, v18.4s, v20.4s
+	VMOV V14.B16, V21.B16
+	WORD $0x4eb4ce15 // fmls v21.4s, v16.4s, v20.4s
+	WORD $0x4eb4ce49 // fmls v9.4s, v18.4s, v20.4s
+	WORD $0x4e34ce0e // fmla v14.4s, v16.4s, v20.4s
+	WORD $0x4eafcc80 // fmls v0.4s, v4.4s, v15.4s
+	WORD $0x4eafccc1 // fmls v1.4s, v6.4s, v15.4s
+	WORD $0x4e2dcd40 // fmla v0.4s, v10.4s, v13.4s
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
+	WORD $0x4eb1ccab // fmls v11.4s, v5.4s, v17.4s
+	WORD $0x4eb1cc48 // fmls v8.4s, v2.4s, v17.4s
+	VMOV V0.B16, V2.B16
+	WORD $0x4eb4cd02 // fmls v2.4s, v8.4s, v20.4s
+	VMOV V1.B16, V4.B16
+	WORD $0x4e34cd64 // fmla v4.4s, v11.4s, v20.4s
+	WORD $0x4e34cd00 // fmla v0.4s, v8.4s, v20.4s
+	WORD $0x4eb4cd61 // fmls v1.4s, v11.4s, v20.4s
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F5
+	FMOVQ 32(R6), F6
+	FMOVS 32(R2), F8
+	WORD $0x4f8890aa // fmul v10.4s, v5.4s, v8.s[0]
+	FMOVS 36(R2), F11
+	WORD $0x4f8b50ca // fmls v10.4s, v6.4s, v11.s[0]
+	WORD $0x4f8b90a5 // fmul v5.4s, v5.4s, v11.s[0]
+	WORD $0x4f8810c5 // fmla v5.4s, v6.4s, v8.s[0]
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F6
+	FMOVQ 32(R6), F8
+	FMOVS 56(R2), F11
+	WORD $0x4f8b90cc // fmul v12.4s, v6.4s, v11.s[0]
+	FMOVS 60(R2), F16
+	WORD $0x4f90510c // fmls v12.4s, v8.4s, v16.s[0]
+	WORD $0x4f9090c6 // fmul v6.4s, v6.4s, v16.s[0]
+	WORD $0x4f8b1106 // fmla v6.4s, v8.4s, v11.s[0]
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F11
+	FMOVS 8(R2), F16
+	WORD $0x4f909112 // fmul v18.4s, v8.4s, v16.s[0]
+	FMOVS 12(R2), F22
+	WORD $0x4f965172 // fmls v18.4s, v11.4s, v22.s[0]
+	WORD $0x4f969108 // fmul v8.4s, v8.4s, v22.s[0]
+	WORD $0x4f901168 // fmla v8.4s, v11.4s, v16.s[0]
+	WORD $0x4e32d58b // fadd v11.4s, v12.4s, v18.4s
+	WORD $0x4e28d4d0 // fadd v16.4s, v6.4s, v8.4s
+	WORD $0x4eb2d58c // fsub v12.4s, v12.4s, v18.4s
+	WORD $0x4ea8d4c6 // fsub v6.4s, v6.4s, v8.4s
+	WORD $0x4e2bd548 // fadd v8.4s, v10.4s, v11.4s
+	WORD $0x4e30d4b2 // fadd v18.4s, v5.4s, v16.4s
+	MOVD 88(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F22
+	FMOVQ 32(R6), F23
+	FMOVS 80(R2), F24
+	WORD $0x4f9892d9 // fmul v25.4s, v22.4s, v24.s[0]
+	FMOVS 84(R2), F26
+	WORD $0x4f9a52f9 // fmls v25.4s, v23.4s, v26.s[0]
+	WORD $0x4f9a92d6 // fmul v22.4s, v22.4s, v26.s[0]
+	WORD $0x4f9812f6 // fmla v22.4s, v23.4s, v24.s[0]
+	MOVD 112(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F23
+	FMOVQ 32(R6), F24
+	FMOVS 104(R2), F26
+	WORD $0x4f9a92fb // fmul v27.4s, v23.4s, v26.s[0]
+	FMOVS 108(R2), F28
+	WORD $0x4f9c531b // fmls v27.4s, v24.4s, v28.s[0]
+	WORD $0x4f9c92f7 // fmul v23.4s, v23.4s, v28.s[0]
+	WORD $0x4f9a1317 // fmla v23.4s, v24.4s, v26.s[0]
+	WORD $0x4e3bd738 // fadd v24.4s, v25.4s, v27.4s
+	WORD $0x4e37d6da // fadd v26.4s, v22.4s, v23.4s
+	WORD $0x4ebbd739 // fsub v25.4s, v25.4s, v27.4s
+	WORD $0x4eb7d6d6 // fsub v22.4s, v22.4s, v23.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e3ad652 // fadd v18.4s, v18.4s, v26.4s
+	VMOV V10.B16, V23.B16
+	WORD $0x4e2dcd77 // fmla v23.4s, v11.4s, v13.4s
+	VMOV V5.B16, V27.B16
+	WORD $0x4e2dce1b // fmla v27.4s, v16.4s, v13.4s
+	WORD $0x4eafcf17 // fmls v23.4s, v24.4s, v15.4s
+	WORD $0x4eafcf5b // fmls v27.4s, v26.4s, v15.4s
+	VMOV V12.B16, V28.B16
+	WORD $0x4e31cf3c // fmla v28.4s, v25.4s, v17.4s
+	VMOV V6.B16, V29.B16
+	WORD $0x4e31cedd // fmla v29.4s, v22.4s, v17.4s
+	VMOV V23.B16, V30.B16
+	WORD $0x4e34cfbe // fmla v30.4s, v29.4s, v20.4s
+	VMOV V27.B16, V31.B16
+	WORD $0x4eb4cf9f // fmls v31.4s, v28.4s, v20.4s
+	WORD $0x4eb4cfb7 // fmls v23.4s, v29.4s, v20.4s
+	WORD $0x4e34cf9b // fmla v27.4s, v28.4s, v20.4s
+	WORD $0x4eafcd6a // fmls v10.4s, v11.4s, v15.4s
+	WORD $0x4eafce05 // fmls v5.4s, v16.4s, v15.4s
+	WORD $0x4e2dcf0a // fmla v10.4s, v24.4s, v13.4s
+	WORD $0x4e2dcf45 // fmla v5.4s, v26.4s, v13.4s
+	WORD $0x4eb1cd99 // fmls v25.4s, v12.4s, v17.4s
+	WORD $0x4eb1ccd6 // fmls v22.4s, v6.4s, v17.4s
+	VMOV V10.B16, V6.B16
+	WORD $0x4eb4cec6 // fmls v6.4s, v22.4s, v20.4s
+	VMOV V5.B16, V11.B16
+	WORD $0x4e34cf2b // fmla v11.4s, v25.4s, v20.4s
+	WORD $0x4e34ceca // fmla v10.4s, v22.4s, v20.4s
+	WORD $0x4eb4cf25 // fmls v5.4s, v25.4s, v20.4s
+	MOVD 80(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F12
+	FMOVQ 32(R6), F16
+	FMOVS 72(R2), F22
+	WORD $0x4f969198 // fmul v24.4s, v12.4s, v22.s[0]
+	FMOVS 76(R2), F25
+	WORD $0x4f995218 // fmls v24.4s, v16.4s, v25.s[0]
+	WORD $0x4f99918c // fmul v12.4s, v12.4s, v25.s[0]
+	WORD $0x4f96120c // fmla v12.4s, v16.4s, v22.s[0]
+	MOVD 104(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F22
+	FMOVS 96(R2), F25
+	WORD $0x4f99921a // fmul v26.4s, v16.4s, v25.s[0]
+	FMOVS 100(R2), F28
+	WORD $0x4f9c52da // fmls v26.4s, v22.4s, v28.s[0]
+	WORD $0x4f9c9210 // fmul v16.4s, v16.4s, v28.s[0]
+	WORD $0x4f9912d0 // fmla v16.4s, v22.4s, v25.s[0]
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F22
+	FMOVQ 32(R6), F25
+	FMOVS 48(R2), F28
+	WORD $0x4f9c92dd // fmul v29.4s, v22.4s, v28.s[0]
+	FMOVQ F14, 16(RSP)
+	FMOVS 52(R2), F14
+	WORD $0x4f8e533d // fmls v29.4s, v25.4s, v14.s[0]
+	WORD $0x4f8e92ce // fmul v14.4s, v22.4s, v14.s[0]
+	WORD $0x4f9c132e // fmla v14.4s, v25.4s, v28.s[0]
+	WORD $0x4e3dd756 // fadd v22.4s, v26.4s, v29.4s
+	WORD $0x4e2ed619 // fadd v25.4s, v16.4s, v14.4s
+	WORD $0x4ebdd75a // fsub v26.4s, v26.4s, v29.4s
+	WORD $0x4eaed60e // fsub v14.4s, v16.4s, v14.4s
+	WORD $0x4e36d710 // fadd v16.4s, v24.4s, v22.4s
+	WORD $0x4e39d59c // fadd v28.4s, v12.4s, v25.4s
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F29
+	FMOVQ F9, 32(RSP)
+	FMOVQ 32(R6), F9
+	FMOVQ F27, 48(RSP)
+	FMOVS 0(R2), F27
+	FMOVQ F23, 64(RSP)
+	WORD $0x4f9b93b7 // fmul v23.4s, v29.4s, v27.s[0]
+	FMOVQ F1, 80(RSP)
+	FMOVS 4(R2), F1
+	WORD $0x4f815137 // fmls v23.4s, v9.4s, v1.s[0]
+	WORD $0x4f8193a1 // fmul v1.4s, v29.4s, v1.s[0]
+	WORD $0x4f9b1121 // fmla v1.4s, v9.4s, v27.s[0]
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F27
+	FMOVS 24(R2), F29
+	FMOVQ F0, 96(RSP)
+	WORD $0x4f9d9120 // fmul v0.4s, v9.4s, v29.s[0]
+	FMOVQ F5, 112(RSP)
+	FMOVS 28(R2), F5
+	WORD $0x4f855360 // fmls v0.4s, v27.4s, v5.s[0]
+	WORD $0x4f859125 // fmul v5.4s, v9.4s, v5.s[0]
+	WORD $0x4f9d1365 // fmla v5.4s, v27.4s, v29.s[0]
+	WORD $0x4e20d6e9 // fadd v9.4s, v23.4s, v0.4s
+	WORD $0x4e25d43b // fadd v27.4s, v1.4s, v5.4s
+	WORD $0x4ea0d6e0 // fsub v0.4s, v23.4s, v0.4s
+	WORD $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
+	WORD $0x4e29d605 // fadd v5.4s, v16.4s, v9.4s
+	WORD $0x4e3bd790 // fadd v16.4s, v28.4s, v27.4s
+	VMOV V24.B16, V23.B16
+	WORD $0x4e2dced7 // fmla v23.4s, v22.4s, v13.4s
+	VMOV V12.B16, V28.B16
+	WORD $0x4e2dcf3c // fmla v28.4s, v25.4s, v13.4s
+	WORD $0x4eafcd37 // fmls v23.4s, v9.4s, v15.4s
+	WORD $0x4eafcf7c // fmls v28.4s, v27.4s, v15.4s
+	VMOV V26.B16, V29.B16
+	WORD $0x4e31cc1d // fmla v29.4s, v0.4s, v17.4s
+	FMOVQ F10, 128(RSP)
+	VMOV V14.B16, V10.B16
+	WORD $0x4e31cc2a // fmla v10.4s, v1.4s, v17.4s
+	FMOVQ F4, 144(RSP)
+	VMOV V23.B16, V4.B16
+	WORD $0x4e34cd44 // fmla v4.4s, v10.4s, v20.4s
+	FMOVQ F2, 160(RSP)
+	VMOV V28.B16, V2.B16
+	WORD $0x4eb4cfa2 // fmls v2.4s, v29.4s, v20.4s
+	WORD $0x4eb4cd57 // fmls v23.4s, v10.4s, v20.4s
+	WORD $0x4e34cfbc // fmla v28.4s, v29.4s, v20.4s
+	WORD $0x4eafced8 // fmls v24.4s, v22.4s, v15.4s
+	WORD $0x4eafcf2c // fmls v12.4s, v25.4s, v15.4s
+	WORD $0x4e2dcd38 // fmla v24.4s, v9.4s, v13.4s
+	WORD $0x4e2dcf6c // fmla v12.4s, v27.4s, v13.4s
+	WORD $0x4eb1cf40 // fmls v0.4s, v26.4s, v17.4s
+	WORD $0x4eb1cdc1 // fmls v1.4s, v14.4s, v17.4s
+	VMOV V24.B16, V9.B16
+	WORD $0x4eb4cc29 // fmls v9.4s, v1.4s, v20.4s
+	VMOV V12.B16, V10.B16
+	WORD $0x4e34cc0a // fmla v10.4s, v0.4s, v20.4s
+	WORD $0x4e34cc38 // fmla v24.4s, v1.4s, v20.4s
+	WORD $0x4eb4cc0c // fmls v12.4s, v0.4s, v20.4s
+	WORD $0x4e25d500 // fadd v0.4s, v8.4s, v5.4s
+	WORD $0x4e30d641 // fadd v1.4s, v18.4s, v16.4s
+	WORD $0x4ea5d505 // fsub v5.4s, v8.4s, v5.4s
+	WORD $0x4eb0d648 // fsub v8.4s, v18.4s, v16.4s
+	WORD $0x4e20d46d // fadd v13.4s, v3.4s, v0.4s
+	WORD $0x4e21d4ee // fadd v14.4s, v7.4s, v1.4s
+	VZIP1 V14.S4, V13.S4, V15.S4
+	VZIP2 V14.S4, V13.S4, V13.S4
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F15, 0(R6)
+	FMOVQ F13, 32(R6)
+	FMOVQ 0(R3), F13
+	WORD $0x4eadcc03 // fmls v3.4s, v0.4s, v13.4s
+	WORD $0x4eadcc27 // fmls v7.4s, v1.4s, v13.4s
+	VMOV V3.B16, V0.B16
+	FMOVQ 16(R3), F1
+	WORD $0x4e21cd00 // fmla v0.4s, v8.4s, v1.4s
+	VMOV V7.B16, V14.B16
+	WORD $0x4ea1ccae // fmls v14.4s, v5.4s, v1.4s
+	VZIP1 V14.S4, V0.S4, V15.S4
+	VZIP2 V14.S4, V0.S4, V0.S4
+	MOVD 80(R14), R6
+	ADD R13, R6
+	FMOVQ F15, 0(R6)
+	FMOVQ F0, 32(R6)
+	WORD $0x4ea1cd03 // fmls v3.4s, v8.4s, v1.4s
+	WORD $0x4e21cca7 // fmla v7.4s, v5.4s, v1.4s
+	VZIP1 V7.S4, V3.S4, V0.S4
+	VZIP2 V7.S4, V3.S4, V3.S4
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4e24d7c0 // fadd v0.4s, v30.4s, v4.4s
+	WORD $0x4e22d7e3 // fadd v3.4s, v31.4s, v2.4s
+	WORD $0x4ea4d7c4 // fsub v4.4s, v30.4s, v4.4s
+	WORD $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD $0x4e20d665 // fadd v5.4s, v19.4s, v0.4s
+	WORD $0x4e23d6a7 // fadd v7.4s, v21.4s, v3.4s
+	VZIP1 V7.S4, V5.S4, V8.S4
+	VZIP2 V7.S4, V5.S4, V5.S4
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F8, 0(R6)
+	FMOVQ F5, 32(R6)
+	WORD $0x4eadcc13 // fmls v19.4s, v0.4s, v13.4s
+	WORD $0x4eadcc75 // fmls v21.4s, v3.4s, v13.4s
+	VMOV V19.B16, V0.B16
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	VMOV V21.B16, V3.B16
+	WORD $0x4ea1cc83 // fmls v3.4s, v4.4s, v1.4s
+	VZIP1 V3.S4, V0.S4, V5.S4
+	VZIP2 V3.S4, V0.S4, V0.S4
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F0, 32(R6)
+	WORD $0x4ea1cc53 // fmls v19.4s, v2.4s, v1.4s
+	WORD $0x4e21cc95 // fmla v21.4s, v4.4s, v1.4s
+	VZIP1 V21.S4, V19.S4, V0.S4
+	VZIP2 V21.S4, V19.S4, V2.S4
+	MOVD 88(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4e29d4c0 // fadd v0.4s, v6.4s, v9.4s
+	WORD $0x4e2ad562 // fadd v2.4s, v11.4s, v10.4s
+	WORD $0x4ea9d4c3 // fsub v3.4s, v6.4s, v9.4s
+	WORD $0x4eaad564 // fsub v4.4s, v11.4s, v10.4s
+	FMOVQ 160(RSP), F5
+	WORD $0x4e20d4a6 // fadd v6.4s, v5.4s, v0.4s
+	FMOVQ 144(RSP), F7
+	WORD $0x4e22d4e8 // fadd v8.4s, v7.4s, v2.4s
+	VZIP1 V8.S4, V6.S4, V9.S4
+	VZIP2 V8.S4, V6.S4, V6.S4
+	MOVD 96(R14), R6
+	ADD R13, R6
+	FMOVQ F9, 0(R6)
+	FMOVQ F6, 32(R6)
+	WORD $0x4eadcc05 // fmls v5.4s, v0.4s, v13.4s
+	WORD $0x4eadcc47 // fmls v7.4s, v2.4s, v13.4s
+	VMOV V5.B16, V0.B16
+	WORD $0x4e21cc80 // fmla v0.4s, v4.4s, v1.4s
+	VMOV V7.B16, V2.B16
+	WORD $0x4ea1cc62 // fmls v2.4s, v3.4s, v1.4s
+	VZIP1 V2.S4, V0.S4, V6.S4
+	VZIP2 V2.S4, V0.S4, V0.S4
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F0, 32(R6)
+	WORD $0x4ea1cc85 // fmls v5.4s, v4.4s, v1.4s
+	WORD $0x4e21cc67 // fmla v7.4s, v3.4s, v1.4s
+	VZIP1 V7.S4, V5.S4, V0.S4
+	VZIP2 V7.S4, V5.S4, V2.S4
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ 128(RSP), F0
+	WORD $0x4e38d402 // fadd v2.4s, v0.4s, v24.4s
+	FMOVQ 112(RSP), F3
+	WORD $0x4e2cd464 // fadd v4.4s, v3.4s, v12.4s
+	WORD $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD $0x4eacd463 // fsub v3.4s, v3.4s, v12.4s
+	FMOVQ 96(RSP), F5
+	WORD $0x4e22d4a6 // fadd v6.4s, v5.4s, v2.4s
+	FMOVQ 80(RSP), F7
+	WORD $0x4e24d4e8 // fadd v8.4s, v7.4s, v4.4s
+	VZIP1 V8.S4, V6.S4, V9.S4
+	VZIP2 V8.S4, V6.S4, V6.S4
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F9, 0(R6)
+	FMOVQ F6, 32(R6)
+	WORD $0x4eadcc45 // fmls v5.4s, v2.4s, v13.4s
+	WORD $0x4eadcc87 // fmls v7.4s, v4.4s, v13.4s
+	VMOV V5.B16, V2.B16
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	VMOV V7.B16, V4.B16
+	WORD $0x4ea1cc04 // fmls v4.4s, v0.4s, v1.4s
+	VZIP1 V4.S4, V2.S4, V6.S4
+	VZIP2 V4.S4, V2.S4, V2.S4
+	MOVD 104(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4ea1cc65 // fmls v5.4s, v3.4s, v1.4s
+	WORD $0x4e21cc07 // fmla v7.4s, v0.4s, v1.4s
+	VZIP1 V7.S4, V5.S4, V0.S4
+	VZIP2 V7.S4, V5.S4, V2.S4
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ 64(RSP), F0
+	WORD $0x4e37d402 // fadd v2.4s, v0.4s, v23.4s
+	FMOVQ 48(RSP), F3
+	WORD $0x4e3cd464 // fadd v4.4s, v3.4s, v28.4s
+	WORD $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
+	WORD $0x4ebcd463 // fsub v3.4s, v3.4s, v28.4s
+	FMOVQ 32(RSP), F5
+	WORD $0x4e22d4a6 // fadd v6.4s, v5.4s, v2.4s
+	FMOVQ 16(RSP), F7
+	WORD $0x4e24d4e8 // fadd v8.4s, v7.4s, v4.4s
+	VZIP1 V8.S4, V6.S4, V9.S4
+	VZIP2 V8.S4, V6.S4, V6.S4
+	MOVD 72(R14), R6
+	ADD R13, R6
+	FMOVQ F9, 0(R6)
+	FMOVQ F6, 32(R6)
+	WORD $0x4eadcc45 // fmls v5.4s, v2.4s, v13.4s
+	WORD $0x4eadcc87 // fmls v7.4s, v4.4s, v13.4s
+	VMOV V5.B16, V2.B16
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
+	VMOV V7.B16, V4.B16
+	WORD $0x4ea1cc04 // fmls v4.4s, v0.4s, v1.4s
+	VZIP1 V4.S4, V2.S4, V6.S4
+	VZIP2 V4.S4, V2.S4, V2.S4
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4ea1cc65 // fmls v5.4s, v3.4s, v1.4s
+	WORD $0x4e21cc07 // fmla v7.4s, v0.4s, v1.4s
+	VZIP1 V7.S4, V5.S4, V0.S4
+	VZIP2 V7.S4, V5.S4, V1.S4
+	MOVD 112(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
+	ADD $120, R12
+	ADD $120, R14
+	ADD $116, R2
 next:
 	SUBS $1, R1
 	BNE iteration

@@ -2226,6 +2226,196 @@ next:
 	BNE iteration
 	RET
 
+// func neonf64Radix5Load(c *call)
+TEXT ·neonf64Radix5Load(SB), $0-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	TST $1, R1
+	BNE fetched1
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $20, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $20, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	VZIP1 V1.D2, V0.D2, V2.D2
+	VZIP2 V1.D2, V0.D2, V0.D2
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F1
+	FMOVQ 32(R6), F3
+	VZIP1 V3.D2, V1.D2, V4.D2
+	VZIP2 V3.D2, V1.D2, V1.D2
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F5
+	VZIP1 V5.D2, V3.D2, V6.D2
+	VZIP2 V5.D2, V3.D2, V3.D2
+	WORD $0x4e66d485 // fadd v5.2d, v4.2d, v6.2d
+	WORD $0x4e63d427 // fadd v7.2d, v1.2d, v3.2d
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
+	WORD $0x4e65d443 // fadd v3.2d, v2.2d, v5.2d
+	WORD $0x4e67d406 // fadd v6.2d, v0.2d, v7.2d
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	VZIP1 V9.D2, V8.D2, V10.D2
+	VZIP2 V9.D2, V8.D2, V8.D2
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F11
+	VZIP1 V11.D2, V9.D2, V12.D2
+	VZIP2 V11.D2, V9.D2, V9.D2
+	WORD $0x4e6cd54b // fadd v11.2d, v10.2d, v12.2d
+	WORD $0x4e69d50d // fadd v13.2d, v8.2d, v9.2d
+	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
+	WORD $0x4ee9d508 // fsub v8.2d, v8.2d, v9.2d
+	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
+	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F6, 32(R6)
+	VMOV V2.B16, V3.B16
+	FMOVQ 32(R3), F6
+	WORD $0x4e66cca3 // fmla v3.2d, v5.2d, v6.2d
+	VMOV V0.B16, V9.B16
+	WORD $0x4e66cce9 // fmla v9.2d, v7.2d, v6.2d
+	FMOVQ 48(R3), F12
+	WORD $0x4eeccd63 // fmls v3.2d, v11.2d, v12.2d
+	WORD $0x4eeccda9 // fmls v9.2d, v13.2d, v12.2d
+	VMOV V4.B16, V14.B16
+	FMOVQ 64(R3), F15
+	WORD $0x4e6fcd4e // fmla v14.2d, v10.2d, v15.2d
+	VMOV V1.B16, V16.B16
+	WORD $0x4e6fcd10 // fmla v16.2d, v8.2d, v15.2d
+	VMOV V3.B16, V17.B16
+	FMOVQ 80(R3), F18
+	WORD $0x4e72ce11 // fmla v17.2d, v16.2d, v18.2d
+	VMOV V9.B16, V19.B16
+	WORD $0x4ef2cdd3 // fmls v19.2d, v14.2d, v18.2d
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F17, 0(R6)
+	FMOVQ F19, 32(R6)
+	WORD $0x4ef2ce03 // fmls v3.2d, v16.2d, v18.2d
+	WORD $0x4e72cdc9 // fmla v9.2d, v14.2d, v18.2d
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F9, 32(R6)
+	WORD $0x4eeccca2 // fmls v2.2d, v5.2d, v12.2d
+	WORD $0x4eeccce0 // fmls v0.2d, v7.2d, v12.2d
+	WORD $0x4e66cd62 // fmla v2.2d, v11.2d, v6.2d
+	WORD $0x4e66cda0 // fmla v0.2d, v13.2d, v6.2d
+	WORD $0x4eefcc8a // fmls v10.2d, v4.2d, v15.2d
+	WORD $0x4eefcc28 // fmls v8.2d, v1.2d, v15.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x4ef2cd01 // fmls v1.2d, v8.2d, v18.2d
+	VMOV V0.B16, V3.B16
+	WORD $0x4e72cd43 // fmla v3.2d, v10.2d, v18.2d
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4e72cd02 // fmla v2.2d, v8.2d, v18.2d
+	WORD $0x4ef2cd40 // fmls v0.2d, v10.2d, v18.2d
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
+	ADD $40, R12
+	ADD $40, R14
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
 // func neonf64Twiddle5(c *call)
 TEXT ·neonf64Twiddle5(SB), $0-8
 	MOVD c+0(FP), R0
@@ -2415,6 +2605,224 @@ block:
 	BNE block
 	SUB $32, R11
 	SUB $32, R13
+	ADD $40, R12
+	ADD $40, R14
+	ADD $72, R2
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf64Twiddle5Store(c *call)
+TEXT ·neonf64Twiddle5Store(SB), $0-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	TST $1, R1
+	BNE fetched1
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $20, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $20, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	FMOVD 64(R2), F2
+	WORD $0x4fc29000 // fmul v0.2d, v0.2d, v2.d[0]
+	WORD $0x4fc29021 // fmul v1.2d, v1.2d, v2.d[0]
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F3
+	FMOVD 0(R2), F4
+	WORD $0x4fc49045 // fmul v5.2d, v2.2d, v4.d[0]
+	FMOVD 8(R2), F6
+	WORD $0x4fc65065 // fmls v5.2d, v3.2d, v6.d[0]
+	WORD $0x4fc69042 // fmul v2.2d, v2.2d, v6.d[0]
+	WORD $0x4fc41062 // fmla v2.2d, v3.2d, v4.d[0]
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F4
+	FMOVD 48(R2), F6
+	WORD $0x4fc69067 // fmul v7.2d, v3.2d, v6.d[0]
+	FMOVD 56(R2), F8
+	WORD $0x4fc85087 // fmls v7.2d, v4.2d, v8.d[0]
+	WORD $0x4fc89063 // fmul v3.2d, v3.2d, v8.d[0]
+	WORD $0x4fc61083 // fmla v3.2d, v4.2d, v6.d[0]
+	WORD $0x4e67d4a4 // fadd v4.2d, v5.2d, v7.2d
+	WORD $0x4e63d446 // fadd v6.2d, v2.2d, v3.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	WORD $0x4e64d403 // fadd v3.2d, v0.2d, v4.2d
+	WORD $0x4e66d427 // fadd v7.2d, v1.2d, v6.2d
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	FMOVD 16(R2), F10
+	WORD $0x4fca910b // fmul v11.2d, v8.2d, v10.d[0]
+	FMOVD 24(R2), F12
+	WORD $0x4fcc512b // fmls v11.2d, v9.2d, v12.d[0]
+	WORD $0x4fcc9108 // fmul v8.2d, v8.2d, v12.d[0]
+	WORD $0x4fca1128 // fmla v8.2d, v9.2d, v10.d[0]
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVD 32(R2), F12
+	WORD $0x4fcc912d // fmul v13.2d, v9.2d, v12.d[0]
+	FMOVD 40(R2), F14
+	WORD $0x4fce514d // fmls v13.2d, v10.2d, v14.d[0]
+	WORD $0x4fce9129 // fmul v9.2d, v9.2d, v14.d[0]
+	WORD $0x4fcc1149 // fmla v9.2d, v10.2d, v12.d[0]
+	WORD $0x4e6dd56a // fadd v10.2d, v11.2d, v13.2d
+	WORD $0x4e69d50c // fadd v12.2d, v8.2d, v9.2d
+	WORD $0x4eedd56b // fsub v11.2d, v11.2d, v13.2d
+	WORD $0x4ee9d508 // fsub v8.2d, v8.2d, v9.2d
+	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	VZIP1 V7.D2, V3.D2, V9.D2
+	VZIP2 V7.D2, V3.D2, V3.D2
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F9, 0(R6)
+	FMOVQ F3, 32(R6)
+	VMOV V0.B16, V3.B16
+	FMOVQ 32(R3), F7
+	WORD $0x4e67cc83 // fmla v3.2d, v4.2d, v7.2d
+	VMOV V1.B16, V9.B16
+	WORD $0x4e67ccc9 // fmla v9.2d, v6.2d, v7.2d
+	FMOVQ 48(R3), F13
+	WORD $0x4eedcd43 // fmls v3.2d, v10.2d, v13.2d
+	WORD $0x4eedcd89 // fmls v9.2d, v12.2d, v13.2d
+	VMOV V5.B16, V14.B16
+	FMOVQ 64(R3), F15
+	WORD $0x4e6fcd6e // fmla v14.2d, v11.2d, v15.2d
+	VMOV V2.B16, V16.B16
+	WORD $0x4e6fcd10 // fmla v16.2d, v8.2d, v15.2d
+	VMOV V3.B16, V17.B16
+	FMOVQ 80(R3), F18
+	WORD $0x4e72ce11 // fmla v17.2d, v16.2d, v18.2d
+	VMOV V9.B16, V19.B16
+	WORD $0x4ef2cdd3 // fmls v19.2d, v14.2d, v18.2d
+	VZIP1 V19.D2, V17.D2, V20.D2
+	VZIP2 V19.D2, V17.D2, V17.D2
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F20, 0(R6)
+	FMOVQ F17, 32(R6)
+	WORD $0x4ef2ce03 // fmls v3.2d, v16.2d, v18.2d
+	WORD $0x4e72cdc9 // fmla v9.2d, v14.2d, v18.2d
+	VZIP1 V9.D2, V3.D2, V14.D2
+	VZIP2 V9.D2, V3.D2, V3.D2
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F14, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4eedcc80 // fmls v0.2d, v4.2d, v13.2d
+	WORD $0x4eedccc1 // fmls v1.2d, v6.2d, v13.2d
+	WORD $0x4e67cd40 // fmla v0.2d, v10.2d, v7.2d
+	WORD $0x4e67cd81 // fmla v1.2d, v12.2d, v7.2d
+	WORD $0x4eefccab // fmls v11.2d, v5.2d, v15.2d
+	WORD $0x4eefcc48 // fmls v8.2d, v2.2d, v15.2d
+	VMOV V0.B16, V2.B16
+	WORD $0x4ef2cd02 // fmls v2.2d, v8.2d, v18.2d
+	VMOV V1.B16, V3.B16
+	WORD $0x4e72cd63 // fmla v3.2d, v11.2d, v18.2d
+	VZIP1 V3.D2, V2.D2, V4.D2
+	VZIP2 V3.D2, V2.D2, V2.D2
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4e72cd00 // fmla v0.2d, v8.2d, v18.2d
+	WORD $0x4ef2cd61 // fmls v1.2d, v11.2d, v18.2d
+	VZIP1 V1.D2, V0.D2, V2.D2
+	VZIP2 V1.D2, V0.D2, V0.D2
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
 	ADD $40, R12
 	ADD $40, R14
 	ADD $72, R2
@@ -3109,6 +3517,251 @@ next:
 	BNE iteration
 	RET
 
+// func neonf64Radix7Load(c *call)
+TEXT ·neonf64Radix7Load(SB), $0-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $14, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $14, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	VZIP1 V1.D2, V0.D2, V2.D2
+	VZIP2 V1.D2, V0.D2, V0.D2
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F1
+	FMOVQ 32(R6), F3
+	VZIP1 V3.D2, V1.D2, V4.D2
+	VZIP2 V3.D2, V1.D2, V1.D2
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F5
+	VZIP1 V5.D2, V3.D2, V6.D2
+	VZIP2 V5.D2, V3.D2, V3.D2
+	WORD $0x4e66d485 // fadd v5.2d, v4.2d, v6.2d
+	WORD $0x4e63d427 // fadd v7.2d, v1.2d, v3.2d
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
+	WORD $0x4e65d443 // fadd v3.2d, v2.2d, v5.2d
+	WORD $0x4e67d406 // fadd v6.2d, v0.2d, v7.2d
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	VZIP1 V9.D2, V8.D2, V10.D2
+	VZIP2 V9.D2, V8.D2, V8.D2
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F11
+	VZIP1 V11.D2, V9.D2, V12.D2
+	VZIP2 V11.D2, V9.D2, V9.D2
+	WORD $0x4e6cd54b // fadd v11.2d, v10.2d, v12.2d
+	WORD $0x4e69d50d // fadd v13.2d, v8.2d, v9.2d
+	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
+	WORD $0x4ee9d508 // fsub v8.2d, v8.2d, v9.2d
+	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
+	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F12
+	VZIP1 V12.D2, V9.D2, V14.D2
+	VZIP2 V12.D2, V9.D2, V9.D2
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F12
+	FMOVQ 32(R6), F15
+	VZIP1 V15.D2, V12.D2, V16.D2
+	VZIP2 V15.D2, V12.D2, V12.D2
+	WORD $0x4e70d5cf // fadd v15.2d, v14.2d, v16.2d
+	WORD $0x4e6cd531 // fadd v17.2d, v9.2d, v12.2d
+	WORD $0x4ef0d5ce // fsub v14.2d, v14.2d, v16.2d
+	WORD $0x4eecd529 // fsub v9.2d, v9.2d, v12.2d
+	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
+	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F6, 32(R6)
+	VMOV V2.B16, V3.B16
+	FMOVQ 96(R3), F6
+	WORD $0x4e66cca3 // fmla v3.2d, v5.2d, v6.2d
+	VMOV V0.B16, V12.B16
+	WORD $0x4e66ccec // fmla v12.2d, v7.2d, v6.2d
+	FMOVQ 112(R3), F16
+	WORD $0x4ef0cd63 // fmls v3.2d, v11.2d, v16.2d
+	WORD $0x4ef0cdac // fmls v12.2d, v13.2d, v16.2d
+	VMOV V10.B16, V18.B16
+	FMOVQ 128(R3), F19
+	WORD $0x4e73cc92 // fmla v18.2d, v4.2d, v19.2d
+	VMOV V8.B16, V20.B16
+	WORD $0x4e73cc34 // fmla v20.2d, v1.2d, v19.2d
+	FMOVQ 144(R3), F21
+	WORD $0x4ef5cde3 // fmls v3.2d, v15.2d, v21.2d
+	WORD $0x4ef5ce2c // fmls v12.2d, v17.2d, v21.2d
+	FMOVQ 160(R3), F22
+	WORD $0x4e76cdd2 // fmla v18.2d, v14.2d, v22.2d
+	WORD $0x4e76cd34 // fmla v20.2d, v9.2d, v22.2d
+	VMOV V3.B16, V23.B16
+	FMOVQ 176(R3), F24
+	WORD $0x4e78ce97 // fmla v23.2d, v20.2d, v24.2d
+	VMOV V12.B16, V25.B16
+	WORD $0x4ef8ce59 // fmls v25.2d, v18.2d, v24.2d
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F23, 0(R6)
+	FMOVQ F25, 32(R6)
+	WORD $0x4ef8ce83 // fmls v3.2d, v20.2d, v24.2d
+	WORD $0x4e78ce4c // fmla v12.2d, v18.2d, v24.2d
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F12, 32(R6)
+	VMOV V2.B16, V3.B16
+	WORD $0x4ef0cca3 // fmls v3.2d, v5.2d, v16.2d
+	VMOV V0.B16, V12.B16
+	WORD $0x4ef0ccec // fmls v12.2d, v7.2d, v16.2d
+	WORD $0x4ef5cd63 // fmls v3.2d, v11.2d, v21.2d
+	WORD $0x4ef5cdac // fmls v12.2d, v13.2d, v21.2d
+	VMOV V4.B16, V18.B16
+	WORD $0x4ef6cd52 // fmls v18.2d, v10.2d, v22.2d
+	VMOV V1.B16, V20.B16
+	WORD $0x4ef6cd14 // fmls v20.2d, v8.2d, v22.2d
+	WORD $0x4e66cde3 // fmla v3.2d, v15.2d, v6.2d
+	WORD $0x4e66ce2c // fmla v12.2d, v17.2d, v6.2d
+	WORD $0x4ef3cdd2 // fmls v18.2d, v14.2d, v19.2d
+	WORD $0x4ef3cd34 // fmls v20.2d, v9.2d, v19.2d
+	VMOV V3.B16, V22.B16
+	WORD $0x4e78ce96 // fmla v22.2d, v20.2d, v24.2d
+	VMOV V12.B16, V23.B16
+	WORD $0x4ef8ce57 // fmls v23.2d, v18.2d, v24.2d
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F22, 0(R6)
+	FMOVQ F23, 32(R6)
+	WORD $0x4ef8ce83 // fmls v3.2d, v20.2d, v24.2d
+	WORD $0x4e78ce4c // fmla v12.2d, v18.2d, v24.2d
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F12, 32(R6)
+	WORD $0x4ef5cca2 // fmls v2.2d, v5.2d, v21.2d
+	WORD $0x4ef5cce0 // fmls v0.2d, v7.2d, v21.2d
+	WORD $0x4e66cd62 // fmla v2.2d, v11.2d, v6.2d
+	WORD $0x4e66cda0 // fmla v0.2d, v13.2d, v6.2d
+	FMOVQ 192(R3), F3
+	WORD $0x4ee3cc8a // fmls v10.2d, v4.2d, v3.2d
+	WORD $0x4ee3cc28 // fmls v8.2d, v1.2d, v3.2d
+	WORD $0x4ef0cde2 // fmls v2.2d, v15.2d, v16.2d
+	WORD $0x4ef0ce20 // fmls v0.2d, v17.2d, v16.2d
+	WORD $0x4ef3cd4e // fmls v14.2d, v10.2d, v19.2d
+	WORD $0x4ef3cd09 // fmls v9.2d, v8.2d, v19.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x4e78cd21 // fmla v1.2d, v9.2d, v24.2d
+	VMOV V0.B16, V3.B16
+	WORD $0x4ef8cdc3 // fmls v3.2d, v14.2d, v24.2d
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ef8cd22 // fmls v2.2d, v9.2d, v24.2d
+	WORD $0x4e78cdc0 // fmla v0.2d, v14.2d, v24.2d
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
+	ADD $56, R12
+	ADD $56, R14
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
 // func neonf64Twiddle7(c *call)
 TEXT ·neonf64Twiddle7(SB), $0-8
 	MOVD c+0(FP), R0
@@ -3361,6 +4014,291 @@ block:
 	BNE block
 	SUB $32, R11
 	SUB $32, R13
+	ADD $56, R12
+	ADD $56, R14
+	ADD $104, R2
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf64Twiddle7Store(c *call)
+TEXT ·neonf64Twiddle7Store(SB), $0-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $14, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $14, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	FMOVD 96(R2), F2
+	WORD $0x4fc29000 // fmul v0.2d, v0.2d, v2.d[0]
+	WORD $0x4fc29021 // fmul v1.2d, v1.2d, v2.d[0]
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F3
+	FMOVD 0(R2), F4
+	WORD $0x4fc49045 // fmul v5.2d, v2.2d, v4.d[0]
+	FMOVD 8(R2), F6
+	WORD $0x4fc65065 // fmls v5.2d, v3.2d, v6.d[0]
+	WORD $0x4fc69042 // fmul v2.2d, v2.2d, v6.d[0]
+	WORD $0x4fc41062 // fmla v2.2d, v3.2d, v4.d[0]
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F4
+	FMOVD 80(R2), F6
+	WORD $0x4fc69067 // fmul v7.2d, v3.2d, v6.d[0]
+	FMOVD 88(R2), F8
+	WORD $0x4fc85087 // fmls v7.2d, v4.2d, v8.d[0]
+	WORD $0x4fc89063 // fmul v3.2d, v3.2d, v8.d[0]
+	WORD $0x4fc61083 // fmla v3.2d, v4.2d, v6.d[0]
+	WORD $0x4e67d4a4 // fadd v4.2d, v5.2d, v7.2d
+	WORD $0x4e63d446 // fadd v6.2d, v2.2d, v3.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	WORD $0x4e64d403 // fadd v3.2d, v0.2d, v4.2d
+	WORD $0x4e66d427 // fadd v7.2d, v1.2d, v6.2d
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	FMOVD 16(R2), F10
+	WORD $0x4fca910b // fmul v11.2d, v8.2d, v10.d[0]
+	FMOVD 24(R2), F12
+	WORD $0x4fcc512b // fmls v11.2d, v9.2d, v12.d[0]
+	WORD $0x4fcc9108 // fmul v8.2d, v8.2d, v12.d[0]
+	WORD $0x4fca1128 // fmla v8.2d, v9.2d, v10.d[0]
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVD 64(R2), F12
+	WORD $0x4fcc912d // fmul v13.2d, v9.2d, v12.d[0]
+	FMOVD 72(R2), F14
+	WORD $0x4fce514d // fmls v13.2d, v10.2d, v14.d[0]
+	WORD $0x4fce9129 // fmul v9.2d, v9.2d, v14.d[0]
+	WORD $0x4fcc1149 // fmla v9.2d, v10.2d, v12.d[0]
+	WORD $0x4e6dd56a // fadd v10.2d, v11.2d, v13.2d
+	WORD $0x4e69d50c // fadd v12.2d, v8.2d, v9.2d
+	WORD $0x4eedd56b // fsub v11.2d, v11.2d, v13.2d
+	WORD $0x4ee9d508 // fsub v8.2d, v8.2d, v9.2d
+	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F13
+	FMOVD 32(R2), F14
+	WORD $0x4fce912f // fmul v15.2d, v9.2d, v14.d[0]
+	FMOVD 40(R2), F16
+	WORD $0x4fd051af // fmls v15.2d, v13.2d, v16.d[0]
+	WORD $0x4fd09129 // fmul v9.2d, v9.2d, v16.d[0]
+	WORD $0x4fce11a9 // fmla v9.2d, v13.2d, v14.d[0]
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F13
+	FMOVQ 32(R6), F14
+	FMOVD 48(R2), F16
+	WORD $0x4fd091b1 // fmul v17.2d, v13.2d, v16.d[0]
+	FMOVD 56(R2), F18
+	WORD $0x4fd251d1 // fmls v17.2d, v14.2d, v18.d[0]
+	WORD $0x4fd291ad // fmul v13.2d, v13.2d, v18.d[0]
+	WORD $0x4fd011cd // fmla v13.2d, v14.2d, v16.d[0]
+	WORD $0x4e71d5ee // fadd v14.2d, v15.2d, v17.2d
+	WORD $0x4e6dd530 // fadd v16.2d, v9.2d, v13.2d
+	WORD $0x4ef1d5ef // fsub v15.2d, v15.2d, v17.2d
+	WORD $0x4eedd529 // fsub v9.2d, v9.2d, v13.2d
+	WORD $0x4e6ed463 // fadd v3.2d, v3.2d, v14.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	VZIP1 V7.D2, V3.D2, V13.D2
+	VZIP2 V7.D2, V3.D2, V3.D2
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F13, 0(R6)
+	FMOVQ F3, 32(R6)
+	VMOV V0.B16, V3.B16
+	FMOVQ 96(R3), F7
+	WORD $0x4e67cc83 // fmla v3.2d, v4.2d, v7.2d
+	VMOV V1.B16, V13.B16
+	WORD $0x4e67cccd // fmla v13.2d, v6.2d, v7.2d
+	FMOVQ 112(R3), F17
+	WORD $0x4ef1cd43 // fmls v3.2d, v10.2d, v17.2d
+	WORD $0x4ef1cd8d // fmls v13.2d, v12.2d, v17.2d
+	VMOV V11.B16, V18.B16
+	FMOVQ 128(R3), F19
+	WORD $0x4e73ccb2 // fmla v18.2d, v5.2d, v19.2d
+	VMOV V8.B16, V20.B16
+	WORD $0x4e73cc54 // fmla v20.2d, v2.2d, v19.2d
+	FMOVQ 144(R3), F21
+	WORD $0x4ef5cdc3 // fmls v3.2d, v14.2d, v21.2d
+	WORD $0x4ef5ce0d // fmls v13.2d, v16.2d, v21.2d
+	FMOVQ 160(R3), F22
+	WORD $0x4e76cdf2 // fmla v18.2d, v15.2d, v22.2d
+	WORD $0x4e76cd34 // fmla v20.2d, v9.2d, v22.2d
+	VMOV V3.B16, V23.B16
+	FMOVQ 176(R3), F24
+	WORD $0x4e78ce97 // fmla v23.2d, v20.2d, v24.2d
+	VMOV V13.B16, V25.B16
+	WORD $0x4ef8ce59 // fmls v25.2d, v18.2d, v24.2d
+	VZIP1 V25.D2, V23.D2, V26.D2
+	VZIP2 V25.D2, V23.D2, V23.D2
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F26, 0(R6)
+	FMOVQ F23, 32(R6)
+	WORD $0x4ef8ce83 // fmls v3.2d, v20.2d, v24.2d
+	WORD $0x4e78ce4d // fmla v13.2d, v18.2d, v24.2d
+	VZIP1 V13.D2, V3.D2, V18.D2
+	VZIP2 V13.D2, V3.D2, V3.D2
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F18, 0(R6)
+	FMOVQ F3, 32(R6)
+	VMOV V0.B16, V3.B16
+	WORD $0x4ef1cc83 // fmls v3.2d, v4.2d, v17.2d
+	VMOV V1.B16, V13.B16
+	WORD $0x4ef1cccd // fmls v13.2d, v6.2d, v17.2d
+	WORD $0x4ef5cd43 // fmls v3.2d, v10.2d, v21.2d
+	WORD $0x4ef5cd8d // fmls v13.2d, v12.2d, v21.2d
+	VMOV V5.B16, V18.B16
+	WORD $0x4ef6cd72 // fmls v18.2d, v11.2d, v22.2d
+	VMOV V2.B16, V20.B16
+	WORD $0x4ef6cd14 // fmls v20.2d, v8.2d, v22.2d
+	WORD $0x4e67cdc3 // fmla v3.2d, v14.2d, v7.2d
+	WORD $0x4e67ce0d // fmla v13.2d, v16.2d, v7.2d
+	WORD $0x4ef3cdf2 // fmls v18.2d, v15.2d, v19.2d
+	WORD $0x4ef3cd34 // fmls v20.2d, v9.2d, v19.2d
+	VMOV V3.B16, V22.B16
+	WORD $0x4e78ce96 // fmla v22.2d, v20.2d, v24.2d
+	VMOV V13.B16, V23.B16
+	WORD $0x4ef8ce57 // fmls v23.2d, v18.2d, v24.2d
+	VZIP1 V23.D2, V22.D2, V25.D2
+	VZIP2 V23.D2, V22.D2, V22.D2
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F25, 0(R6)
+	FMOVQ F22, 32(R6)
+	WORD $0x4ef8ce83 // fmls v3.2d, v20.2d, v24.2d
+	WORD $0x4e78ce4d // fmla v13.2d, v18.2d, v24.2d
+	VZIP1 V13.D2, V3.D2, V18.D2
+	VZIP2 V13.D2, V3.D2, V3.D2
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F18, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ef5cc80 // fmls v0.2d, v4.2d, v21.2d
+	WORD $0x4ef5ccc1 // fmls v1.2d, v6.2d, v21.2d
+	WORD $0x4e67cd40 // fmla v0.2d, v10.2d, v7.2d
+	WORD $0x4e67cd81 // fmla v1.2d, v12.2d, v7.2d
+	FMOVQ 192(R3), F3
+	WORD $0x4ee3ccab // fmls v11.2d, v5.2d, v3.2d
+	WORD $0x4ee3cc48 // fmls v8.2d, v2.2d, v3.2d
+	WORD $0x4ef1cdc0 // fmls v0.2d, v14.2d, v17.2d
+	WORD $0x4ef1ce01 // fmls v1.2d, v16.2d, v17.2d
+	WORD $0x4ef3cd6f // fmls v15.2d, v11.2d, v19.2d
+	WORD $0x4ef3cd09 // fmls v9.2d, v8.2d, v19.2d
+	VMOV V0.B16, V2.B16
+	WORD $0x4e78cd22 // fmla v2.2d, v9.2d, v24.2d
+	VMOV V1.B16, V3.B16
+	WORD $0x4ef8cde3 // fmls v3.2d, v15.2d, v24.2d
+	VZIP1 V3.D2, V2.D2, V4.D2
+	VZIP2 V3.D2, V2.D2, V2.D2
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4ef8cd20 // fmls v0.2d, v9.2d, v24.2d
+	WORD $0x4e78cde1 // fmla v1.2d, v15.2d, v24.2d
+	VZIP1 V1.D2, V0.D2, V2.D2
+	VZIP2 V1.D2, V0.D2, V0.D2
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
 	ADD $56, R12
 	ADD $56, R14
 	ADD $104, R2
@@ -4600,6 +5538,304 @@ next:
 	BNE iteration
 	RET
 
+// func neonf64Radix9Load(c *call)
+TEXT ·neonf64Radix9Load(SB), $0-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $18, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $18, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	VZIP1 V1.D2, V0.D2, V2.D2
+	VZIP2 V1.D2, V0.D2, V0.D2
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F1
+	FMOVQ 32(R6), F3
+	VZIP1 V3.D2, V1.D2, V4.D2
+	VZIP2 V3.D2, V1.D2, V1.D2
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F5
+	VZIP1 V5.D2, V3.D2, V6.D2
+	VZIP2 V5.D2, V3.D2, V3.D2
+	WORD $0x4e66d485 // fadd v5.2d, v4.2d, v6.2d
+	WORD $0x4e63d427 // fadd v7.2d, v1.2d, v3.2d
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
+	WORD $0x4e65d443 // fadd v3.2d, v2.2d, v5.2d
+	WORD $0x4e67d406 // fadd v6.2d, v0.2d, v7.2d
+	FMOVQ 0(R3), F8
+	WORD $0x4ee8cca2 // fmls v2.2d, v5.2d, v8.2d
+	WORD $0x4ee8cce0 // fmls v0.2d, v7.2d, v8.2d
+	VMOV V2.B16, V5.B16
+	FMOVQ 16(R3), F7
+	WORD $0x4e67cc25 // fmla v5.2d, v1.2d, v7.2d
+	VMOV V0.B16, V9.B16
+	WORD $0x4ee7cc89 // fmls v9.2d, v4.2d, v7.2d
+	WORD $0x4ee7cc22 // fmls v2.2d, v1.2d, v7.2d
+	WORD $0x4e67cc80 // fmla v0.2d, v4.2d, v7.2d
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F1
+	FMOVQ 32(R6), F4
+	VZIP1 V4.D2, V1.D2, V10.D2
+	VZIP2 V4.D2, V1.D2, V1.D2
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F4
+	FMOVQ 32(R6), F11
+	VZIP1 V11.D2, V4.D2, V12.D2
+	VZIP2 V11.D2, V4.D2, V4.D2
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F11
+	FMOVQ 32(R6), F13
+	VZIP1 V13.D2, V11.D2, V14.D2
+	VZIP2 V13.D2, V11.D2, V11.D2
+	WORD $0x4e6ed58d // fadd v13.2d, v12.2d, v14.2d
+	WORD $0x4e6bd48f // fadd v15.2d, v4.2d, v11.2d
+	WORD $0x4eeed58c // fsub v12.2d, v12.2d, v14.2d
+	WORD $0x4eebd484 // fsub v4.2d, v4.2d, v11.2d
+	WORD $0x4e6dd54b // fadd v11.2d, v10.2d, v13.2d
+	WORD $0x4e6fd42e // fadd v14.2d, v1.2d, v15.2d
+	WORD $0x4ee8cdaa // fmls v10.2d, v13.2d, v8.2d
+	WORD $0x4ee8cde1 // fmls v1.2d, v15.2d, v8.2d
+	VMOV V10.B16, V13.B16
+	WORD $0x4e67cc8d // fmla v13.2d, v4.2d, v7.2d
+	VMOV V1.B16, V15.B16
+	WORD $0x4ee7cd8f // fmls v15.2d, v12.2d, v7.2d
+	WORD $0x4ee7cc8a // fmls v10.2d, v4.2d, v7.2d
+	WORD $0x4e67cd81 // fmla v1.2d, v12.2d, v7.2d
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F4
+	FMOVQ 32(R6), F12
+	VZIP1 V12.D2, V4.D2, V16.D2
+	VZIP2 V12.D2, V4.D2, V4.D2
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F12
+	FMOVQ 32(R6), F17
+	VZIP1 V17.D2, V12.D2, V18.D2
+	VZIP2 V17.D2, V12.D2, V12.D2
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F17
+	FMOVQ 32(R6), F19
+	VZIP1 V19.D2, V17.D2, V20.D2
+	VZIP2 V19.D2, V17.D2, V17.D2
+	WORD $0x4e74d653 // fadd v19.2d, v18.2d, v20.2d
+	WORD $0x4e71d595 // fadd v21.2d, v12.2d, v17.2d
+	WORD $0x4ef4d652 // fsub v18.2d, v18.2d, v20.2d
+	WORD $0x4ef1d58c // fsub v12.2d, v12.2d, v17.2d
+	WORD $0x4e73d611 // fadd v17.2d, v16.2d, v19.2d
+	WORD $0x4e75d494 // fadd v20.2d, v4.2d, v21.2d
+	WORD $0x4ee8ce70 // fmls v16.2d, v19.2d, v8.2d
+	WORD $0x4ee8cea4 // fmls v4.2d, v21.2d, v8.2d
+	VMOV V16.B16, V19.B16
+	WORD $0x4e67cd93 // fmla v19.2d, v12.2d, v7.2d
+	VMOV V4.B16, V21.B16
+	WORD $0x4ee7ce55 // fmls v21.2d, v18.2d, v7.2d
+	WORD $0x4ee7cd90 // fmls v16.2d, v12.2d, v7.2d
+	WORD $0x4e67ce44 // fmla v4.2d, v18.2d, v7.2d
+	WORD $0x4e71d56c // fadd v12.2d, v11.2d, v17.2d
+	WORD $0x4e74d5d2 // fadd v18.2d, v14.2d, v20.2d
+	WORD $0x4ef1d56b // fsub v11.2d, v11.2d, v17.2d
+	WORD $0x4ef4d5ce // fsub v14.2d, v14.2d, v20.2d
+	WORD $0x4e6cd471 // fadd v17.2d, v3.2d, v12.2d
+	WORD $0x4e72d4d4 // fadd v20.2d, v6.2d, v18.2d
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F17, 0(R6)
+	FMOVQ F20, 32(R6)
+	WORD $0x4ee8cd83 // fmls v3.2d, v12.2d, v8.2d
+	WORD $0x4ee8ce46 // fmls v6.2d, v18.2d, v8.2d
+	VMOV V3.B16, V8.B16
+	WORD $0x4e67cdc8 // fmla v8.2d, v14.2d, v7.2d
+	VMOV V6.B16, V12.B16
+	WORD $0x4ee7cd6c // fmls v12.2d, v11.2d, v7.2d
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F8, 0(R6)
+	FMOVQ F12, 32(R6)
+	WORD $0x4ee7cdc3 // fmls v3.2d, v14.2d, v7.2d
+	WORD $0x4e67cd66 // fmla v6.2d, v11.2d, v7.2d
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F6, 32(R6)
+	VMOV V13.B16, V3.B16
+	FMOVQ 224(R3), F6
+	WORD $0x4e66cde3 // fmla v3.2d, v15.2d, v6.2d
+	WORD $0x4ee6cdaf // fmls v15.2d, v13.2d, v6.2d
+	VMOV V21.B16, V6.B16
+	FMOVQ 240(R3), F7
+	WORD $0x4e67ce66 // fmla v6.2d, v19.2d, v7.2d
+	WORD $0x4ee7ceb3 // fmls v19.2d, v21.2d, v7.2d
+	VMOV V6.B16, V8.B16
+	FMOVQ 256(R3), F11
+	WORD $0x4e6bcc68 // fmla v8.2d, v3.2d, v11.2d
+	VMOV V19.B16, V12.B16
+	WORD $0x4eebcdec // fmls v12.2d, v15.2d, v11.2d
+	WORD $0x4eebcc66 // fmls v6.2d, v3.2d, v11.2d
+	WORD $0x4e6bcdf3 // fmla v19.2d, v15.2d, v11.2d
+	VMOV V5.B16, V3.B16
+	FMOVQ 272(R3), F11
+	WORD $0x4e6bcd03 // fmla v3.2d, v8.2d, v11.2d
+	VMOV V9.B16, V13.B16
+	WORD $0x4eebcd8d // fmls v13.2d, v12.2d, v11.2d
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F13, 32(R6)
+	FMOVQ 288(R3), F3
+	WORD $0x4ee3cd05 // fmls v5.2d, v8.2d, v3.2d
+	WORD $0x4e63cd89 // fmla v9.2d, v12.2d, v3.2d
+	VMOV V5.B16, V8.B16
+	FMOVQ 304(R3), F12
+	WORD $0x4e6cce68 // fmla v8.2d, v19.2d, v12.2d
+	VMOV V9.B16, V13.B16
+	WORD $0x4e6ccccd // fmla v13.2d, v6.2d, v12.2d
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F8, 0(R6)
+	FMOVQ F13, 32(R6)
+	WORD $0x4eecce65 // fmls v5.2d, v19.2d, v12.2d
+	WORD $0x4eecccc9 // fmls v9.2d, v6.2d, v12.2d
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F9, 32(R6)
+	VMOV V1.B16, V5.B16
+	WORD $0x4e67cd45 // fmla v5.2d, v10.2d, v7.2d
+	WORD $0x4ee7cc2a // fmls v10.2d, v1.2d, v7.2d
+	VMOV V16.B16, V1.B16
+	FMOVQ 320(R3), F6
+	WORD $0x4ee6cc81 // fmls v1.2d, v4.2d, v6.2d
+	WORD $0x4e66ce04 // fmla v4.2d, v16.2d, v6.2d
+	VMOV V5.B16, V6.B16
+	FMOVQ 336(R3), F7
+	WORD $0x4ee7cc26 // fmls v6.2d, v1.2d, v7.2d
+	VMOV V10.B16, V8.B16
+	WORD $0x4e67cc88 // fmla v8.2d, v4.2d, v7.2d
+	WORD $0x4e67cc25 // fmla v5.2d, v1.2d, v7.2d
+	WORD $0x4ee7cc8a // fmls v10.2d, v4.2d, v7.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x4e6bccc1 // fmla v1.2d, v6.2d, v11.2d
+	VMOV V0.B16, V4.B16
+	WORD $0x4eebcd04 // fmls v4.2d, v8.2d, v11.2d
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F4, 32(R6)
+	WORD $0x4ee3ccc2 // fmls v2.2d, v6.2d, v3.2d
+	WORD $0x4e63cd00 // fmla v0.2d, v8.2d, v3.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x4eeccd41 // fmls v1.2d, v10.2d, v12.2d
+	VMOV V0.B16, V3.B16
+	WORD $0x4eeccca3 // fmls v3.2d, v5.2d, v12.2d
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4e6ccd42 // fmla v2.2d, v10.2d, v12.2d
+	WORD $0x4e6ccca0 // fmla v0.2d, v5.2d, v12.2d
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
+	ADD $72, R12
+	ADD $72, R14
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
 // func neonf64Twiddle9(c *call)
 TEXT ·neonf64Twiddle9(SB), $0-8
 	MOVD c+0(FP), R0
@@ -4913,6 +6149,356 @@ block:
 	BNE block
 	SUB $32, R11
 	SUB $32, R13
+	ADD $72, R12
+	ADD $72, R14
+	ADD $136, R2
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf64Twiddle9Store(c *call)
+TEXT ·neonf64Twiddle9Store(SB), $0-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $18, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $18, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	FMOVD 128(R2), F2
+	WORD $0x4fc29000 // fmul v0.2d, v0.2d, v2.d[0]
+	WORD $0x4fc29021 // fmul v1.2d, v1.2d, v2.d[0]
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F3
+	FMOVD 32(R2), F4
+	WORD $0x4fc49045 // fmul v5.2d, v2.2d, v4.d[0]
+	FMOVD 40(R2), F6
+	WORD $0x4fc65065 // fmls v5.2d, v3.2d, v6.d[0]
+	WORD $0x4fc69042 // fmul v2.2d, v2.2d, v6.d[0]
+	WORD $0x4fc41062 // fmla v2.2d, v3.2d, v4.d[0]
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F4
+	FMOVD 80(R2), F6
+	WORD $0x4fc69067 // fmul v7.2d, v3.2d, v6.d[0]
+	FMOVD 88(R2), F8
+	WORD $0x4fc85087 // fmls v7.2d, v4.2d, v8.d[0]
+	WORD $0x4fc89063 // fmul v3.2d, v3.2d, v8.d[0]
+	WORD $0x4fc61083 // fmla v3.2d, v4.2d, v6.d[0]
+	WORD $0x4e67d4a4 // fadd v4.2d, v5.2d, v7.2d
+	WORD $0x4e63d446 // fadd v6.2d, v2.2d, v3.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	WORD $0x4e64d403 // fadd v3.2d, v0.2d, v4.2d
+	WORD $0x4e66d427 // fadd v7.2d, v1.2d, v6.2d
+	FMOVQ 0(R3), F8
+	WORD $0x4ee8cc80 // fmls v0.2d, v4.2d, v8.2d
+	WORD $0x4ee8ccc1 // fmls v1.2d, v6.2d, v8.2d
+	VMOV V0.B16, V4.B16
+	FMOVQ 16(R3), F6
+	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
+	VMOV V1.B16, V9.B16
+	WORD $0x4ee6cca9 // fmls v9.2d, v5.2d, v6.2d
+	WORD $0x4ee6cc40 // fmls v0.2d, v2.2d, v6.2d
+	WORD $0x4e66cca1 // fmla v1.2d, v5.2d, v6.2d
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F5
+	FMOVD 0(R2), F10
+	WORD $0x4fca904b // fmul v11.2d, v2.2d, v10.d[0]
+	FMOVD 8(R2), F12
+	WORD $0x4fcc50ab // fmls v11.2d, v5.2d, v12.d[0]
+	WORD $0x4fcc9042 // fmul v2.2d, v2.2d, v12.d[0]
+	WORD $0x4fca10a2 // fmla v2.2d, v5.2d, v10.d[0]
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F5
+	FMOVQ 32(R6), F10
+	FMOVD 48(R2), F12
+	WORD $0x4fcc90ad // fmul v13.2d, v5.2d, v12.d[0]
+	FMOVD 56(R2), F14
+	WORD $0x4fce514d // fmls v13.2d, v10.2d, v14.d[0]
+	WORD $0x4fce90a5 // fmul v5.2d, v5.2d, v14.d[0]
+	WORD $0x4fcc1145 // fmla v5.2d, v10.2d, v12.d[0]
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F10
+	FMOVQ 32(R6), F12
+	FMOVD 96(R2), F14
+	WORD $0x4fce914f // fmul v15.2d, v10.2d, v14.d[0]
+	FMOVD 104(R2), F16
+	WORD $0x4fd0518f // fmls v15.2d, v12.2d, v16.d[0]
+	WORD $0x4fd0914a // fmul v10.2d, v10.2d, v16.d[0]
+	WORD $0x4fce118a // fmla v10.2d, v12.2d, v14.d[0]
+	WORD $0x4e6fd5ac // fadd v12.2d, v13.2d, v15.2d
+	WORD $0x4e6ad4ae // fadd v14.2d, v5.2d, v10.2d
+	WORD $0x4eefd5ad // fsub v13.2d, v13.2d, v15.2d
+	WORD $0x4eead4a5 // fsub v5.2d, v5.2d, v10.2d
+	WORD $0x4e6cd56a // fadd v10.2d, v11.2d, v12.2d
+	WORD $0x4e6ed44f // fadd v15.2d, v2.2d, v14.2d
+	WORD $0x4ee8cd8b // fmls v11.2d, v12.2d, v8.2d
+	WORD $0x4ee8cdc2 // fmls v2.2d, v14.2d, v8.2d
+	VMOV V11.B16, V12.B16
+	WORD $0x4e66ccac // fmla v12.2d, v5.2d, v6.2d
+	VMOV V2.B16, V14.B16
+	WORD $0x4ee6cdae // fmls v14.2d, v13.2d, v6.2d
+	WORD $0x4ee6ccab // fmls v11.2d, v5.2d, v6.2d
+	WORD $0x4e66cda2 // fmla v2.2d, v13.2d, v6.2d
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F5
+	FMOVQ 32(R6), F13
+	FMOVD 16(R2), F16
+	WORD $0x4fd090b1 // fmul v17.2d, v5.2d, v16.d[0]
+	FMOVD 24(R2), F18
+	WORD $0x4fd251b1 // fmls v17.2d, v13.2d, v18.d[0]
+	WORD $0x4fd290a5 // fmul v5.2d, v5.2d, v18.d[0]
+	WORD $0x4fd011a5 // fmla v5.2d, v13.2d, v16.d[0]
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F13
+	FMOVQ 32(R6), F16
+	FMOVD 64(R2), F18
+	WORD $0x4fd291b3 // fmul v19.2d, v13.2d, v18.d[0]
+	FMOVD 72(R2), F20
+	WORD $0x4fd45213 // fmls v19.2d, v16.2d, v20.d[0]
+	WORD $0x4fd491ad // fmul v13.2d, v13.2d, v20.d[0]
+	WORD $0x4fd2120d // fmla v13.2d, v16.2d, v18.d[0]
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F18
+	FMOVD 112(R2), F20
+	WORD $0x4fd49215 // fmul v21.2d, v16.2d, v20.d[0]
+	FMOVD 120(R2), F22
+	WORD $0x4fd65255 // fmls v21.2d, v18.2d, v22.d[0]
+	WORD $0x4fd69210 // fmul v16.2d, v16.2d, v22.d[0]
+	WORD $0x4fd41250 // fmla v16.2d, v18.2d, v20.d[0]
+	WORD $0x4e75d672 // fadd v18.2d, v19.2d, v21.2d
+	WORD $0x4e70d5b4 // fadd v20.2d, v13.2d, v16.2d
+	WORD $0x4ef5d673 // fsub v19.2d, v19.2d, v21.2d
+	WORD $0x4ef0d5ad // fsub v13.2d, v13.2d, v16.2d
+	WORD $0x4e72d630 // fadd v16.2d, v17.2d, v18.2d
+	WORD $0x4e74d4b5 // fadd v21.2d, v5.2d, v20.2d
+	WORD $0x4ee8ce51 // fmls v17.2d, v18.2d, v8.2d
+	WORD $0x4ee8ce85 // fmls v5.2d, v20.2d, v8.2d
+	VMOV V17.B16, V18.B16
+	WORD $0x4e66cdb2 // fmla v18.2d, v13.2d, v6.2d
+	VMOV V5.B16, V20.B16
+	WORD $0x4ee6ce74 // fmls v20.2d, v19.2d, v6.2d
+	WORD $0x4ee6cdb1 // fmls v17.2d, v13.2d, v6.2d
+	WORD $0x4e66ce65 // fmla v5.2d, v19.2d, v6.2d
+	WORD $0x4e70d54d // fadd v13.2d, v10.2d, v16.2d
+	WORD $0x4e75d5f3 // fadd v19.2d, v15.2d, v21.2d
+	WORD $0x4ef0d54a // fsub v10.2d, v10.2d, v16.2d
+	WORD $0x4ef5d5ef // fsub v15.2d, v15.2d, v21.2d
+	WORD $0x4e6dd470 // fadd v16.2d, v3.2d, v13.2d
+	WORD $0x4e73d4f5 // fadd v21.2d, v7.2d, v19.2d
+	VZIP1 V21.D2, V16.D2, V22.D2
+	VZIP2 V21.D2, V16.D2, V16.D2
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F22, 0(R6)
+	FMOVQ F16, 32(R6)
+	WORD $0x4ee8cda3 // fmls v3.2d, v13.2d, v8.2d
+	WORD $0x4ee8ce67 // fmls v7.2d, v19.2d, v8.2d
+	VMOV V3.B16, V8.B16
+	WORD $0x4e66cde8 // fmla v8.2d, v15.2d, v6.2d
+	VMOV V7.B16, V13.B16
+	WORD $0x4ee6cd4d // fmls v13.2d, v10.2d, v6.2d
+	VZIP1 V13.D2, V8.D2, V16.D2
+	VZIP2 V13.D2, V8.D2, V8.D2
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F16, 0(R6)
+	FMOVQ F8, 32(R6)
+	WORD $0x4ee6cde3 // fmls v3.2d, v15.2d, v6.2d
+	WORD $0x4e66cd47 // fmla v7.2d, v10.2d, v6.2d
+	VZIP1 V7.D2, V3.D2, V6.D2
+	VZIP2 V7.D2, V3.D2, V3.D2
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F3, 32(R6)
+	VMOV V12.B16, V3.B16
+	FMOVQ 224(R3), F6
+	WORD $0x4e66cdc3 // fmla v3.2d, v14.2d, v6.2d
+	WORD $0x4ee6cd8e // fmls v14.2d, v12.2d, v6.2d
+	VMOV V20.B16, V6.B16
+	FMOVQ 240(R3), F7
+	WORD $0x4e67ce46 // fmla v6.2d, v18.2d, v7.2d
+	WORD $0x4ee7ce92 // fmls v18.2d, v20.2d, v7.2d
+	VMOV V6.B16, V8.B16
+	FMOVQ 256(R3), F10
+	WORD $0x4e6acc68 // fmla v8.2d, v3.2d, v10.2d
+	VMOV V18.B16, V12.B16
+	WORD $0x4eeacdcc // fmls v12.2d, v14.2d, v10.2d
+	WORD $0x4eeacc66 // fmls v6.2d, v3.2d, v10.2d
+	WORD $0x4e6acdd2 // fmla v18.2d, v14.2d, v10.2d
+	VMOV V4.B16, V3.B16
+	FMOVQ 272(R3), F10
+	WORD $0x4e6acd03 // fmla v3.2d, v8.2d, v10.2d
+	VMOV V9.B16, V13.B16
+	WORD $0x4eeacd8d // fmls v13.2d, v12.2d, v10.2d
+	VZIP1 V13.D2, V3.D2, V14.D2
+	VZIP2 V13.D2, V3.D2, V3.D2
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F14, 0(R6)
+	FMOVQ F3, 32(R6)
+	FMOVQ 288(R3), F3
+	WORD $0x4ee3cd04 // fmls v4.2d, v8.2d, v3.2d
+	WORD $0x4e63cd89 // fmla v9.2d, v12.2d, v3.2d
+	VMOV V4.B16, V8.B16
+	FMOVQ 304(R3), F12
+	WORD $0x4e6cce48 // fmla v8.2d, v18.2d, v12.2d
+	VMOV V9.B16, V13.B16
+	WORD $0x4e6ccccd // fmla v13.2d, v6.2d, v12.2d
+	VZIP1 V13.D2, V8.D2, V14.D2
+	VZIP2 V13.D2, V8.D2, V8.D2
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F14, 0(R6)
+	FMOVQ F8, 32(R6)
+	WORD $0x4eecce44 // fmls v4.2d, v18.2d, v12.2d
+	WORD $0x4eecccc9 // fmls v9.2d, v6.2d, v12.2d
+	VZIP1 V9.D2, V4.D2, V6.D2
+	VZIP2 V9.D2, V4.D2, V4.D2
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F4, 32(R6)
+	VMOV V2.B16, V4.B16
+	WORD $0x4e67cd64 // fmla v4.2d, v11.2d, v7.2d
+	WORD $0x4ee7cc4b // fmls v11.2d, v2.2d, v7.2d
+	VMOV V17.B16, V2.B16
+	FMOVQ 320(R3), F6
+	WORD $0x4ee6cca2 // fmls v2.2d, v5.2d, v6.2d
+	WORD $0x4e66ce25 // fmla v5.2d, v17.2d, v6.2d
+	VMOV V4.B16, V6.B16
+	FMOVQ 336(R3), F7
+	WORD $0x4ee7cc46 // fmls v6.2d, v2.2d, v7.2d
+	VMOV V11.B16, V8.B16
+	WORD $0x4e67cca8 // fmla v8.2d, v5.2d, v7.2d
+	WORD $0x4e67cc44 // fmla v4.2d, v2.2d, v7.2d
+	WORD $0x4ee7ccab // fmls v11.2d, v5.2d, v7.2d
+	VMOV V0.B16, V2.B16
+	WORD $0x4e6accc2 // fmla v2.2d, v6.2d, v10.2d
+	VMOV V1.B16, V5.B16
+	WORD $0x4eeacd05 // fmls v5.2d, v8.2d, v10.2d
+	VZIP1 V5.D2, V2.D2, V7.D2
+	VZIP2 V5.D2, V2.D2, V2.D2
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F7, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4ee3ccc0 // fmls v0.2d, v6.2d, v3.2d
+	WORD $0x4e63cd01 // fmla v1.2d, v8.2d, v3.2d
+	VMOV V0.B16, V2.B16
+	WORD $0x4eeccd62 // fmls v2.2d, v11.2d, v12.2d
+	VMOV V1.B16, V3.B16
+	WORD $0x4eeccc83 // fmls v3.2d, v4.2d, v12.2d
+	VZIP1 V3.D2, V2.D2, V5.D2
+	VZIP2 V3.D2, V2.D2, V2.D2
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4e6ccd60 // fmla v0.2d, v11.2d, v12.2d
+	WORD $0x4e6ccc81 // fmla v1.2d, v4.2d, v12.2d
+	VZIP1 V1.D2, V0.D2, V2.D2
+	VZIP2 V1.D2, V0.D2, V0.D2
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
 	ADD $72, R12
 	ADD $72, R14
 	ADD $136, R2
@@ -9386,6 +10972,3798 @@ block:
 	ADD $104, R12
 	ADD $104, R14
 	ADD $200, R2
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf64Radix14(c *call)
+TEXT ·neonf64Radix14(SB), $208-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $28, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $28, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F3
+	MOVD 96(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F4
+	FMOVQ 32(R6), F5
+	WORD $0x4e64d446 // fadd v6.2d, v2.2d, v4.2d
+	WORD $0x4e65d467 // fadd v7.2d, v3.2d, v5.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4e66d404 // fadd v4.2d, v0.2d, v6.2d
+	WORD $0x4e67d425 // fadd v5.2d, v1.2d, v7.2d
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	MOVD 80(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F10
+	FMOVQ 32(R6), F11
+	WORD $0x4e6ad50c // fadd v12.2d, v8.2d, v10.2d
+	WORD $0x4e6bd52d // fadd v13.2d, v9.2d, v11.2d
+	WORD $0x4eead508 // fsub v8.2d, v8.2d, v10.2d
+	WORD $0x4eebd529 // fsub v9.2d, v9.2d, v11.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F10
+	FMOVQ 32(R6), F11
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F14
+	FMOVQ 32(R6), F15
+	WORD $0x4e6ed550 // fadd v16.2d, v10.2d, v14.2d
+	WORD $0x4e6fd571 // fadd v17.2d, v11.2d, v15.2d
+	WORD $0x4eeed54a // fsub v10.2d, v10.2d, v14.2d
+	WORD $0x4eefd56b // fsub v11.2d, v11.2d, v15.2d
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
+	VMOV V0.B16, V14.B16
+	FMOVQ 96(R3), F15
+	WORD $0x4e6fccce // fmla v14.2d, v6.2d, v15.2d
+	VMOV V1.B16, V18.B16
+	WORD $0x4e6fccf2 // fmla v18.2d, v7.2d, v15.2d
+	FMOVQ 112(R3), F19
+	WORD $0x4ef3cd8e // fmls v14.2d, v12.2d, v19.2d
+	WORD $0x4ef3cdb2 // fmls v18.2d, v13.2d, v19.2d
+	VMOV V8.B16, V20.B16
+	FMOVQ 128(R3), F21
+	WORD $0x4e75cc54 // fmla v20.2d, v2.2d, v21.2d
+	VMOV V9.B16, V22.B16
+	WORD $0x4e75cc76 // fmla v22.2d, v3.2d, v21.2d
+	FMOVQ 144(R3), F23
+	WORD $0x4ef7ce0e // fmls v14.2d, v16.2d, v23.2d
+	WORD $0x4ef7ce32 // fmls v18.2d, v17.2d, v23.2d
+	FMOVQ 160(R3), F24
+	WORD $0x4e78cd54 // fmla v20.2d, v10.2d, v24.2d
+	WORD $0x4e78cd76 // fmla v22.2d, v11.2d, v24.2d
+	VMOV V14.B16, V25.B16
+	FMOVQ 176(R3), F26
+	WORD $0x4e7aced9 // fmla v25.2d, v22.2d, v26.2d
+	VMOV V18.B16, V27.B16
+	WORD $0x4eface9b // fmls v27.2d, v20.2d, v26.2d
+	WORD $0x4efacece // fmls v14.2d, v22.2d, v26.2d
+	WORD $0x4e7ace92 // fmla v18.2d, v20.2d, v26.2d
+	VMOV V0.B16, V20.B16
+	WORD $0x4ef3ccd4 // fmls v20.2d, v6.2d, v19.2d
+	VMOV V1.B16, V22.B16
+	WORD $0x4ef3ccf6 // fmls v22.2d, v7.2d, v19.2d
+	WORD $0x4ef7cd94 // fmls v20.2d, v12.2d, v23.2d
+	WORD $0x4ef7cdb6 // fmls v22.2d, v13.2d, v23.2d
+	VMOV V2.B16, V28.B16
+	WORD $0x4ef8cd1c // fmls v28.2d, v8.2d, v24.2d
+	VMOV V3.B16, V29.B16
+	WORD $0x4ef8cd3d // fmls v29.2d, v9.2d, v24.2d
+	WORD $0x4e6fce14 // fmla v20.2d, v16.2d, v15.2d
+	WORD $0x4e6fce36 // fmla v22.2d, v17.2d, v15.2d
+	WORD $0x4ef5cd5c // fmls v28.2d, v10.2d, v21.2d
+	WORD $0x4ef5cd7d // fmls v29.2d, v11.2d, v21.2d
+	VMOV V20.B16, V30.B16
+	WORD $0x4e7acfbe // fmla v30.2d, v29.2d, v26.2d
+	VMOV V22.B16, V31.B16
+	WORD $0x4efacf9f // fmls v31.2d, v28.2d, v26.2d
+	WORD $0x4efacfb4 // fmls v20.2d, v29.2d, v26.2d
+	WORD $0x4e7acf96 // fmla v22.2d, v28.2d, v26.2d
+	WORD $0x4ef7ccc0 // fmls v0.2d, v6.2d, v23.2d
+	WORD $0x4ef7cce1 // fmls v1.2d, v7.2d, v23.2d
+	WORD $0x4e6fcd80 // fmla v0.2d, v12.2d, v15.2d
+	WORD $0x4e6fcda1 // fmla v1.2d, v13.2d, v15.2d
+	FMOVQ 192(R3), F6
+	WORD $0x4ee6cc48 // fmls v8.2d, v2.2d, v6.2d
+	WORD $0x4ee6cc69 // fmls v9.2d, v3.2d, v6.2d
+	WORD $0x4ef3ce00 // fmls v0.2d, v16.2d, v19.2d
+	WORD $0x4ef3ce21 // fmls v1.2d, v17.2d, v19.2d
+	WORD $0x4ef5cd0a // fmls v10.2d, v8.2d, v21.2d
+	WORD $0x4ef5cd2b // fmls v11.2d, v9.2d, v21.2d
+	VMOV V0.B16, V2.B16
+	WORD $0x4e7acd62 // fmla v2.2d, v11.2d, v26.2d
+	VMOV V1.B16, V3.B16
+	WORD $0x4efacd43 // fmls v3.2d, v10.2d, v26.2d
+	WORD $0x4efacd60 // fmls v0.2d, v11.2d, v26.2d
+	WORD $0x4e7acd41 // fmla v1.2d, v10.2d, v26.2d
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F7
+	FMOVQ 32(R6), F8
+	MOVD 72(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F10
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F11
+	FMOVQ 32(R6), F12
+	WORD $0x4e6bd52d // fadd v13.2d, v9.2d, v11.2d
+	WORD $0x4e6cd550 // fadd v16.2d, v10.2d, v12.2d
+	WORD $0x4eebd529 // fsub v9.2d, v9.2d, v11.2d
+	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
+	WORD $0x4e6dd4eb // fadd v11.2d, v7.2d, v13.2d
+	WORD $0x4e70d50c // fadd v12.2d, v8.2d, v16.2d
+	MOVD 88(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F17
+	FMOVQ 32(R6), F28
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F29
+	FMOVQ F18, 16(RSP)
+	FMOVQ 32(R6), F18
+	FMOVQ F14, 32(RSP)
+	WORD $0x4e7dd62e // fadd v14.2d, v17.2d, v29.2d
+	FMOVQ F22, 48(RSP)
+	WORD $0x4e72d796 // fadd v22.2d, v28.2d, v18.2d
+	WORD $0x4efdd631 // fsub v17.2d, v17.2d, v29.2d
+	WORD $0x4ef2d792 // fsub v18.2d, v28.2d, v18.2d
+	WORD $0x4e6ed56b // fadd v11.2d, v11.2d, v14.2d
+	WORD $0x4e76d58c // fadd v12.2d, v12.2d, v22.2d
+	MOVD 104(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F28
+	FMOVQ 32(R6), F29
+	FMOVQ F20, 64(RSP)
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F20
+	FMOVQ F1, 80(RSP)
+	FMOVQ 32(R6), F1
+	FMOVQ F0, 96(RSP)
+	WORD $0x4e74d780 // fadd v0.2d, v28.2d, v20.2d
+	FMOVQ F3, 112(RSP)
+	WORD $0x4e61d7a3 // fadd v3.2d, v29.2d, v1.2d
+	WORD $0x4ef4d794 // fsub v20.2d, v28.2d, v20.2d
+	WORD $0x4ee1d7a1 // fsub v1.2d, v29.2d, v1.2d
+	WORD $0x4e60d56b // fadd v11.2d, v11.2d, v0.2d
+	WORD $0x4e63d58c // fadd v12.2d, v12.2d, v3.2d
+	VMOV V7.B16, V28.B16
+	WORD $0x4e6fcdbc // fmla v28.2d, v13.2d, v15.2d
+	VMOV V8.B16, V29.B16
+	WORD $0x4e6fce1d // fmla v29.2d, v16.2d, v15.2d
+	WORD $0x4ef3cddc // fmls v28.2d, v14.2d, v19.2d
+	WORD $0x4ef3cedd // fmls v29.2d, v22.2d, v19.2d
+	FMOVQ F2, 128(RSP)
+	VMOV V17.B16, V2.B16
+	WORD $0x4e75cd22 // fmla v2.2d, v9.2d, v21.2d
+	VMOV V18.B16, V6.B16
+	WORD $0x4e75cd46 // fmla v6.2d, v10.2d, v21.2d
+	WORD $0x4ef7cc1c // fmls v28.2d, v0.2d, v23.2d
+	WORD $0x4ef7cc7d // fmls v29.2d, v3.2d, v23.2d
+	WORD $0x4e78ce82 // fmla v2.2d, v20.2d, v24.2d
+	WORD $0x4e78cc26 // fmla v6.2d, v1.2d, v24.2d
+	FMOVQ F31, 144(RSP)
+	VMOV V28.B16, V31.B16
+	WORD $0x4e7accdf // fmla v31.2d, v6.2d, v26.2d
+	FMOVQ F30, 160(RSP)
+	VMOV V29.B16, V30.B16
+	WORD $0x4efacc5e // fmls v30.2d, v2.2d, v26.2d
+	WORD $0x4efaccdc // fmls v28.2d, v6.2d, v26.2d
+	WORD $0x4e7acc5d // fmla v29.2d, v2.2d, v26.2d
+	VMOV V7.B16, V2.B16
+	WORD $0x4ef3cda2 // fmls v2.2d, v13.2d, v19.2d
+	VMOV V8.B16, V6.B16
+	WORD $0x4ef3ce06 // fmls v6.2d, v16.2d, v19.2d
+	WORD $0x4ef7cdc2 // fmls v2.2d, v14.2d, v23.2d
+	WORD $0x4ef7cec6 // fmls v6.2d, v22.2d, v23.2d
+	FMOVQ F29, 176(RSP)
+	VMOV V9.B16, V29.B16
+	WORD $0x4ef8ce3d // fmls v29.2d, v17.2d, v24.2d
+	FMOVQ F28, 192(RSP)
+	VMOV V10.B16, V28.B16
+	WORD $0x4ef8ce5c // fmls v28.2d, v18.2d, v24.2d
+	WORD $0x4e6fcc02 // fmla v2.2d, v0.2d, v15.2d
+	WORD $0x4e6fcc66 // fmla v6.2d, v3.2d, v15.2d
+	WORD $0x4ef5ce9d // fmls v29.2d, v20.2d, v21.2d
+	WORD $0x4ef5cc3c // fmls v28.2d, v1.2d, v21.2d
+	VMOV V2.B16, V24.B16
+	WORD $0x4e7acf98 // fmla v24.2d, v28.2d, v26.2d
+	VMOV V6.B16, V21.B16
+	WORD $0x4efacfb5 // fmls v21.2d, v29.2d, v26.2d
+	WORD $0x4efacf82 // fmls v2.2d, v28.2d, v26.2d
+	WORD $0x4e7acfa6 // fmla v6.2d, v29.2d, v26.2d
+	WORD $0x4ef7cda7 // fmls v7.2d, v13.2d, v23.2d
+	WORD $0x4ef7ce08 // fmls v8.2d, v16.2d, v23.2d
+	WORD $0x4e6fcdc7 // fmla v7.2d, v14.2d, v15.2d
+	WORD $0x4e6fcec8 // fmla v8.2d, v22.2d, v15.2d
+	FMOVQ 192(R3), F13
+	WORD $0x4eedcd31 // fmls v17.2d, v9.2d, v13.2d
+	WORD $0x4eedcd52 // fmls v18.2d, v10.2d, v13.2d
+	WORD $0x4ef3cc07 // fmls v7.2d, v0.2d, v19.2d
+	WORD $0x4ef3cc68 // fmls v8.2d, v3.2d, v19.2d
+	FMOVQ 128(R3), F0
+	WORD $0x4ee0ce34 // fmls v20.2d, v17.2d, v0.2d
+	WORD $0x4ee0ce41 // fmls v1.2d, v18.2d, v0.2d
+	VMOV V7.B16, V0.B16
+	WORD $0x4e7acc20 // fmla v0.2d, v1.2d, v26.2d
+	VMOV V8.B16, V3.B16
+	WORD $0x4eface83 // fmls v3.2d, v20.2d, v26.2d
+	WORD $0x4efacc27 // fmls v7.2d, v1.2d, v26.2d
+	WORD $0x4e7ace88 // fmla v8.2d, v20.2d, v26.2d
+	WORD $0x4e6bd481 // fadd v1.2d, v4.2d, v11.2d
+	WORD $0x4e6cd4a9 // fadd v9.2d, v5.2d, v12.2d
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F9, 32(R6)
+	WORD $0x4eebd481 // fsub v1.2d, v4.2d, v11.2d
+	WORD $0x4eecd4a4 // fsub v4.2d, v5.2d, v12.2d
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F4, 32(R6)
+	WORD $0x4e7fd721 // fadd v1.2d, v25.2d, v31.2d
+	WORD $0x4e7ed764 // fadd v4.2d, v27.2d, v30.2d
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F4, 32(R6)
+	WORD $0x4effd721 // fsub v1.2d, v25.2d, v31.2d
+	WORD $0x4efed764 // fsub v4.2d, v27.2d, v30.2d
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ 160(RSP), F1
+	WORD $0x4e78d424 // fadd v4.2d, v1.2d, v24.2d
+	FMOVQ 144(RSP), F5
+	WORD $0x4e75d4a9 // fadd v9.2d, v5.2d, v21.2d
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F9, 32(R6)
+	WORD $0x4ef8d421 // fsub v1.2d, v1.2d, v24.2d
+	WORD $0x4ef5d4a4 // fsub v4.2d, v5.2d, v21.2d
+	MOVD 72(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F4, 32(R6)
+	FMOVQ 128(RSP), F1
+	WORD $0x4e60d424 // fadd v4.2d, v1.2d, v0.2d
+	FMOVQ 112(RSP), F5
+	WORD $0x4e63d4a9 // fadd v9.2d, v5.2d, v3.2d
+	MOVD 80(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F9, 32(R6)
+	WORD $0x4ee0d420 // fsub v0.2d, v1.2d, v0.2d
+	WORD $0x4ee3d4a1 // fsub v1.2d, v5.2d, v3.2d
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	FMOVQ 96(RSP), F0
+	WORD $0x4e67d401 // fadd v1.2d, v0.2d, v7.2d
+	FMOVQ 80(RSP), F3
+	WORD $0x4e68d464 // fadd v4.2d, v3.2d, v8.2d
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F4, 32(R6)
+	WORD $0x4ee7d400 // fsub v0.2d, v0.2d, v7.2d
+	WORD $0x4ee8d461 // fsub v1.2d, v3.2d, v8.2d
+	MOVD 88(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	FMOVQ 64(RSP), F0
+	WORD $0x4e62d401 // fadd v1.2d, v0.2d, v2.2d
+	FMOVQ 48(RSP), F3
+	WORD $0x4e66d464 // fadd v4.2d, v3.2d, v6.2d
+	MOVD 96(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F4, 32(R6)
+	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
+	WORD $0x4ee6d461 // fsub v1.2d, v3.2d, v6.2d
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	FMOVQ 32(RSP), F0
+	FMOVQ 192(RSP), F1
+	WORD $0x4e61d402 // fadd v2.2d, v0.2d, v1.2d
+	FMOVQ 16(RSP), F3
+	FMOVQ 176(RSP), F4
+	WORD $0x4e64d465 // fadd v5.2d, v3.2d, v4.2d
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F5, 32(R6)
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	WORD $0x4ee4d461 // fsub v1.2d, v3.2d, v4.2d
+	MOVD 104(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	ADD $112, R12
+	ADD $112, R14
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf64Radix14Load(c *call)
+TEXT ·neonf64Radix14Load(SB), $208-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $28, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $28, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	VZIP1 V1.D2, V0.D2, V2.D2
+	VZIP2 V1.D2, V0.D2, V0.D2
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F1
+	FMOVQ 32(R6), F3
+	VZIP1 V3.D2, V1.D2, V4.D2
+	VZIP2 V3.D2, V1.D2, V1.D2
+	MOVD 96(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F5
+	VZIP1 V5.D2, V3.D2, V6.D2
+	VZIP2 V5.D2, V3.D2, V3.D2
+	WORD $0x4e66d485 // fadd v5.2d, v4.2d, v6.2d
+	WORD $0x4e63d427 // fadd v7.2d, v1.2d, v3.2d
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
+	WORD $0x4e65d443 // fadd v3.2d, v2.2d, v5.2d
+	WORD $0x4e67d406 // fadd v6.2d, v0.2d, v7.2d
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	VZIP1 V9.D2, V8.D2, V10.D2
+	VZIP2 V9.D2, V8.D2, V8.D2
+	MOVD 80(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F11
+	VZIP1 V11.D2, V9.D2, V12.D2
+	VZIP2 V11.D2, V9.D2, V9.D2
+	WORD $0x4e6cd54b // fadd v11.2d, v10.2d, v12.2d
+	WORD $0x4e69d50d // fadd v13.2d, v8.2d, v9.2d
+	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
+	WORD $0x4ee9d508 // fsub v8.2d, v8.2d, v9.2d
+	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
+	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F12
+	VZIP1 V12.D2, V9.D2, V14.D2
+	VZIP2 V12.D2, V9.D2, V9.D2
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F12
+	FMOVQ 32(R6), F15
+	VZIP1 V15.D2, V12.D2, V16.D2
+	VZIP2 V15.D2, V12.D2, V12.D2
+	WORD $0x4e70d5cf // fadd v15.2d, v14.2d, v16.2d
+	WORD $0x4e6cd531 // fadd v17.2d, v9.2d, v12.2d
+	WORD $0x4ef0d5ce // fsub v14.2d, v14.2d, v16.2d
+	WORD $0x4eecd529 // fsub v9.2d, v9.2d, v12.2d
+	WORD $0x4e6fd463 // fadd v3.2d, v3.2d, v15.2d
+	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
+	VMOV V2.B16, V12.B16
+	FMOVQ 96(R3), F16
+	WORD $0x4e70ccac // fmla v12.2d, v5.2d, v16.2d
+	VMOV V0.B16, V18.B16
+	WORD $0x4e70ccf2 // fmla v18.2d, v7.2d, v16.2d
+	FMOVQ 112(R3), F19
+	WORD $0x4ef3cd6c // fmls v12.2d, v11.2d, v19.2d
+	WORD $0x4ef3cdb2 // fmls v18.2d, v13.2d, v19.2d
+	VMOV V10.B16, V20.B16
+	FMOVQ 128(R3), F21
+	WORD $0x4e75cc94 // fmla v20.2d, v4.2d, v21.2d
+	VMOV V8.B16, V22.B16
+	WORD $0x4e75cc36 // fmla v22.2d, v1.2d, v21.2d
+	FMOVQ 144(R3), F23
+	WORD $0x4ef7cdec // fmls v12.2d, v15.2d, v23.2d
+	WORD $0x4ef7ce32 // fmls v18.2d, v17.2d, v23.2d
+	FMOVQ 160(R3), F24
+	WORD $0x4e78cdd4 // fmla v20.2d, v14.2d, v24.2d
+	WORD $0x4e78cd36 // fmla v22.2d, v9.2d, v24.2d
+	VMOV V12.B16, V25.B16
+	FMOVQ 176(R3), F26
+	WORD $0x4e7aced9 // fmla v25.2d, v22.2d, v26.2d
+	VMOV V18.B16, V27.B16
+	WORD $0x4eface9b // fmls v27.2d, v20.2d, v26.2d
+	WORD $0x4efacecc // fmls v12.2d, v22.2d, v26.2d
+	WORD $0x4e7ace92 // fmla v18.2d, v20.2d, v26.2d
+	VMOV V2.B16, V20.B16
+	WORD $0x4ef3ccb4 // fmls v20.2d, v5.2d, v19.2d
+	VMOV V0.B16, V22.B16
+	WORD $0x4ef3ccf6 // fmls v22.2d, v7.2d, v19.2d
+	WORD $0x4ef7cd74 // fmls v20.2d, v11.2d, v23.2d
+	WORD $0x4ef7cdb6 // fmls v22.2d, v13.2d, v23.2d
+	VMOV V4.B16, V28.B16
+	WORD $0x4ef8cd5c // fmls v28.2d, v10.2d, v24.2d
+	VMOV V1.B16, V29.B16
+	WORD $0x4ef8cd1d // fmls v29.2d, v8.2d, v24.2d
+	WORD $0x4e70cdf4 // fmla v20.2d, v15.2d, v16.2d
+	WORD $0x4e70ce36 // fmla v22.2d, v17.2d, v16.2d
+	WORD $0x4ef5cddc // fmls v28.2d, v14.2d, v21.2d
+	WORD $0x4ef5cd3d // fmls v29.2d, v9.2d, v21.2d
+	VMOV V20.B16, V30.B16
+	WORD $0x4e7acfbe // fmla v30.2d, v29.2d, v26.2d
+	VMOV V22.B16, V31.B16
+	WORD $0x4efacf9f // fmls v31.2d, v28.2d, v26.2d
+	WORD $0x4efacfb4 // fmls v20.2d, v29.2d, v26.2d
+	WORD $0x4e7acf96 // fmla v22.2d, v28.2d, v26.2d
+	WORD $0x4ef7cca2 // fmls v2.2d, v5.2d, v23.2d
+	WORD $0x4ef7cce0 // fmls v0.2d, v7.2d, v23.2d
+	WORD $0x4e70cd62 // fmla v2.2d, v11.2d, v16.2d
+	WORD $0x4e70cda0 // fmla v0.2d, v13.2d, v16.2d
+	FMOVQ 192(R3), F5
+	WORD $0x4ee5cc8a // fmls v10.2d, v4.2d, v5.2d
+	WORD $0x4ee5cc28 // fmls v8.2d, v1.2d, v5.2d
+	WORD $0x4ef3cde2 // fmls v2.2d, v15.2d, v19.2d
+	WORD $0x4ef3ce20 // fmls v0.2d, v17.2d, v19.2d
+	WORD $0x4ef5cd4e // fmls v14.2d, v10.2d, v21.2d
+	WORD $0x4ef5cd09 // fmls v9.2d, v8.2d, v21.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x4e7acd21 // fmla v1.2d, v9.2d, v26.2d
+	VMOV V0.B16, V4.B16
+	WORD $0x4efacdc4 // fmls v4.2d, v14.2d, v26.2d
+	WORD $0x4efacd22 // fmls v2.2d, v9.2d, v26.2d
+	WORD $0x4e7acdc0 // fmla v0.2d, v14.2d, v26.2d
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F7
+	FMOVQ 32(R6), F8
+	VZIP1 V8.D2, V7.D2, V9.D2
+	VZIP2 V8.D2, V7.D2, V7.D2
+	MOVD 72(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F10
+	VZIP1 V10.D2, V8.D2, V11.D2
+	VZIP2 V10.D2, V8.D2, V8.D2
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F10
+	FMOVQ 32(R6), F13
+	VZIP1 V13.D2, V10.D2, V14.D2
+	VZIP2 V13.D2, V10.D2, V10.D2
+	WORD $0x4e6ed56d // fadd v13.2d, v11.2d, v14.2d
+	WORD $0x4e6ad50f // fadd v15.2d, v8.2d, v10.2d
+	WORD $0x4eeed56b // fsub v11.2d, v11.2d, v14.2d
+	WORD $0x4eead508 // fsub v8.2d, v8.2d, v10.2d
+	WORD $0x4e6dd52a // fadd v10.2d, v9.2d, v13.2d
+	WORD $0x4e6fd4ee // fadd v14.2d, v7.2d, v15.2d
+	MOVD 88(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F17
+	FMOVQ 32(R6), F28
+	VZIP1 V28.D2, V17.D2, V29.D2
+	VZIP2 V28.D2, V17.D2, V17.D2
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F28
+	FMOVQ F18, 16(RSP)
+	FMOVQ 32(R6), F18
+	FMOVQ F12, 32(RSP)
+	VZIP1 V18.D2, V28.D2, V12.D2
+	VZIP2 V18.D2, V28.D2, V18.D2
+	WORD $0x4e6cd7bc // fadd v28.2d, v29.2d, v12.2d
+	FMOVQ F22, 48(RSP)
+	WORD $0x4e72d636 // fadd v22.2d, v17.2d, v18.2d
+	WORD $0x4eecd7ac // fsub v12.2d, v29.2d, v12.2d
+	WORD $0x4ef2d631 // fsub v17.2d, v17.2d, v18.2d
+	WORD $0x4e7cd54a // fadd v10.2d, v10.2d, v28.2d
+	WORD $0x4e76d5ce // fadd v14.2d, v14.2d, v22.2d
+	MOVD 104(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F18
+	FMOVQ 32(R6), F29
+	FMOVQ F20, 64(RSP)
+	VZIP1 V29.D2, V18.D2, V20.D2
+	VZIP2 V29.D2, V18.D2, V18.D2
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F29
+	FMOVQ F0, 80(RSP)
+	FMOVQ 32(R6), F0
+	FMOVQ F2, 96(RSP)
+	VZIP1 V0.D2, V29.D2, V2.D2
+	VZIP2 V0.D2, V29.D2, V0.D2
+	WORD $0x4e62d69d // fadd v29.2d, v20.2d, v2.2d
+	FMOVQ F4, 112(RSP)
+	WORD $0x4e60d644 // fadd v4.2d, v18.2d, v0.2d
+	WORD $0x4ee2d682 // fsub v2.2d, v20.2d, v2.2d
+	WORD $0x4ee0d640 // fsub v0.2d, v18.2d, v0.2d
+	WORD $0x4e7dd54a // fadd v10.2d, v10.2d, v29.2d
+	WORD $0x4e64d5ce // fadd v14.2d, v14.2d, v4.2d
+	VMOV V9.B16, V18.B16
+	WORD $0x4e70cdb2 // fmla v18.2d, v13.2d, v16.2d
+	VMOV V7.B16, V20.B16
+	WORD $0x4e70cdf4 // fmla v20.2d, v15.2d, v16.2d
+	WORD $0x4ef3cf92 // fmls v18.2d, v28.2d, v19.2d
+	WORD $0x4ef3ced4 // fmls v20.2d, v22.2d, v19.2d
+	FMOVQ F1, 128(RSP)
+	VMOV V12.B16, V1.B16
+	WORD $0x4e75cd61 // fmla v1.2d, v11.2d, v21.2d
+	VMOV V17.B16, V5.B16
+	WORD $0x4e75cd05 // fmla v5.2d, v8.2d, v21.2d
+	WORD $0x4ef7cfb2 // fmls v18.2d, v29.2d, v23.2d
+	WORD $0x4ef7cc94 // fmls v20.2d, v4.2d, v23.2d
+	WORD $0x4e78cc41 // fmla v1.2d, v2.2d, v24.2d
+	WORD $0x4e78cc05 // fmla v5.2d, v0.2d, v24.2d
+	FMOVQ F31, 144(RSP)
+	VMOV V18.B16, V31.B16
+	WORD $0x4e7accbf // fmla v31.2d, v5.2d, v26.2d
+	FMOVQ F30, 160(RSP)
+	VMOV V20.B16, V30.B16
+	WORD $0x4efacc3e // fmls v30.2d, v1.2d, v26.2d
+	WORD $0x4efaccb2 // fmls v18.2d, v5.2d, v26.2d
+	WORD $0x4e7acc34 // fmla v20.2d, v1.2d, v26.2d
+	VMOV V9.B16, V1.B16
+	WORD $0x4ef3cda1 // fmls v1.2d, v13.2d, v19.2d
+	VMOV V7.B16, V5.B16
+	WORD $0x4ef3cde5 // fmls v5.2d, v15.2d, v19.2d
+	WORD $0x4ef7cf81 // fmls v1.2d, v28.2d, v23.2d
+	WORD $0x4ef7cec5 // fmls v5.2d, v22.2d, v23.2d
+	FMOVQ F20, 176(RSP)
+	VMOV V11.B16, V20.B16
+	WORD $0x4ef8cd94 // fmls v20.2d, v12.2d, v24.2d
+	FMOVQ F18, 192(RSP)
+	VMOV V8.B16, V18.B16
+	WORD $0x4ef8ce32 // fmls v18.2d, v17.2d, v24.2d
+	WORD $0x4e70cfa1 // fmla v1.2d, v29.2d, v16.2d
+	WORD $0x4e70cc85 // fmla v5.2d, v4.2d, v16.2d
+	WORD $0x4ef5cc54 // fmls v20.2d, v2.2d, v21.2d
+	WORD $0x4ef5cc12 // fmls v18.2d, v0.2d, v21.2d
+	VMOV V1.B16, V24.B16
+	WORD $0x4e7ace58 // fmla v24.2d, v18.2d, v26.2d
+	VMOV V5.B16, V21.B16
+	WORD $0x4eface95 // fmls v21.2d, v20.2d, v26.2d
+	WORD $0x4eface41 // fmls v1.2d, v18.2d, v26.2d
+	WORD $0x4e7ace85 // fmla v5.2d, v20.2d, v26.2d
+	WORD $0x4ef7cda9 // fmls v9.2d, v13.2d, v23.2d
+	WORD $0x4ef7cde7 // fmls v7.2d, v15.2d, v23.2d
+	WORD $0x4e70cf89 // fmla v9.2d, v28.2d, v16.2d
+	WORD $0x4e70cec7 // fmla v7.2d, v22.2d, v16.2d
+	FMOVQ 192(R3), F13
+	WORD $0x4eedcd6c // fmls v12.2d, v11.2d, v13.2d
+	WORD $0x4eedcd11 // fmls v17.2d, v8.2d, v13.2d
+	WORD $0x4ef3cfa9 // fmls v9.2d, v29.2d, v19.2d
+	WORD $0x4ef3cc87 // fmls v7.2d, v4.2d, v19.2d
+	FMOVQ 128(R3), F4
+	WORD $0x4ee4cd82 // fmls v2.2d, v12.2d, v4.2d
+	WORD $0x4ee4ce20 // fmls v0.2d, v17.2d, v4.2d
+	VMOV V9.B16, V4.B16
+	WORD $0x4e7acc04 // fmla v4.2d, v0.2d, v26.2d
+	VMOV V7.B16, V8.B16
+	WORD $0x4efacc48 // fmls v8.2d, v2.2d, v26.2d
+	WORD $0x4efacc09 // fmls v9.2d, v0.2d, v26.2d
+	WORD $0x4e7acc47 // fmla v7.2d, v2.2d, v26.2d
+	WORD $0x4e6ad460 // fadd v0.2d, v3.2d, v10.2d
+	WORD $0x4e6ed4c2 // fadd v2.2d, v6.2d, v14.2d
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4eead460 // fsub v0.2d, v3.2d, v10.2d
+	WORD $0x4eeed4c2 // fsub v2.2d, v6.2d, v14.2d
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4e7fd720 // fadd v0.2d, v25.2d, v31.2d
+	WORD $0x4e7ed762 // fadd v2.2d, v27.2d, v30.2d
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4effd720 // fsub v0.2d, v25.2d, v31.2d
+	WORD $0x4efed762 // fsub v2.2d, v27.2d, v30.2d
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ 160(RSP), F0
+	WORD $0x4e78d402 // fadd v2.2d, v0.2d, v24.2d
+	FMOVQ 144(RSP), F3
+	WORD $0x4e75d466 // fadd v6.2d, v3.2d, v21.2d
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F6, 32(R6)
+	WORD $0x4ef8d400 // fsub v0.2d, v0.2d, v24.2d
+	WORD $0x4ef5d462 // fsub v2.2d, v3.2d, v21.2d
+	MOVD 72(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ 128(RSP), F0
+	WORD $0x4e64d402 // fadd v2.2d, v0.2d, v4.2d
+	FMOVQ 112(RSP), F3
+	WORD $0x4e68d466 // fadd v6.2d, v3.2d, v8.2d
+	MOVD 80(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F6, 32(R6)
+	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
+	WORD $0x4ee8d462 // fsub v2.2d, v3.2d, v8.2d
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ 96(RSP), F0
+	WORD $0x4e69d402 // fadd v2.2d, v0.2d, v9.2d
+	FMOVQ 80(RSP), F3
+	WORD $0x4e67d464 // fadd v4.2d, v3.2d, v7.2d
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F4, 32(R6)
+	WORD $0x4ee9d400 // fsub v0.2d, v0.2d, v9.2d
+	WORD $0x4ee7d462 // fsub v2.2d, v3.2d, v7.2d
+	MOVD 88(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ 64(RSP), F0
+	WORD $0x4e61d402 // fadd v2.2d, v0.2d, v1.2d
+	FMOVQ 48(RSP), F3
+	WORD $0x4e65d464 // fadd v4.2d, v3.2d, v5.2d
+	MOVD 96(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F4, 32(R6)
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	WORD $0x4ee5d461 // fsub v1.2d, v3.2d, v5.2d
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	FMOVQ 32(RSP), F0
+	FMOVQ 192(RSP), F1
+	WORD $0x4e61d402 // fadd v2.2d, v0.2d, v1.2d
+	FMOVQ 16(RSP), F3
+	FMOVQ 176(RSP), F4
+	WORD $0x4e64d465 // fadd v5.2d, v3.2d, v4.2d
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F5, 32(R6)
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	WORD $0x4ee4d461 // fsub v1.2d, v3.2d, v4.2d
+	MOVD 104(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
+	ADD $112, R12
+	ADD $112, R14
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf64Twiddle14(c *call)
+TEXT ·neonf64Twiddle14(SB), $208-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $28, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $28, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	FMOVD 208(R2), F2
+	WORD $0x4fc29000 // fmul v0.2d, v0.2d, v2.d[0]
+	WORD $0x4fc29021 // fmul v1.2d, v1.2d, v2.d[0]
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F3
+	FMOVD 16(R2), F4
+	WORD $0x4fc49045 // fmul v5.2d, v2.2d, v4.d[0]
+	FMOVD 24(R2), F6
+	WORD $0x4fc65065 // fmls v5.2d, v3.2d, v6.d[0]
+	WORD $0x4fc69042 // fmul v2.2d, v2.2d, v6.d[0]
+	WORD $0x4fc41062 // fmla v2.2d, v3.2d, v4.d[0]
+	MOVD 96(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F4
+	FMOVD 176(R2), F6
+	WORD $0x4fc69067 // fmul v7.2d, v3.2d, v6.d[0]
+	FMOVD 184(R2), F8
+	WORD $0x4fc85087 // fmls v7.2d, v4.2d, v8.d[0]
+	WORD $0x4fc89063 // fmul v3.2d, v3.2d, v8.d[0]
+	WORD $0x4fc61083 // fmla v3.2d, v4.2d, v6.d[0]
+	WORD $0x4e67d4a4 // fadd v4.2d, v5.2d, v7.2d
+	WORD $0x4e63d446 // fadd v6.2d, v2.2d, v3.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	WORD $0x4e64d403 // fadd v3.2d, v0.2d, v4.2d
+	WORD $0x4e66d427 // fadd v7.2d, v1.2d, v6.2d
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	FMOVD 48(R2), F10
+	WORD $0x4fca910b // fmul v11.2d, v8.2d, v10.d[0]
+	FMOVD 56(R2), F12
+	WORD $0x4fcc512b // fmls v11.2d, v9.2d, v12.d[0]
+	WORD $0x4fcc9108 // fmul v8.2d, v8.2d, v12.d[0]
+	WORD $0x4fca1128 // fmla v8.2d, v9.2d, v10.d[0]
+	MOVD 80(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVD 144(R2), F12
+	WORD $0x4fcc912d // fmul v13.2d, v9.2d, v12.d[0]
+	FMOVD 152(R2), F14
+	WORD $0x4fce514d // fmls v13.2d, v10.2d, v14.d[0]
+	WORD $0x4fce9129 // fmul v9.2d, v9.2d, v14.d[0]
+	WORD $0x4fcc1149 // fmla v9.2d, v10.2d, v12.d[0]
+	WORD $0x4e6dd56a // fadd v10.2d, v11.2d, v13.2d
+	WORD $0x4e69d50c // fadd v12.2d, v8.2d, v9.2d
+	WORD $0x4eedd56b // fsub v11.2d, v11.2d, v13.2d
+	WORD $0x4ee9d508 // fsub v8.2d, v8.2d, v9.2d
+	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F13
+	FMOVD 80(R2), F14
+	WORD $0x4fce912f // fmul v15.2d, v9.2d, v14.d[0]
+	FMOVD 88(R2), F16
+	WORD $0x4fd051af // fmls v15.2d, v13.2d, v16.d[0]
+	WORD $0x4fd09129 // fmul v9.2d, v9.2d, v16.d[0]
+	WORD $0x4fce11a9 // fmla v9.2d, v13.2d, v14.d[0]
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F13
+	FMOVQ 32(R6), F14
+	FMOVD 112(R2), F16
+	WORD $0x4fd091b1 // fmul v17.2d, v13.2d, v16.d[0]
+	FMOVD 120(R2), F18
+	WORD $0x4fd251d1 // fmls v17.2d, v14.2d, v18.d[0]
+	WORD $0x4fd291ad // fmul v13.2d, v13.2d, v18.d[0]
+	WORD $0x4fd011cd // fmla v13.2d, v14.2d, v16.d[0]
+	WORD $0x4e71d5ee // fadd v14.2d, v15.2d, v17.2d
+	WORD $0x4e6dd530 // fadd v16.2d, v9.2d, v13.2d
+	WORD $0x4ef1d5ef // fsub v15.2d, v15.2d, v17.2d
+	WORD $0x4eedd529 // fsub v9.2d, v9.2d, v13.2d
+	WORD $0x4e6ed463 // fadd v3.2d, v3.2d, v14.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	VMOV V0.B16, V13.B16
+	FMOVQ 96(R3), F17
+	WORD $0x4e71cc8d // fmla v13.2d, v4.2d, v17.2d
+	VMOV V1.B16, V18.B16
+	WORD $0x4e71ccd2 // fmla v18.2d, v6.2d, v17.2d
+	FMOVQ 112(R3), F19
+	WORD $0x4ef3cd4d // fmls v13.2d, v10.2d, v19.2d
+	WORD $0x4ef3cd92 // fmls v18.2d, v12.2d, v19.2d
+	VMOV V11.B16, V20.B16
+	FMOVQ 128(R3), F21
+	WORD $0x4e75ccb4 // fmla v20.2d, v5.2d, v21.2d
+	VMOV V8.B16, V22.B16
+	WORD $0x4e75cc56 // fmla v22.2d, v2.2d, v21.2d
+	FMOVQ 144(R3), F23
+	WORD $0x4ef7cdcd // fmls v13.2d, v14.2d, v23.2d
+	WORD $0x4ef7ce12 // fmls v18.2d, v16.2d, v23.2d
+	FMOVQ 160(R3), F24
+	WORD $0x4e78cdf4 // fmla v20.2d, v15.2d, v24.2d
+	WORD $0x4e78cd36 // fmla v22.2d, v9.2d, v24.2d
+	VMOV V13.B16, V25.B16
+	FMOVQ 176(R3), F26
+	WORD $0x4e7aced9 // fmla v25.2d, v22.2d, v26.2d
+	VMOV V18.B16, V27.B16
+	WORD $0x4eface9b // fmls v27.2d, v20.2d, v26.2d
+	WORD $0x4efacecd // fmls v13.2d, v22.2d, v26.2d
+	WORD $0x4e7ace92 // fmla v18.2d, v20.2d, v26.2d
+	VMOV V0.B16, V20.B16
+	WORD $0x4ef3cc94 // fmls v20.2d, v4.2d, v19.2d
+	VMOV V1.B16, V22.B16
+	WORD $0x4ef3ccd6 // fmls v22.2d, v6.2d, v19.2d
+	WORD $0x4ef7cd54 // fmls v20.2d, v10.2d, v23.2d
+	WORD $0x4ef7cd96 // fmls v22.2d, v12.2d, v23.2d
+	VMOV V5.B16, V28.B16
+	WORD $0x4ef8cd7c // fmls v28.2d, v11.2d, v24.2d
+	VMOV V2.B16, V29.B16
+	WORD $0x4ef8cd1d // fmls v29.2d, v8.2d, v24.2d
+	WORD $0x4e71cdd4 // fmla v20.2d, v14.2d, v17.2d
+	WORD $0x4e71ce16 // fmla v22.2d, v16.2d, v17.2d
+	WORD $0x4ef5cdfc // fmls v28.2d, v15.2d, v21.2d
+	WORD $0x4ef5cd3d // fmls v29.2d, v9.2d, v21.2d
+	VMOV V20.B16, V30.B16
+	WORD $0x4e7acfbe // fmla v30.2d, v29.2d, v26.2d
+	VMOV V22.B16, V31.B16
+	WORD $0x4efacf9f // fmls v31.2d, v28.2d, v26.2d
+	WORD $0x4efacfb4 // fmls v20.2d, v29.2d, v26.2d
+	WORD $0x4e7acf96 // fmla v22.2d, v28.2d, v26.2d
+	WORD $0x4ef7cc80 // fmls v0.2d, v4.2d, v23.2d
+	WORD $0x4ef7ccc1 // fmls v1.2d, v6.2d, v23.2d
+	WORD $0x4e71cd40 // fmla v0.2d, v10.2d, v17.2d
+	WORD $0x4e71cd81 // fmla v1.2d, v12.2d, v17.2d
+	FMOVQ 192(R3), F4
+	WORD $0x4ee4ccab // fmls v11.2d, v5.2d, v4.2d
+	WORD $0x4ee4cc48 // fmls v8.2d, v2.2d, v4.2d
+	WORD $0x4ef3cdc0 // fmls v0.2d, v14.2d, v19.2d
+	WORD $0x4ef3ce01 // fmls v1.2d, v16.2d, v19.2d
+	WORD $0x4ef5cd6f // fmls v15.2d, v11.2d, v21.2d
+	WORD $0x4ef5cd09 // fmls v9.2d, v8.2d, v21.2d
+	VMOV V0.B16, V2.B16
+	WORD $0x4e7acd22 // fmla v2.2d, v9.2d, v26.2d
+	VMOV V1.B16, V5.B16
+	WORD $0x4efacde5 // fmls v5.2d, v15.2d, v26.2d
+	WORD $0x4efacd20 // fmls v0.2d, v9.2d, v26.2d
+	WORD $0x4e7acde1 // fmla v1.2d, v15.2d, v26.2d
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F6
+	FMOVQ 32(R6), F8
+	FMOVD 96(R2), F9
+	WORD $0x4fc990ca // fmul v10.2d, v6.2d, v9.d[0]
+	FMOVD 104(R2), F11
+	WORD $0x4fcb510a // fmls v10.2d, v8.2d, v11.d[0]
+	WORD $0x4fcb90c6 // fmul v6.2d, v6.2d, v11.d[0]
+	WORD $0x4fc91106 // fmla v6.2d, v8.2d, v9.d[0]
+	MOVD 72(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	FMOVD 128(R2), F11
+	WORD $0x4fcb910c // fmul v12.2d, v8.2d, v11.d[0]
+	FMOVD 136(R2), F14
+	WORD $0x4fce512c // fmls v12.2d, v9.2d, v14.d[0]
+	WORD $0x4fce9108 // fmul v8.2d, v8.2d, v14.d[0]
+	WORD $0x4fcb1128 // fmla v8.2d, v9.2d, v11.d[0]
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F11
+	FMOVD 64(R2), F14
+	WORD $0x4fce912f // fmul v15.2d, v9.2d, v14.d[0]
+	FMOVD 72(R2), F16
+	WORD $0x4fd0516f // fmls v15.2d, v11.2d, v16.d[0]
+	WORD $0x4fd09129 // fmul v9.2d, v9.2d, v16.d[0]
+	WORD $0x4fce1169 // fmla v9.2d, v11.2d, v14.d[0]
+	WORD $0x4e6fd58b // fadd v11.2d, v12.2d, v15.2d
+	WORD $0x4e69d50e // fadd v14.2d, v8.2d, v9.2d
+	WORD $0x4eefd58c // fsub v12.2d, v12.2d, v15.2d
+	WORD $0x4ee9d508 // fsub v8.2d, v8.2d, v9.2d
+	WORD $0x4e6bd549 // fadd v9.2d, v10.2d, v11.2d
+	WORD $0x4e6ed4cf // fadd v15.2d, v6.2d, v14.2d
+	MOVD 88(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F28
+	FMOVD 160(R2), F29
+	FMOVQ F18, 16(RSP)
+	WORD $0x4fdd9212 // fmul v18.2d, v16.2d, v29.d[0]
+	FMOVQ F13, 32(RSP)
+	FMOVD 168(R2), F13
+	WORD $0x4fcd5392 // fmls v18.2d, v28.2d, v13.d[0]
+	WORD $0x4fcd920d // fmul v13.2d, v16.2d, v13.d[0]
+	WORD $0x4fdd138d // fmla v13.2d, v28.2d, v29.d[0]
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F28
+	FMOVD 32(R2), F29
+	FMOVQ F22, 48(RSP)
+	WORD $0x4fdd9216 // fmul v22.2d, v16.2d, v29.d[0]
+	FMOVQ F20, 64(RSP)
+	FMOVD 40(R2), F20
+	WORD $0x4fd45396 // fmls v22.2d, v28.2d, v20.d[0]
+	WORD $0x4fd49210 // fmul v16.2d, v16.2d, v20.d[0]
+	WORD $0x4fdd1390 // fmla v16.2d, v28.2d, v29.d[0]
+	WORD $0x4e76d654 // fadd v20.2d, v18.2d, v22.2d
+	WORD $0x4e70d5bc // fadd v28.2d, v13.2d, v16.2d
+	WORD $0x4ef6d652 // fsub v18.2d, v18.2d, v22.2d
+	WORD $0x4ef0d5ad // fsub v13.2d, v13.2d, v16.2d
+	WORD $0x4e74d529 // fadd v9.2d, v9.2d, v20.2d
+	WORD $0x4e7cd5ef // fadd v15.2d, v15.2d, v28.2d
+	MOVD 104(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F22
+	FMOVD 192(R2), F29
+	FMOVQ F1, 80(RSP)
+	WORD $0x4fdd9201 // fmul v1.2d, v16.2d, v29.d[0]
+	FMOVQ F0, 96(RSP)
+	FMOVD 200(R2), F0
+	WORD $0x4fc052c1 // fmls v1.2d, v22.2d, v0.d[0]
+	WORD $0x4fc09200 // fmul v0.2d, v16.2d, v0.d[0]
+	WORD $0x4fdd12c0 // fmla v0.2d, v22.2d, v29.d[0]
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F22
+	FMOVD 0(R2), F29
+	FMOVQ F5, 112(RSP)
+	WORD $0x4fdd9205 // fmul v5.2d, v16.2d, v29.d[0]
+	FMOVQ F2, 128(RSP)
+	FMOVD 8(R2), F2
+	WORD $0x4fc252c5 // fmls v5.2d, v22.2d, v2.d[0]
+	WORD $0x4fc29202 // fmul v2.2d, v16.2d, v2.d[0]
+	WORD $0x4fdd12c2 // fmla v2.2d, v22.2d, v29.d[0]
+	WORD $0x4e65d430 // fadd v16.2d, v1.2d, v5.2d
+	WORD $0x4e62d416 // fadd v22.2d, v0.2d, v2.2d
+	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
+	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
+	WORD $0x4e70d522 // fadd v2.2d, v9.2d, v16.2d
+	WORD $0x4e76d5e5 // fadd v5.2d, v15.2d, v22.2d
+	VMOV V10.B16, V9.B16
+	WORD $0x4e71cd69 // fmla v9.2d, v11.2d, v17.2d
+	VMOV V6.B16, V15.B16
+	WORD $0x4e71cdcf // fmla v15.2d, v14.2d, v17.2d
+	WORD $0x4ef3ce89 // fmls v9.2d, v20.2d, v19.2d
+	WORD $0x4ef3cf8f // fmls v15.2d, v28.2d, v19.2d
+	VMOV V18.B16, V29.B16
+	WORD $0x4e75cd9d // fmla v29.2d, v12.2d, v21.2d
+	VMOV V13.B16, V4.B16
+	WORD $0x4e75cd04 // fmla v4.2d, v8.2d, v21.2d
+	WORD $0x4ef7ce09 // fmls v9.2d, v16.2d, v23.2d
+	WORD $0x4ef7cecf // fmls v15.2d, v22.2d, v23.2d
+	WORD $0x4e78cc3d // fmla v29.2d, v1.2d, v24.2d
+	WORD $0x4e78cc04 // fmla v4.2d, v0.2d, v24.2d
+	FMOVQ F31, 144(RSP)
+	VMOV V9.B16, V31.B16
+	WORD $0x4e7acc9f // fmla v31.2d, v4.2d, v26.2d
+	FMOVQ F30, 160(RSP)
+	VMOV V15.B16, V30.B16
+	WORD $0x4efacfbe // fmls v30.2d, v29.2d, v26.2d
+	WORD $0x4efacc89 // fmls v9.2d, v4.2d, v26.2d
+	WORD $0x4e7acfaf // fmla v15.2d, v29.2d, v26.2d
+	VMOV V10.B16, V4.B16
+	WORD $0x4ef3cd64 // fmls v4.2d, v11.2d, v19.2d
+	VMOV V6.B16, V29.B16
+	WORD $0x4ef3cddd // fmls v29.2d, v14.2d, v19.2d
+	WORD $0x4ef7ce84 // fmls v4.2d, v20.2d, v23.2d
+	WORD $0x4ef7cf9d // fmls v29.2d, v28.2d, v23.2d
+	FMOVQ F15, 176(RSP)
+	VMOV V12.B16, V15.B16
+	WORD $0x4ef8ce4f // fmls v15.2d, v18.2d, v24.2d
+	FMOVQ F9, 192(RSP)
+	VMOV V8.B16, V9.B16
+	WORD $0x4ef8cda9 // fmls v9.2d, v13.2d, v24.2d
+	WORD $0x4e71ce04 // fmla v4.2d, v16.2d, v17.2d
+	WORD $0x4e71cedd // fmla v29.2d, v22.2d, v17.2d
+	WORD $0x4ef5cc2f // fmls v15.2d, v1.2d, v21.2d
+	WORD $0x4ef5cc09 // fmls v9.2d, v0.2d, v21.2d
+	VMOV V4.B16, V24.B16
+	WORD $0x4e7acd38 // fmla v24.2d, v9.2d, v26.2d
+	VMOV V29.B16, V21.B16
+	WORD $0x4efacdf5 // fmls v21.2d, v15.2d, v26.2d
+	WORD $0x4efacd24 // fmls v4.2d, v9.2d, v26.2d
+	WORD $0x4e7acdfd // fmla v29.2d, v15.2d, v26.2d
+	WORD $0x4ef7cd6a // fmls v10.2d, v11.2d, v23.2d
+	WORD $0x4ef7cdc6 // fmls v6.2d, v14.2d, v23.2d
+	WORD $0x4e71ce8a // fmla v10.2d, v20.2d, v17.2d
+	WORD $0x4e71cf86 // fmla v6.2d, v28.2d, v17.2d
+	FMOVQ 192(R3), F9
+	WORD $0x4ee9cd92 // fmls v18.2d, v12.2d, v9.2d
+	WORD $0x4ee9cd0d // fmls v13.2d, v8.2d, v9.2d
+	WORD $0x4ef3ce0a // fmls v10.2d, v16.2d, v19.2d
+	WORD $0x4ef3cec6 // fmls v6.2d, v22.2d, v19.2d
+	FMOVQ 128(R3), F8
+	WORD $0x4ee8ce41 // fmls v1.2d, v18.2d, v8.2d
+	WORD $0x4ee8cda0 // fmls v0.2d, v13.2d, v8.2d
+	VMOV V10.B16, V8.B16
+	WORD $0x4e7acc08 // fmla v8.2d, v0.2d, v26.2d
+	VMOV V6.B16, V9.B16
+	WORD $0x4efacc29 // fmls v9.2d, v1.2d, v26.2d
+	WORD $0x4efacc0a // fmls v10.2d, v0.2d, v26.2d
+	WORD $0x4e7acc26 // fmla v6.2d, v1.2d, v26.2d
+	WORD $0x4e62d460 // fadd v0.2d, v3.2d, v2.2d
+	WORD $0x4e65d4e1 // fadd v1.2d, v7.2d, v5.2d
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	WORD $0x4ee2d460 // fsub v0.2d, v3.2d, v2.2d
+	WORD $0x4ee5d4e1 // fsub v1.2d, v7.2d, v5.2d
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	WORD $0x4e7fd720 // fadd v0.2d, v25.2d, v31.2d
+	WORD $0x4e7ed761 // fadd v1.2d, v27.2d, v30.2d
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	WORD $0x4effd720 // fsub v0.2d, v25.2d, v31.2d
+	WORD $0x4efed761 // fsub v1.2d, v27.2d, v30.2d
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	FMOVQ 160(RSP), F0
+	WORD $0x4e78d401 // fadd v1.2d, v0.2d, v24.2d
+	FMOVQ 144(RSP), F2
+	WORD $0x4e75d443 // fadd v3.2d, v2.2d, v21.2d
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ef8d400 // fsub v0.2d, v0.2d, v24.2d
+	WORD $0x4ef5d441 // fsub v1.2d, v2.2d, v21.2d
+	MOVD 72(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	FMOVQ 128(RSP), F0
+	WORD $0x4e68d401 // fadd v1.2d, v0.2d, v8.2d
+	FMOVQ 112(RSP), F2
+	WORD $0x4e69d443 // fadd v3.2d, v2.2d, v9.2d
+	MOVD 80(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ee8d400 // fsub v0.2d, v0.2d, v8.2d
+	WORD $0x4ee9d441 // fsub v1.2d, v2.2d, v9.2d
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	FMOVQ 96(RSP), F0
+	WORD $0x4e6ad401 // fadd v1.2d, v0.2d, v10.2d
+	FMOVQ 80(RSP), F2
+	WORD $0x4e66d443 // fadd v3.2d, v2.2d, v6.2d
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4eead400 // fsub v0.2d, v0.2d, v10.2d
+	WORD $0x4ee6d441 // fsub v1.2d, v2.2d, v6.2d
+	MOVD 88(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	FMOVQ 64(RSP), F0
+	WORD $0x4e64d401 // fadd v1.2d, v0.2d, v4.2d
+	FMOVQ 48(RSP), F2
+	WORD $0x4e7dd443 // fadd v3.2d, v2.2d, v29.2d
+	MOVD 96(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ee4d400 // fsub v0.2d, v0.2d, v4.2d
+	WORD $0x4efdd441 // fsub v1.2d, v2.2d, v29.2d
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	FMOVQ 32(RSP), F0
+	FMOVQ 192(RSP), F1
+	WORD $0x4e61d402 // fadd v2.2d, v0.2d, v1.2d
+	FMOVQ 16(RSP), F3
+	FMOVQ 176(RSP), F4
+	WORD $0x4e64d465 // fadd v5.2d, v3.2d, v4.2d
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F5, 32(R6)
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	WORD $0x4ee4d461 // fsub v1.2d, v3.2d, v4.2d
+	MOVD 104(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	ADD $112, R12
+	ADD $112, R14
+	ADD $216, R2
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf64Twiddle14Store(c *call)
+TEXT ·neonf64Twiddle14Store(SB), $208-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $28, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $28, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	FMOVD 208(R2), F2
+	WORD $0x4fc29000 // fmul v0.2d, v0.2d, v2.d[0]
+	WORD $0x4fc29021 // fmul v1.2d, v1.2d, v2.d[0]
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F3
+	FMOVD 16(R2), F4
+	WORD $0x4fc49045 // fmul v5.2d, v2.2d, v4.d[0]
+	FMOVD 24(R2), F6
+	WORD $0x4fc65065 // fmls v5.2d, v3.2d, v6.d[0]
+	WORD $0x4fc69042 // fmul v2.2d, v2.2d, v6.d[0]
+	WORD $0x4fc41062 // fmla v2.2d, v3.2d, v4.d[0]
+	MOVD 96(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F4
+	FMOVD 176(R2), F6
+	WORD $0x4fc69067 // fmul v7.2d, v3.2d, v6.d[0]
+	FMOVD 184(R2), F8
+	WORD $0x4fc85087 // fmls v7.2d, v4.2d, v8.d[0]
+	WORD $0x4fc89063 // fmul v3.2d, v3.2d, v8.d[0]
+	WORD $0x4fc61083 // fmla v3.2d, v4.2d, v6.d[0]
+	WORD $0x4e67d4a4 // fadd v4.2d, v5.2d, v7.2d
+	WORD $0x4e63d446 // fadd v6.2d, v2.2d, v3.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	WORD $0x4e64d403 // fadd v3.2d, v0.2d, v4.2d
+	WORD $0x4e66d427 // fadd v7.2d, v1.2d, v6.2d
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	FMOVD 48(R2), F10
+	WORD $0x4fca910b // fmul v11.2d, v8.2d, v10.d[0]
+	FMOVD 56(R2), F12
+	WORD $0x4fcc512b // fmls v11.2d, v9.2d, v12.d[0]
+	WORD $0x4fcc9108 // fmul v8.2d, v8.2d, v12.d[0]
+	WORD $0x4fca1128 // fmla v8.2d, v9.2d, v10.d[0]
+	MOVD 80(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVD 144(R2), F12
+	WORD $0x4fcc912d // fmul v13.2d, v9.2d, v12.d[0]
+	FMOVD 152(R2), F14
+	WORD $0x4fce514d // fmls v13.2d, v10.2d, v14.d[0]
+	WORD $0x4fce9129 // fmul v9.2d, v9.2d, v14.d[0]
+	WORD $0x4fcc1149 // fmla v9.2d, v10.2d, v12.d[0]
+	WORD $0x4e6dd56a // fadd v10.2d, v11.2d, v13.2d
+	WORD $0x4e69d50c // fadd v12.2d, v8.2d, v9.2d
+	WORD $0x4eedd56b // fsub v11.2d, v11.2d, v13.2d
+	WORD $0x4ee9d508 // fsub v8.2d, v8.2d, v9.2d
+	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F13
+	FMOVD 80(R2), F14
+	WORD $0x4fce912f // fmul v15.2d, v9.2d, v14.d[0]
+	FMOVD 88(R2), F16
+	WORD $0x4fd051af // fmls v15.2d, v13.2d, v16.d[0]
+	WORD $0x4fd09129 // fmul v9.2d, v9.2d, v16.d[0]
+	WORD $0x4fce11a9 // fmla v9.2d, v13.2d, v14.d[0]
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F13
+	FMOVQ 32(R6), F14
+	FMOVD 112(R2), F16
+	WORD $0x4fd091b1 // fmul v17.2d, v13.2d, v16.d[0]
+	FMOVD 120(R2), F18
+	WORD $0x4fd251d1 // fmls v17.2d, v14.2d, v18.d[0]
+	WORD $0x4fd291ad // fmul v13.2d, v13.2d, v18.d[0]
+	WORD $0x4fd011cd // fmla v13.2d, v14.2d, v16.d[0]
+	WORD $0x4e71d5ee // fadd v14.2d, v15.2d, v17.2d
+	WORD $0x4e6dd530 // fadd v16.2d, v9.2d, v13.2d
+	WORD $0x4ef1d5ef // fsub v15.2d, v15.2d, v17.2d
+	WORD $0x4eedd529 // fsub v9.2d, v9.2d, v13.2d
+	WORD $0x4e6ed463 // fadd v3.2d, v3.2d, v14.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	VMOV V0.B16, V13.B16
+	FMOVQ 96(R3), F17
+	WORD $0x4e71cc8d // fmla v13.2d, v4.2d, v17.2d
+	VMOV V1.B16, V18.B16
+	WORD $0x4e71ccd2 // fmla v18.2d, v6.2d, v17.2d
+	FMOVQ 112(R3), F19
+	WORD $0x4ef3cd4d // fmls v13.2d, v10.2d, v19.2d
+	WORD $0x4ef3cd92 // fmls v18.2d, v12.2d, v19.2d
+	VMOV V11.B16, V20.B16
+	FMOVQ 128(R3), F21
+	WORD $0x4e75ccb4 // fmla v20.2d, v5.2d, v21.2d
+	VMOV V8.B16, V22.B16
+	WORD $0x4e75cc56 // fmla v22.2d, v2.2d, v21.2d
+	FMOVQ 144(R3), F23
+	WORD $0x4ef7cdcd // fmls v13.2d, v14.2d, v23.2d
+	WORD $0x4ef7ce12 // fmls v18.2d, v16.2d, v23.2d
+	FMOVQ 160(R3), F24
+	WORD $0x4e78cdf4 // fmla v20.2d, v15.2d, v24.2d
+	WORD $0x4e78cd36 // fmla v22.2d, v9.2d, v24.2d
+	VMOV V13.B16, V25.B16
+	FMOVQ 176(R3), F26
+	WORD $0x4e7aced9 // fmla v25.2d, v22.2d, v26.2d
+	VMOV V18.B16, V27.B16
+	WORD $0x4eface9b // fmls v27.2d, v20.2d, v26.2d
+	WORD $0x4efacecd // fmls v13.2d, v22.2d, v26.2d
+	WORD $0x4e7ace92 // fmla v18.2d, v20.2d, v26.2d
+	VMOV V0.B16, V20.B16
+	WORD $0x4ef3cc94 // fmls v20.2d, v4.2d, v19.2d
+	VMOV V1.B16, V22.B16
+	WORD $0x4ef3ccd6 // fmls v22.2d, v6.2d, v19.2d
+	WORD $0x4ef7cd54 // fmls v20.2d, v10.2d, v23.2d
+	WORD $0x4ef7cd96 // fmls v22.2d, v12.2d, v23.2d
+	VMOV V5.B16, V28.B16
+	WORD $0x4ef8cd7c // fmls v28.2d, v11.2d, v24.2d
+	VMOV V2.B16, V29.B16
+	WORD $0x4ef8cd1d // fmls v29.2d, v8.2d, v24.2d
+	WORD $0x4e71cdd4 // fmla v20.2d, v14.2d, v17.2d
+	WORD $0x4e71ce16 // fmla v22.2d, v16.2d, v17.2d
+	WORD $0x4ef5cdfc // fmls v28.2d, v15.2d, v21.2d
+	WORD $0x4ef5cd3d // fmls v29.2d, v9.2d, v21.2d
+	VMOV V20.B16, V30.B16
+	WORD $0x4e7acfbe // fmla v30.2d, v29.2d, v26.2d
+	VMOV V22.B16, V31.B16
+	WORD $0x4efacf9f // fmls v31.2d, v28.2d, v26.2d
+	WORD $0x4efacfb4 // fmls v20.2d, v29.2d, v26.2d
+	WORD $0x4e7acf96 // fmla v22.2d, v28.2d, v26.2d
+	WORD $0x4ef7cc80 // fmls v0.2d, v4.2d, v23.2d
+	WORD $0x4ef7ccc1 // fmls v1.2d, v6.2d, v23.2d
+	WORD $0x4e71cd40 // fmla v0.2d, v10.2d, v17.2d
+	WORD $0x4e71cd81 // fmla v1.2d, v12.2d, v17.2d
+	FMOVQ 192(R3), F4
+	WORD $0x4ee4ccab // fmls v11.2d, v5.2d, v4.2d
+	WORD $0x4ee4cc48 // fmls v8.2d, v2.2d, v4.2d
+	WORD $0x4ef3cdc0 // fmls v0.2d, v14.2d, v19.2d
+	WORD $0x4ef3ce01 // fmls v1.2d, v16.2d, v19.2d
+	WORD $0x4ef5cd6f // fmls v15.2d, v11.2d, v21.2d
+	WORD $0x4ef5cd09 // fmls v9.2d, v8.2d, v21.2d
+	VMOV V0.B16, V2.B16
+	WORD $0x4e7acd22 // fmla v2.2d, v9.2d, v26.2d
+	VMOV V1.B16, V5.B16
+	WORD $0x4efacde5 // fmls v5.2d, v15.2d, v26.2d
+	WORD $0x4efacd20 // fmls v0.2d, v9.2d, v26.2d
+	WORD $0x4e7acde1 // fmla v1.2d, v15.2d, v26.2d
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F6
+	FMOVQ 32(R6), F8
+	FMOVD 96(R2), F9
+	WORD $0x4fc990ca // fmul v10.2d, v6.2d, v9.d[0]
+	FMOVD 104(R2), F11
+	WORD $0x4fcb510a // fmls v10.2d, v8.2d, v11.d[0]
+	WORD $0x4fcb90c6 // fmul v6.2d, v6.2d, v11.d[0]
+	WORD $0x4fc91106 // fmla v6.2d, v8.2d, v9.d[0]
+	MOVD 72(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	FMOVD 128(R2), F11
+	WORD $0x4fcb910c // fmul v12.2d, v8.2d, v11.d[0]
+	FMOVD 136(R2), F14
+	WORD $0x4fce512c // fmls v12.2d, v9.2d, v14.d[0]
+	WORD $0x4fce9108 // fmul v8.2d, v8.2d, v14.d[0]
+	WORD $0x4fcb1128 // fmla v8.2d, v9.2d, v11.d[0]
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F11
+	FMOVD 64(R2), F14
+	WORD $0x4fce912f // fmul v15.2d, v9.2d, v14.d[0]
+	FMOVD 72(R2), F16
+	WORD $0x4fd0516f // fmls v15.2d, v11.2d, v16.d[0]
+	WORD $0x4fd09129 // fmul v9.2d, v9.2d, v16.d[0]
+	WORD $0x4fce1169 // fmla v9.2d, v11.2d, v14.d[0]
+	WORD $0x4e6fd58b // fadd v11.2d, v12.2d, v15.2d
+	WORD $0x4e69d50e // fadd v14.2d, v8.2d, v9.2d
+	WORD $0x4eefd58c // fsub v12.2d, v12.2d, v15.2d
+	WORD $0x4ee9d508 // fsub v8.2d, v8.2d, v9.2d
+	WORD $0x4e6bd549 // fadd v9.2d, v10.2d, v11.2d
+	WORD $0x4e6ed4cf // fadd v15.2d, v6.2d, v14.2d
+	MOVD 88(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F28
+	FMOVD 160(R2), F29
+	FMOVQ F18, 16(RSP)
+	WORD $0x4fdd9212 // fmul v18.2d, v16.2d, v29.d[0]
+	FMOVQ F13, 32(RSP)
+	FMOVD 168(R2), F13
+	WORD $0x4fcd5392 // fmls v18.2d, v28.2d, v13.d[0]
+	WORD $0x4fcd920d // fmul v13.2d, v16.2d, v13.d[0]
+	WORD $0x4fdd138d // fmla v13.2d, v28.2d, v29.d[0]
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F28
+	FMOVD 32(R2), F29
+	FMOVQ F22, 48(RSP)
+	WORD $0x4fdd9216 // fmul v22.2d, v16.2d, v29.d[0]
+	FMOVQ F20, 64(RSP)
+	FMOVD 40(R2), F20
+	WORD $0x4fd45396 // fmls v22.2d, v28.2d, v20.d[0]
+	WORD $0x4fd49210 // fmul v16.2d, v16.2d, v20.d[0]
+	WORD $0x4fdd1390 // fmla v16.2d, v28.2d, v29.d[0]
+	WORD $0x4e76d654 // fadd v20.2d, v18.2d, v22.2d
+	WORD $0x4e70d5bc // fadd v28.2d, v13.2d, v16.2d
+	WORD $0x4ef6d652 // fsub v18.2d, v18.2d, v22.2d
+	WORD $0x4ef0d5ad // fsub v13.2d, v13.2d, v16.2d
+	WORD $0x4e74d529 // fadd v9.2d, v9.2d, v20.2d
+	WORD $0x4e7cd5ef // fadd v15.2d, v15.2d, v28.2d
+	MOVD 104(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F22
+	FMOVD 192(R2), F29
+	FMOVQ F1, 80(RSP)
+	WORD $0x4fdd9201 // fmul v1.2d, v16.2d, v29.d[0]
+	FMOVQ F0, 96(RSP)
+	FMOVD 200(R2), F0
+	WORD $0x4fc052c1 // fmls v1.2d, v22.2d, v0.d[0]
+	WORD $0x4fc09200 // fmul v0.2d, v16.2d, v0.d[0]
+	WORD $0x4fdd12c0 // fmla v0.2d, v22.2d, v29.d[0]
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F22
+	FMOVD 0(R2), F29
+	FMOVQ F5, 112(RSP)
+	WORD $0x4fdd9205 // fmul v5.2d, v16.2d, v29.d[0]
+	FMOVQ F2, 128(RSP)
+	FMOVD 8(R2), F2
+	WORD $0x4fc252c5 // fmls v5.2d, v22.2d, v2.d[0]
+	WORD $0x4fc29202 // fmul v2.2d, v16.2d, v2.d[0]
+	WORD $0x4fdd12c2 // fmla v2.2d, v22.2d, v29.d[0]
+	WORD $0x4e65d430 // fadd v16.2d, v1.2d, v5.2d
+	WORD $0x4e62d416 // fadd v22.2d, v0.2d, v2.2d
+	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
+	WORD $0x4ee2d400 // fsub v0.2d, v0.2d, v2.2d
+	WORD $0x4e70d522 // fadd v2.2d, v9.2d, v16.2d
+	WORD $0x4e76d5e5 // fadd v5.2d, v15.2d, v22.2d
+	VMOV V10.B16, V9.B16
+	WORD $0x4e71cd69 // fmla v9.2d, v11.2d, v17.2d
+	VMOV V6.B16, V15.B16
+	WORD $0x4e71cdcf // fmla v15.2d, v14.2d, v17.2d
+	WORD $0x4ef3ce89 // fmls v9.2d, v20.2d, v19.2d
+	WORD $0x4ef3cf8f // fmls v15.2d, v28.2d, v19.2d
+	VMOV V18.B16, V29.B16
+	WORD $0x4e75cd9d // fmla v29.2d, v12.2d, v21.2d
+	FMOVQ F31, 144(RSP)
+	VMOV V13.B16, V31.B16
+	WORD $0x4e75cd1f // fmla v31.2d, v8.2d, v21.2d
+	WORD $0x4ef7ce09 // fmls v9.2d, v16.2d, v23.2d
+	WORD $0x4ef7cecf // fmls v15.2d, v22.2d, v23.2d
+	WORD $0x4e78cc3d // fmla v29.2d, v1.2d, v24.2d
+	WORD $0x4e78cc1f // fmla v31.2d, v0.2d, v24.2d
+	FMOVQ F30, 160(RSP)
+	VMOV V9.B16, V30.B16
+	WORD $0x4e7acffe // fmla v30.2d, v31.2d, v26.2d
+	VMOV V15.B16, V4.B16
+	WORD $0x4efacfa4 // fmls v4.2d, v29.2d, v26.2d
+	WORD $0x4efacfe9 // fmls v9.2d, v31.2d, v26.2d
+	WORD $0x4e7acfaf // fmla v15.2d, v29.2d, v26.2d
+	VMOV V10.B16, V29.B16
+	WORD $0x4ef3cd7d // fmls v29.2d, v11.2d, v19.2d
+	VMOV V6.B16, V31.B16
+	WORD $0x4ef3cddf // fmls v31.2d, v14.2d, v19.2d
+	WORD $0x4ef7ce9d // fmls v29.2d, v20.2d, v23.2d
+	WORD $0x4ef7cf9f // fmls v31.2d, v28.2d, v23.2d
+	FMOVQ F15, 176(RSP)
+	VMOV V12.B16, V15.B16
+	WORD $0x4ef8ce4f // fmls v15.2d, v18.2d, v24.2d
+	FMOVQ F9, 192(RSP)
+	VMOV V8.B16, V9.B16
+	WORD $0x4ef8cda9 // fmls v9.2d, v13.2d, v24.2d
+	WORD $0x4e71ce1d // fmla v29.2d, v16.2d, v17.2d
+	WORD $0x4e71cedf // fmla v31.2d, v22.2d, v17.2d
+	WORD $0x4ef5cc2f // fmls v15.2d, v1.2d, v21.2d
+	WORD $0x4ef5cc09 // fmls v9.2d, v0.2d, v21.2d
+	VMOV V29.B16, V24.B16
+	WORD $0x4e7acd38 // fmla v24.2d, v9.2d, v26.2d
+	VMOV V31.B16, V21.B16
+	WORD $0x4efacdf5 // fmls v21.2d, v15.2d, v26.2d
+	WORD $0x4efacd3d // fmls v29.2d, v9.2d, v26.2d
+	WORD $0x4e7acdff // fmla v31.2d, v15.2d, v26.2d
+	WORD $0x4ef7cd6a // fmls v10.2d, v11.2d, v23.2d
+	WORD $0x4ef7cdc6 // fmls v6.2d, v14.2d, v23.2d
+	WORD $0x4e71ce8a // fmla v10.2d, v20.2d, v17.2d
+	WORD $0x4e71cf86 // fmla v6.2d, v28.2d, v17.2d
+	FMOVQ 192(R3), F9
+	WORD $0x4ee9cd92 // fmls v18.2d, v12.2d, v9.2d
+	WORD $0x4ee9cd0d // fmls v13.2d, v8.2d, v9.2d
+	WORD $0x4ef3ce0a // fmls v10.2d, v16.2d, v19.2d
+	WORD $0x4ef3cec6 // fmls v6.2d, v22.2d, v19.2d
+	FMOVQ 128(R3), F8
+	WORD $0x4ee8ce41 // fmls v1.2d, v18.2d, v8.2d
+	WORD $0x4ee8cda0 // fmls v0.2d, v13.2d, v8.2d
+	VMOV V10.B16, V8.B16
+	WORD $0x4e7acc08 // fmla v8.2d, v0.2d, v26.2d
+	VMOV V6.B16, V9.B16
+	WORD $0x4efacc29 // fmls v9.2d, v1.2d, v26.2d
+	WORD $0x4efacc0a // fmls v10.2d, v0.2d, v26.2d
+	WORD $0x4e7acc26 // fmla v6.2d, v1.2d, v26.2d
+	WORD $0x4e62d460 // fadd v0.2d, v3.2d, v2.2d
+	WORD $0x4e65d4e1 // fadd v1.2d, v7.2d, v5.2d
+	VZIP1 V1.D2, V0.D2, V11.D2
+	VZIP2 V1.D2, V0.D2, V0.D2
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F11, 0(R6)
+	FMOVQ F0, 32(R6)
+	WORD $0x4ee2d460 // fsub v0.2d, v3.2d, v2.2d
+	WORD $0x4ee5d4e1 // fsub v1.2d, v7.2d, v5.2d
+	VZIP1 V1.D2, V0.D2, V2.D2
+	VZIP2 V1.D2, V0.D2, V0.D2
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	WORD $0x4e7ed720 // fadd v0.2d, v25.2d, v30.2d
+	WORD $0x4e64d761 // fadd v1.2d, v27.2d, v4.2d
+	VZIP1 V1.D2, V0.D2, V2.D2
+	VZIP2 V1.D2, V0.D2, V0.D2
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	WORD $0x4efed720 // fsub v0.2d, v25.2d, v30.2d
+	WORD $0x4ee4d761 // fsub v1.2d, v27.2d, v4.2d
+	VZIP1 V1.D2, V0.D2, V2.D2
+	VZIP2 V1.D2, V0.D2, V0.D2
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	FMOVQ 160(RSP), F0
+	WORD $0x4e78d401 // fadd v1.2d, v0.2d, v24.2d
+	FMOVQ 144(RSP), F2
+	WORD $0x4e75d443 // fadd v3.2d, v2.2d, v21.2d
+	VZIP1 V3.D2, V1.D2, V4.D2
+	VZIP2 V3.D2, V1.D2, V1.D2
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F1, 32(R6)
+	WORD $0x4ef8d400 // fsub v0.2d, v0.2d, v24.2d
+	WORD $0x4ef5d441 // fsub v1.2d, v2.2d, v21.2d
+	VZIP1 V1.D2, V0.D2, V2.D2
+	VZIP2 V1.D2, V0.D2, V0.D2
+	MOVD 72(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	FMOVQ 128(RSP), F0
+	WORD $0x4e68d401 // fadd v1.2d, v0.2d, v8.2d
+	FMOVQ 112(RSP), F2
+	WORD $0x4e69d443 // fadd v3.2d, v2.2d, v9.2d
+	VZIP1 V3.D2, V1.D2, V4.D2
+	VZIP2 V3.D2, V1.D2, V1.D2
+	MOVD 80(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F1, 32(R6)
+	WORD $0x4ee8d400 // fsub v0.2d, v0.2d, v8.2d
+	WORD $0x4ee9d441 // fsub v1.2d, v2.2d, v9.2d
+	VZIP1 V1.D2, V0.D2, V2.D2
+	VZIP2 V1.D2, V0.D2, V0.D2
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	FMOVQ 96(RSP), F0
+	WORD $0x4e6ad401 // fadd v1.2d, v0.2d, v10.2d
+	FMOVQ 80(RSP), F2
+	WORD $0x4e66d443 // fadd v3.2d, v2.2d, v6.2d
+	VZIP1 V3.D2, V1.D2, V4.D2
+	VZIP2 V3.D2, V1.D2, V1.D2
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F1, 32(R6)
+	WORD $0x4eead400 // fsub v0.2d, v0.2d, v10.2d
+	WORD $0x4ee6d441 // fsub v1.2d, v2.2d, v6.2d
+	VZIP1 V1.D2, V0.D2, V2.D2
+	VZIP2 V1.D2, V0.D2, V0.D2
+	MOVD 88(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	FMOVQ 64(RSP), F0
+	WORD $0x4e7dd401 // fadd v1.2d, v0.2d, v29.2d
+	FMOVQ 48(RSP), F2
+	WORD $0x4e7fd443 // fadd v3.2d, v2.2d, v31.2d
+	VZIP1 V3.D2, V1.D2, V4.D2
+	VZIP2 V3.D2, V1.D2, V1.D2
+	MOVD 96(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F1, 32(R6)
+	WORD $0x4efdd400 // fsub v0.2d, v0.2d, v29.2d
+	WORD $0x4effd441 // fsub v1.2d, v2.2d, v31.2d
+	VZIP1 V1.D2, V0.D2, V2.D2
+	VZIP2 V1.D2, V0.D2, V0.D2
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	FMOVQ 32(RSP), F0
+	FMOVQ 192(RSP), F1
+	WORD $0x4e61d402 // fadd v2.2d, v0.2d, v1.2d
+	FMOVQ 16(RSP), F3
+	FMOVQ 176(RSP), F4
+	WORD $0x4e64d465 // fadd v5.2d, v3.2d, v4.2d
+	VZIP1 V5.D2, V2.D2, V6.D2
+	VZIP2 V5.D2, V2.D2, V2.D2
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4ee1d400 // fsub v0.2d, v0.2d, v1.2d
+	WORD $0x4ee4d461 // fsub v1.2d, v3.2d, v4.2d
+	VZIP1 V1.D2, V0.D2, V2.D2
+	VZIP2 V1.D2, V0.D2, V0.D2
+	MOVD 104(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F0, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
+	ADD $112, R12
+	ADD $112, R14
+	ADD $216, R2
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf64Radix15(c *call)
+TEXT ·neonf64Radix15(SB), $176-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $30, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $30, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F3
+	MOVD 96(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F4
+	FMOVQ 32(R6), F5
+	WORD $0x4e64d446 // fadd v6.2d, v2.2d, v4.2d
+	WORD $0x4e65d467 // fadd v7.2d, v3.2d, v5.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	WORD $0x4ee5d463 // fsub v3.2d, v3.2d, v5.2d
+	WORD $0x4e66d404 // fadd v4.2d, v0.2d, v6.2d
+	WORD $0x4e67d425 // fadd v5.2d, v1.2d, v7.2d
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	MOVD 72(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F10
+	FMOVQ 32(R6), F11
+	WORD $0x4e6ad50c // fadd v12.2d, v8.2d, v10.2d
+	WORD $0x4e6bd52d // fadd v13.2d, v9.2d, v11.2d
+	WORD $0x4eead508 // fsub v8.2d, v8.2d, v10.2d
+	WORD $0x4eebd529 // fsub v9.2d, v9.2d, v11.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
+	VMOV V0.B16, V10.B16
+	FMOVQ 32(R3), F11
+	WORD $0x4e6bccca // fmla v10.2d, v6.2d, v11.2d
+	VMOV V1.B16, V14.B16
+	WORD $0x4e6bccee // fmla v14.2d, v7.2d, v11.2d
+	FMOVQ 48(R3), F15
+	WORD $0x4eefcd8a // fmls v10.2d, v12.2d, v15.2d
+	WORD $0x4eefcdae // fmls v14.2d, v13.2d, v15.2d
+	VMOV V2.B16, V16.B16
+	FMOVQ 64(R3), F17
+	WORD $0x4e71cd10 // fmla v16.2d, v8.2d, v17.2d
+	VMOV V3.B16, V18.B16
+	WORD $0x4e71cd32 // fmla v18.2d, v9.2d, v17.2d
+	VMOV V10.B16, V19.B16
+	FMOVQ 80(R3), F20
+	WORD $0x4e74ce53 // fmla v19.2d, v18.2d, v20.2d
+	VMOV V14.B16, V21.B16
+	WORD $0x4ef4ce15 // fmls v21.2d, v16.2d, v20.2d
+	WORD $0x4ef4ce4a // fmls v10.2d, v18.2d, v20.2d
+	WORD $0x4e74ce0e // fmla v14.2d, v16.2d, v20.2d
+	WORD $0x4eefccc0 // fmls v0.2d, v6.2d, v15.2d
+	WORD $0x4eefcce1 // fmls v1.2d, v7.2d, v15.2d
+	WORD $0x4e6bcd80 // fmla v0.2d, v12.2d, v11.2d
+	WORD $0x4e6bcda1 // fmla v1.2d, v13.2d, v11.2d
+	WORD $0x4ef1cc48 // fmls v8.2d, v2.2d, v17.2d
+	WORD $0x4ef1cc69 // fmls v9.2d, v3.2d, v17.2d
+	VMOV V0.B16, V2.B16
+	WORD $0x4ef4cd22 // fmls v2.2d, v9.2d, v20.2d
+	VMOV V1.B16, V3.B16
+	WORD $0x4e74cd03 // fmla v3.2d, v8.2d, v20.2d
+	WORD $0x4e74cd20 // fmla v0.2d, v9.2d, v20.2d
+	WORD $0x4ef4cd01 // fmls v1.2d, v8.2d, v20.2d
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F6
+	FMOVQ 32(R6), F7
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F12
+	FMOVQ 32(R6), F13
+	WORD $0x4e6cd510 // fadd v16.2d, v8.2d, v12.2d
+	WORD $0x4e6dd532 // fadd v18.2d, v9.2d, v13.2d
+	WORD $0x4eecd508 // fsub v8.2d, v8.2d, v12.2d
+	WORD $0x4eedd529 // fsub v9.2d, v9.2d, v13.2d
+	WORD $0x4e70d4cc // fadd v12.2d, v6.2d, v16.2d
+	WORD $0x4e72d4ed // fadd v13.2d, v7.2d, v18.2d
+	MOVD 88(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F22
+	FMOVQ 32(R6), F23
+	MOVD 112(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F24
+	FMOVQ 32(R6), F25
+	WORD $0x4e78d6da // fadd v26.2d, v22.2d, v24.2d
+	WORD $0x4e79d6fb // fadd v27.2d, v23.2d, v25.2d
+	WORD $0x4ef8d6d6 // fsub v22.2d, v22.2d, v24.2d
+	WORD $0x4ef9d6f7 // fsub v23.2d, v23.2d, v25.2d
+	WORD $0x4e7ad58c // fadd v12.2d, v12.2d, v26.2d
+	WORD $0x4e7bd5ad // fadd v13.2d, v13.2d, v27.2d
+	VMOV V6.B16, V24.B16
+	WORD $0x4e6bce18 // fmla v24.2d, v16.2d, v11.2d
+	VMOV V7.B16, V25.B16
+	WORD $0x4e6bce59 // fmla v25.2d, v18.2d, v11.2d
+	WORD $0x4eefcf58 // fmls v24.2d, v26.2d, v15.2d
+	WORD $0x4eefcf79 // fmls v25.2d, v27.2d, v15.2d
+	VMOV V8.B16, V28.B16
+	WORD $0x4e71cedc // fmla v28.2d, v22.2d, v17.2d
+	VMOV V9.B16, V29.B16
+	WORD $0x4e71cefd // fmla v29.2d, v23.2d, v17.2d
+	VMOV V24.B16, V30.B16
+	WORD $0x4e74cfbe // fmla v30.2d, v29.2d, v20.2d
+	VMOV V25.B16, V31.B16
+	WORD $0x4ef4cf9f // fmls v31.2d, v28.2d, v20.2d
+	WORD $0x4ef4cfb8 // fmls v24.2d, v29.2d, v20.2d
+	WORD $0x4e74cf99 // fmla v25.2d, v28.2d, v20.2d
+	WORD $0x4eefce06 // fmls v6.2d, v16.2d, v15.2d
+	WORD $0x4eefce47 // fmls v7.2d, v18.2d, v15.2d
+	WORD $0x4e6bcf46 // fmla v6.2d, v26.2d, v11.2d
+	WORD $0x4e6bcf67 // fmla v7.2d, v27.2d, v11.2d
+	WORD $0x4ef1cd16 // fmls v22.2d, v8.2d, v17.2d
+	WORD $0x4ef1cd37 // fmls v23.2d, v9.2d, v17.2d
+	VMOV V6.B16, V8.B16
+	WORD $0x4ef4cee8 // fmls v8.2d, v23.2d, v20.2d
+	VMOV V7.B16, V9.B16
+	WORD $0x4e74cec9 // fmla v9.2d, v22.2d, v20.2d
+	WORD $0x4e74cee6 // fmla v6.2d, v23.2d, v20.2d
+	WORD $0x4ef4cec7 // fmls v7.2d, v22.2d, v20.2d
+	MOVD 80(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F18
+	MOVD 104(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F22
+	FMOVQ 32(R6), F23
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F26
+	FMOVQ 32(R6), F27
+	WORD $0x4e7ad6dc // fadd v28.2d, v22.2d, v26.2d
+	WORD $0x4e7bd6fd // fadd v29.2d, v23.2d, v27.2d
+	WORD $0x4efad6d6 // fsub v22.2d, v22.2d, v26.2d
+	WORD $0x4efbd6f7 // fsub v23.2d, v23.2d, v27.2d
+	WORD $0x4e7cd61a // fadd v26.2d, v16.2d, v28.2d
+	WORD $0x4e7dd65b // fadd v27.2d, v18.2d, v29.2d
+	FMOVQ F14, 16(RSP)
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F14
+	FMOVQ F10, 32(RSP)
+	FMOVQ 32(R6), F10
+	FMOVQ F25, 48(RSP)
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F25
+	FMOVQ F24, 64(RSP)
+	FMOVQ 32(R6), F24
+	FMOVQ F1, 80(RSP)
+	WORD $0x4e79d5c1 // fadd v1.2d, v14.2d, v25.2d
+	FMOVQ F0, 96(RSP)
+	WORD $0x4e78d540 // fadd v0.2d, v10.2d, v24.2d
+	WORD $0x4ef9d5ce // fsub v14.2d, v14.2d, v25.2d
+	WORD $0x4ef8d54a // fsub v10.2d, v10.2d, v24.2d
+	WORD $0x4e61d758 // fadd v24.2d, v26.2d, v1.2d
+	WORD $0x4e60d779 // fadd v25.2d, v27.2d, v0.2d
+	VMOV V16.B16, V26.B16
+	WORD $0x4e6bcf9a // fmla v26.2d, v28.2d, v11.2d
+	VMOV V18.B16, V27.B16
+	WORD $0x4e6bcfbb // fmla v27.2d, v29.2d, v11.2d
+	WORD $0x4eefcc3a // fmls v26.2d, v1.2d, v15.2d
+	WORD $0x4eefcc1b // fmls v27.2d, v0.2d, v15.2d
+	FMOVQ F7, 112(RSP)
+	VMOV V22.B16, V7.B16
+	WORD $0x4e71cdc7 // fmla v7.2d, v14.2d, v17.2d
+	FMOVQ F6, 128(RSP)
+	VMOV V23.B16, V6.B16
+	WORD $0x4e71cd46 // fmla v6.2d, v10.2d, v17.2d
+	FMOVQ F3, 144(RSP)
+	VMOV V26.B16, V3.B16
+	WORD $0x4e74ccc3 // fmla v3.2d, v6.2d, v20.2d
+	FMOVQ F2, 160(RSP)
+	VMOV V27.B16, V2.B16
+	WORD $0x4ef4cce2 // fmls v2.2d, v7.2d, v20.2d
+	WORD $0x4ef4ccda // fmls v26.2d, v6.2d, v20.2d
+	WORD $0x4e74ccfb // fmla v27.2d, v7.2d, v20.2d
+	WORD $0x4eefcf90 // fmls v16.2d, v28.2d, v15.2d
+	WORD $0x4eefcfb2 // fmls v18.2d, v29.2d, v15.2d
+	WORD $0x4e6bcc30 // fmla v16.2d, v1.2d, v11.2d
+	WORD $0x4e6bcc12 // fmla v18.2d, v0.2d, v11.2d
+	WORD $0x4ef1cece // fmls v14.2d, v22.2d, v17.2d
+	WORD $0x4ef1ceea // fmls v10.2d, v23.2d, v17.2d
+	VMOV V16.B16, V0.B16
+	WORD $0x4ef4cd40 // fmls v0.2d, v10.2d, v20.2d
+	VMOV V18.B16, V1.B16
+	WORD $0x4e74cdc1 // fmla v1.2d, v14.2d, v20.2d
+	WORD $0x4e74cd50 // fmla v16.2d, v10.2d, v20.2d
+	WORD $0x4ef4cdd2 // fmls v18.2d, v14.2d, v20.2d
+	WORD $0x4e78d586 // fadd v6.2d, v12.2d, v24.2d
+	WORD $0x4e79d5a7 // fadd v7.2d, v13.2d, v25.2d
+	WORD $0x4ef8d58a // fsub v10.2d, v12.2d, v24.2d
+	WORD $0x4ef9d5ab // fsub v11.2d, v13.2d, v25.2d
+	WORD $0x4e66d48c // fadd v12.2d, v4.2d, v6.2d
+	WORD $0x4e67d4ad // fadd v13.2d, v5.2d, v7.2d
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F12, 0(R6)
+	FMOVQ F13, 32(R6)
+	FMOVQ 0(R3), F12
+	WORD $0x4eecccc4 // fmls v4.2d, v6.2d, v12.2d
+	WORD $0x4eeccce5 // fmls v5.2d, v7.2d, v12.2d
+	VMOV V4.B16, V6.B16
+	FMOVQ 16(R3), F7
+	WORD $0x4e67cd66 // fmla v6.2d, v11.2d, v7.2d
+	VMOV V5.B16, V13.B16
+	WORD $0x4ee7cd4d // fmls v13.2d, v10.2d, v7.2d
+	MOVD 80(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F13, 32(R6)
+	WORD $0x4ee7cd64 // fmls v4.2d, v11.2d, v7.2d
+	WORD $0x4e67cd45 // fmla v5.2d, v10.2d, v7.2d
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 32(R6)
+	WORD $0x4e63d7c4 // fadd v4.2d, v30.2d, v3.2d
+	WORD $0x4e62d7e5 // fadd v5.2d, v31.2d, v2.2d
+	WORD $0x4ee3d7c3 // fsub v3.2d, v30.2d, v3.2d
+	WORD $0x4ee2d7e2 // fsub v2.2d, v31.2d, v2.2d
+	WORD $0x4e64d666 // fadd v6.2d, v19.2d, v4.2d
+	WORD $0x4e65d6aa // fadd v10.2d, v21.2d, v5.2d
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F10, 32(R6)
+	WORD $0x4eeccc93 // fmls v19.2d, v4.2d, v12.2d
+	WORD $0x4eecccb5 // fmls v21.2d, v5.2d, v12.2d
+	VMOV V19.B16, V4.B16
+	WORD $0x4e67cc44 // fmla v4.2d, v2.2d, v7.2d
+	VMOV V21.B16, V5.B16
+	WORD $0x4ee7cc65 // fmls v5.2d, v3.2d, v7.2d
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F5, 32(R6)
+	WORD $0x4ee7cc53 // fmls v19.2d, v2.2d, v7.2d
+	WORD $0x4e67cc75 // fmla v21.2d, v3.2d, v7.2d
+	MOVD 88(R14), R6
+	ADD R13, R6
+	FMOVQ F19, 0(R6)
+	FMOVQ F21, 32(R6)
+	WORD $0x4e60d502 // fadd v2.2d, v8.2d, v0.2d
+	WORD $0x4e61d523 // fadd v3.2d, v9.2d, v1.2d
+	WORD $0x4ee0d500 // fsub v0.2d, v8.2d, v0.2d
+	WORD $0x4ee1d521 // fsub v1.2d, v9.2d, v1.2d
+	FMOVQ 160(RSP), F4
+	WORD $0x4e62d485 // fadd v5.2d, v4.2d, v2.2d
+	FMOVQ 144(RSP), F6
+	WORD $0x4e63d4c8 // fadd v8.2d, v6.2d, v3.2d
+	MOVD 96(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F8, 32(R6)
+	WORD $0x4eeccc44 // fmls v4.2d, v2.2d, v12.2d
+	WORD $0x4eeccc66 // fmls v6.2d, v3.2d, v12.2d
+	VMOV V4.B16, V2.B16
+	WORD $0x4e67cc22 // fmla v2.2d, v1.2d, v7.2d
+	VMOV V6.B16, V3.B16
+	WORD $0x4ee7cc03 // fmls v3.2d, v0.2d, v7.2d
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ee7cc24 // fmls v4.2d, v1.2d, v7.2d
+	WORD $0x4e67cc06 // fmla v6.2d, v0.2d, v7.2d
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ 128(RSP), F0
+	WORD $0x4e70d401 // fadd v1.2d, v0.2d, v16.2d
+	FMOVQ 112(RSP), F2
+	WORD $0x4e72d443 // fadd v3.2d, v2.2d, v18.2d
+	WORD $0x4ef0d400 // fsub v0.2d, v0.2d, v16.2d
+	WORD $0x4ef2d442 // fsub v2.2d, v2.2d, v18.2d
+	FMOVQ 96(RSP), F4
+	WORD $0x4e61d485 // fadd v5.2d, v4.2d, v1.2d
+	FMOVQ 80(RSP), F6
+	WORD $0x4e63d4c8 // fadd v8.2d, v6.2d, v3.2d
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F8, 32(R6)
+	WORD $0x4eeccc24 // fmls v4.2d, v1.2d, v12.2d
+	WORD $0x4eeccc66 // fmls v6.2d, v3.2d, v12.2d
+	VMOV V4.B16, V1.B16
+	WORD $0x4e67cc41 // fmla v1.2d, v2.2d, v7.2d
+	VMOV V6.B16, V3.B16
+	WORD $0x4ee7cc03 // fmls v3.2d, v0.2d, v7.2d
+	MOVD 104(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ee7cc44 // fmls v4.2d, v2.2d, v7.2d
+	WORD $0x4e67cc06 // fmla v6.2d, v0.2d, v7.2d
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ 64(RSP), F0
+	WORD $0x4e7ad401 // fadd v1.2d, v0.2d, v26.2d
+	FMOVQ 48(RSP), F2
+	WORD $0x4e7bd443 // fadd v3.2d, v2.2d, v27.2d
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efbd442 // fsub v2.2d, v2.2d, v27.2d
+	FMOVQ 32(RSP), F4
+	WORD $0x4e61d485 // fadd v5.2d, v4.2d, v1.2d
+	FMOVQ 16(RSP), F6
+	WORD $0x4e63d4c8 // fadd v8.2d, v6.2d, v3.2d
+	MOVD 72(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F8, 32(R6)
+	WORD $0x4eeccc24 // fmls v4.2d, v1.2d, v12.2d
+	WORD $0x4eeccc66 // fmls v6.2d, v3.2d, v12.2d
+	VMOV V4.B16, V1.B16
+	WORD $0x4e67cc41 // fmla v1.2d, v2.2d, v7.2d
+	VMOV V6.B16, V3.B16
+	WORD $0x4ee7cc03 // fmls v3.2d, v0.2d, v7.2d
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ee7cc44 // fmls v4.2d, v2.2d, v7.2d
+	WORD $0x4e67cc06 // fmla v6.2d, v0.2d, v7.2d
+	MOVD 112(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F6, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	ADD $120, R12
+	ADD $120, R14
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf64Radix15Load(c *call)
+TEXT ·neonf64Radix15Load(SB), $176-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $30, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $30, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	VZIP1 V1.D2, V0.D2, V2.D2
+	VZIP2 V1.D2, V0.D2, V0.D2
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F1
+	FMOVQ 32(R6), F3
+	VZIP1 V3.D2, V1.D2, V4.D2
+	VZIP2 V3.D2, V1.D2, V1.D2
+	MOVD 96(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F5
+	VZIP1 V5.D2, V3.D2, V6.D2
+	VZIP2 V5.D2, V3.D2, V3.D2
+	WORD $0x4e66d485 // fadd v5.2d, v4.2d, v6.2d
+	WORD $0x4e63d427 // fadd v7.2d, v1.2d, v3.2d
+	WORD $0x4ee6d484 // fsub v4.2d, v4.2d, v6.2d
+	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
+	WORD $0x4e65d443 // fadd v3.2d, v2.2d, v5.2d
+	WORD $0x4e67d406 // fadd v6.2d, v0.2d, v7.2d
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	VZIP1 V9.D2, V8.D2, V10.D2
+	VZIP2 V9.D2, V8.D2, V8.D2
+	MOVD 72(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F11
+	VZIP1 V11.D2, V9.D2, V12.D2
+	VZIP2 V11.D2, V9.D2, V9.D2
+	WORD $0x4e6cd54b // fadd v11.2d, v10.2d, v12.2d
+	WORD $0x4e69d50d // fadd v13.2d, v8.2d, v9.2d
+	WORD $0x4eecd54a // fsub v10.2d, v10.2d, v12.2d
+	WORD $0x4ee9d508 // fsub v8.2d, v8.2d, v9.2d
+	WORD $0x4e6bd463 // fadd v3.2d, v3.2d, v11.2d
+	WORD $0x4e6dd4c6 // fadd v6.2d, v6.2d, v13.2d
+	VMOV V2.B16, V9.B16
+	FMOVQ 32(R3), F12
+	WORD $0x4e6ccca9 // fmla v9.2d, v5.2d, v12.2d
+	VMOV V0.B16, V14.B16
+	WORD $0x4e6cccee // fmla v14.2d, v7.2d, v12.2d
+	FMOVQ 48(R3), F15
+	WORD $0x4eefcd69 // fmls v9.2d, v11.2d, v15.2d
+	WORD $0x4eefcdae // fmls v14.2d, v13.2d, v15.2d
+	VMOV V4.B16, V16.B16
+	FMOVQ 64(R3), F17
+	WORD $0x4e71cd50 // fmla v16.2d, v10.2d, v17.2d
+	VMOV V1.B16, V18.B16
+	WORD $0x4e71cd12 // fmla v18.2d, v8.2d, v17.2d
+	VMOV V9.B16, V19.B16
+	FMOVQ 80(R3), F20
+	WORD $0x4e74ce53 // fmla v19.2d, v18.2d, v20.2d
+	VMOV V14.B16, V21.B16
+	WORD $0x4ef4ce15 // fmls v21.2d, v16.2d, v20.2d
+	WORD $0x4ef4ce49 // fmls v9.2d, v18.2d, v20.2d
+	WORD $0x4e74ce0e // fmla v14.2d, v16.2d, v20.2d
+	WORD $0x4eefcca2 // fmls v2.2d, v5.2d, v15.2d
+	WORD $0x4eefcce0 // fmls v0.2d, v7.2d, v15.2d
+	WORD $0x4e6ccd62 // fmla v2.2d, v11.2d, v12.2d
+	WORD $0x4e6ccda0 // fmla v0.2d, v13.2d, v12.2d
+	WORD $0x4ef1cc8a // fmls v10.2d, v4.2d, v17.2d
+	WORD $0x4ef1cc28 // fmls v8.2d, v1.2d, v17.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x4ef4cd01 // fmls v1.2d, v8.2d, v20.2d
+	VMOV V0.B16, V4.B16
+	WORD $0x4e74cd44 // fmla v4.2d, v10.2d, v20.2d
+	WORD $0x4e74cd02 // fmla v2.2d, v8.2d, v20.2d
+	WORD $0x4ef4cd40 // fmls v0.2d, v10.2d, v20.2d
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F5
+	FMOVQ 32(R6), F7
+	VZIP1 V7.D2, V5.D2, V8.D2
+	VZIP2 V7.D2, V5.D2, V5.D2
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F7
+	FMOVQ 32(R6), F10
+	VZIP1 V10.D2, V7.D2, V11.D2
+	VZIP2 V10.D2, V7.D2, V7.D2
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F10
+	FMOVQ 32(R6), F13
+	VZIP1 V13.D2, V10.D2, V16.D2
+	VZIP2 V13.D2, V10.D2, V10.D2
+	WORD $0x4e70d56d // fadd v13.2d, v11.2d, v16.2d
+	WORD $0x4e6ad4f2 // fadd v18.2d, v7.2d, v10.2d
+	WORD $0x4ef0d56b // fsub v11.2d, v11.2d, v16.2d
+	WORD $0x4eead4e7 // fsub v7.2d, v7.2d, v10.2d
+	WORD $0x4e6dd50a // fadd v10.2d, v8.2d, v13.2d
+	WORD $0x4e72d4b0 // fadd v16.2d, v5.2d, v18.2d
+	MOVD 88(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F22
+	FMOVQ 32(R6), F23
+	VZIP1 V23.D2, V22.D2, V24.D2
+	VZIP2 V23.D2, V22.D2, V22.D2
+	MOVD 112(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F23
+	FMOVQ 32(R6), F25
+	VZIP1 V25.D2, V23.D2, V26.D2
+	VZIP2 V25.D2, V23.D2, V23.D2
+	WORD $0x4e7ad719 // fadd v25.2d, v24.2d, v26.2d
+	WORD $0x4e77d6db // fadd v27.2d, v22.2d, v23.2d
+	WORD $0x4efad718 // fsub v24.2d, v24.2d, v26.2d
+	WORD $0x4ef7d6d6 // fsub v22.2d, v22.2d, v23.2d
+	WORD $0x4e79d54a // fadd v10.2d, v10.2d, v25.2d
+	WORD $0x4e7bd610 // fadd v16.2d, v16.2d, v27.2d
+	VMOV V8.B16, V23.B16
+	WORD $0x4e6ccdb7 // fmla v23.2d, v13.2d, v12.2d
+	VMOV V5.B16, V26.B16
+	WORD $0x4e6cce5a // fmla v26.2d, v18.2d, v12.2d
+	WORD $0x4eefcf37 // fmls v23.2d, v25.2d, v15.2d
+	WORD $0x4eefcf7a // fmls v26.2d, v27.2d, v15.2d
+	VMOV V11.B16, V28.B16
+	WORD $0x4e71cf1c // fmla v28.2d, v24.2d, v17.2d
+	VMOV V7.B16, V29.B16
+	WORD $0x4e71cedd // fmla v29.2d, v22.2d, v17.2d
+	VMOV V23.B16, V30.B16
+	WORD $0x4e74cfbe // fmla v30.2d, v29.2d, v20.2d
+	VMOV V26.B16, V31.B16
+	WORD $0x4ef4cf9f // fmls v31.2d, v28.2d, v20.2d
+	WORD $0x4ef4cfb7 // fmls v23.2d, v29.2d, v20.2d
+	WORD $0x4e74cf9a // fmla v26.2d, v28.2d, v20.2d
+	WORD $0x4eefcda8 // fmls v8.2d, v13.2d, v15.2d
+	WORD $0x4eefce45 // fmls v5.2d, v18.2d, v15.2d
+	WORD $0x4e6ccf28 // fmla v8.2d, v25.2d, v12.2d
+	WORD $0x4e6ccf65 // fmla v5.2d, v27.2d, v12.2d
+	WORD $0x4ef1cd78 // fmls v24.2d, v11.2d, v17.2d
+	WORD $0x4ef1ccf6 // fmls v22.2d, v7.2d, v17.2d
+	VMOV V8.B16, V7.B16
+	WORD $0x4ef4cec7 // fmls v7.2d, v22.2d, v20.2d
+	VMOV V5.B16, V11.B16
+	WORD $0x4e74cf0b // fmla v11.2d, v24.2d, v20.2d
+	WORD $0x4e74cec8 // fmla v8.2d, v22.2d, v20.2d
+	WORD $0x4ef4cf05 // fmls v5.2d, v24.2d, v20.2d
+	MOVD 80(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F13
+	FMOVQ 32(R6), F18
+	VZIP1 V18.D2, V13.D2, V22.D2
+	VZIP2 V18.D2, V13.D2, V13.D2
+	MOVD 104(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F18
+	FMOVQ 32(R6), F24
+	VZIP1 V24.D2, V18.D2, V25.D2
+	VZIP2 V24.D2, V18.D2, V18.D2
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F24
+	FMOVQ 32(R6), F27
+	VZIP1 V27.D2, V24.D2, V28.D2
+	VZIP2 V27.D2, V24.D2, V24.D2
+	WORD $0x4e7cd73b // fadd v27.2d, v25.2d, v28.2d
+	WORD $0x4e78d65d // fadd v29.2d, v18.2d, v24.2d
+	WORD $0x4efcd739 // fsub v25.2d, v25.2d, v28.2d
+	WORD $0x4ef8d652 // fsub v18.2d, v18.2d, v24.2d
+	WORD $0x4e7bd6d8 // fadd v24.2d, v22.2d, v27.2d
+	WORD $0x4e7dd5bc // fadd v28.2d, v13.2d, v29.2d
+	FMOVQ F14, 16(RSP)
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F14
+	FMOVQ F9, 32(RSP)
+	FMOVQ 32(R6), F9
+	FMOVQ F26, 48(RSP)
+	VZIP1 V9.D2, V14.D2, V26.D2
+	VZIP2 V9.D2, V14.D2, V9.D2
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F14
+	FMOVQ F23, 64(RSP)
+	FMOVQ 32(R6), F23
+	FMOVQ F0, 80(RSP)
+	VZIP1 V23.D2, V14.D2, V0.D2
+	VZIP2 V23.D2, V14.D2, V14.D2
+	WORD $0x4e60d757 // fadd v23.2d, v26.2d, v0.2d
+	FMOVQ F2, 96(RSP)
+	WORD $0x4e6ed522 // fadd v2.2d, v9.2d, v14.2d
+	WORD $0x4ee0d740 // fsub v0.2d, v26.2d, v0.2d
+	WORD $0x4eeed529 // fsub v9.2d, v9.2d, v14.2d
+	WORD $0x4e77d70e // fadd v14.2d, v24.2d, v23.2d
+	WORD $0x4e62d798 // fadd v24.2d, v28.2d, v2.2d
+	VMOV V22.B16, V26.B16
+	WORD $0x4e6ccf7a // fmla v26.2d, v27.2d, v12.2d
+	VMOV V13.B16, V28.B16
+	WORD $0x4e6ccfbc // fmla v28.2d, v29.2d, v12.2d
+	WORD $0x4eefcefa // fmls v26.2d, v23.2d, v15.2d
+	WORD $0x4eefcc5c // fmls v28.2d, v2.2d, v15.2d
+	FMOVQ F5, 112(RSP)
+	VMOV V25.B16, V5.B16
+	WORD $0x4e71cc05 // fmla v5.2d, v0.2d, v17.2d
+	FMOVQ F8, 128(RSP)
+	VMOV V18.B16, V8.B16
+	WORD $0x4e71cd28 // fmla v8.2d, v9.2d, v17.2d
+	FMOVQ F4, 144(RSP)
+	VMOV V26.B16, V4.B16
+	WORD $0x4e74cd04 // fmla v4.2d, v8.2d, v20.2d
+	FMOVQ F1, 160(RSP)
+	VMOV V28.B16, V1.B16
+	WORD $0x4ef4cca1 // fmls v1.2d, v5.2d, v20.2d
+	WORD $0x4ef4cd1a // fmls v26.2d, v8.2d, v20.2d
+	WORD $0x4e74ccbc // fmla v28.2d, v5.2d, v20.2d
+	WORD $0x4eefcf76 // fmls v22.2d, v27.2d, v15.2d
+	WORD $0x4eefcfad // fmls v13.2d, v29.2d, v15.2d
+	WORD $0x4e6ccef6 // fmla v22.2d, v23.2d, v12.2d
+	WORD $0x4e6ccc4d // fmla v13.2d, v2.2d, v12.2d
+	WORD $0x4ef1cf20 // fmls v0.2d, v25.2d, v17.2d
+	WORD $0x4ef1ce49 // fmls v9.2d, v18.2d, v17.2d
+	VMOV V22.B16, V2.B16
+	WORD $0x4ef4cd22 // fmls v2.2d, v9.2d, v20.2d
+	VMOV V13.B16, V5.B16
+	WORD $0x4e74cc05 // fmla v5.2d, v0.2d, v20.2d
+	WORD $0x4e74cd36 // fmla v22.2d, v9.2d, v20.2d
+	WORD $0x4ef4cc0d // fmls v13.2d, v0.2d, v20.2d
+	WORD $0x4e6ed540 // fadd v0.2d, v10.2d, v14.2d
+	WORD $0x4e78d608 // fadd v8.2d, v16.2d, v24.2d
+	WORD $0x4eeed549 // fsub v9.2d, v10.2d, v14.2d
+	WORD $0x4ef8d60a // fsub v10.2d, v16.2d, v24.2d
+	WORD $0x4e60d46c // fadd v12.2d, v3.2d, v0.2d
+	WORD $0x4e68d4ce // fadd v14.2d, v6.2d, v8.2d
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F12, 0(R6)
+	FMOVQ F14, 32(R6)
+	FMOVQ 0(R3), F12
+	WORD $0x4eeccc03 // fmls v3.2d, v0.2d, v12.2d
+	WORD $0x4eeccd06 // fmls v6.2d, v8.2d, v12.2d
+	VMOV V3.B16, V0.B16
+	FMOVQ 16(R3), F8
+	WORD $0x4e68cd40 // fmla v0.2d, v10.2d, v8.2d
+	VMOV V6.B16, V14.B16
+	WORD $0x4ee8cd2e // fmls v14.2d, v9.2d, v8.2d
+	MOVD 80(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F14, 32(R6)
+	WORD $0x4ee8cd43 // fmls v3.2d, v10.2d, v8.2d
+	WORD $0x4e68cd26 // fmla v6.2d, v9.2d, v8.2d
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F6, 32(R6)
+	WORD $0x4e64d7c0 // fadd v0.2d, v30.2d, v4.2d
+	WORD $0x4e61d7e3 // fadd v3.2d, v31.2d, v1.2d
+	WORD $0x4ee4d7c4 // fsub v4.2d, v30.2d, v4.2d
+	WORD $0x4ee1d7e1 // fsub v1.2d, v31.2d, v1.2d
+	WORD $0x4e60d666 // fadd v6.2d, v19.2d, v0.2d
+	WORD $0x4e63d6a9 // fadd v9.2d, v21.2d, v3.2d
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F9, 32(R6)
+	WORD $0x4eeccc13 // fmls v19.2d, v0.2d, v12.2d
+	WORD $0x4eeccc75 // fmls v21.2d, v3.2d, v12.2d
+	VMOV V19.B16, V0.B16
+	WORD $0x4e68cc20 // fmla v0.2d, v1.2d, v8.2d
+	VMOV V21.B16, V3.B16
+	WORD $0x4ee8cc83 // fmls v3.2d, v4.2d, v8.2d
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ee8cc33 // fmls v19.2d, v1.2d, v8.2d
+	WORD $0x4e68cc95 // fmla v21.2d, v4.2d, v8.2d
+	MOVD 88(R14), R6
+	ADD R13, R6
+	FMOVQ F19, 0(R6)
+	FMOVQ F21, 32(R6)
+	WORD $0x4e62d4e0 // fadd v0.2d, v7.2d, v2.2d
+	WORD $0x4e65d561 // fadd v1.2d, v11.2d, v5.2d
+	WORD $0x4ee2d4e2 // fsub v2.2d, v7.2d, v2.2d
+	WORD $0x4ee5d563 // fsub v3.2d, v11.2d, v5.2d
+	FMOVQ 160(RSP), F4
+	WORD $0x4e60d485 // fadd v5.2d, v4.2d, v0.2d
+	FMOVQ 144(RSP), F6
+	WORD $0x4e61d4c7 // fadd v7.2d, v6.2d, v1.2d
+	MOVD 96(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F7, 32(R6)
+	WORD $0x4eeccc04 // fmls v4.2d, v0.2d, v12.2d
+	WORD $0x4eeccc26 // fmls v6.2d, v1.2d, v12.2d
+	VMOV V4.B16, V0.B16
+	WORD $0x4e68cc60 // fmla v0.2d, v3.2d, v8.2d
+	VMOV V6.B16, V1.B16
+	WORD $0x4ee8cc41 // fmls v1.2d, v2.2d, v8.2d
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	WORD $0x4ee8cc64 // fmls v4.2d, v3.2d, v8.2d
+	WORD $0x4e68cc46 // fmla v6.2d, v2.2d, v8.2d
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ 128(RSP), F0
+	WORD $0x4e76d401 // fadd v1.2d, v0.2d, v22.2d
+	FMOVQ 112(RSP), F2
+	WORD $0x4e6dd443 // fadd v3.2d, v2.2d, v13.2d
+	WORD $0x4ef6d400 // fsub v0.2d, v0.2d, v22.2d
+	WORD $0x4eedd442 // fsub v2.2d, v2.2d, v13.2d
+	FMOVQ 96(RSP), F4
+	WORD $0x4e61d485 // fadd v5.2d, v4.2d, v1.2d
+	FMOVQ 80(RSP), F6
+	WORD $0x4e63d4c7 // fadd v7.2d, v6.2d, v3.2d
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F7, 32(R6)
+	WORD $0x4eeccc24 // fmls v4.2d, v1.2d, v12.2d
+	WORD $0x4eeccc66 // fmls v6.2d, v3.2d, v12.2d
+	VMOV V4.B16, V1.B16
+	WORD $0x4e68cc41 // fmla v1.2d, v2.2d, v8.2d
+	VMOV V6.B16, V3.B16
+	WORD $0x4ee8cc03 // fmls v3.2d, v0.2d, v8.2d
+	MOVD 104(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ee8cc44 // fmls v4.2d, v2.2d, v8.2d
+	WORD $0x4e68cc06 // fmla v6.2d, v0.2d, v8.2d
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F6, 32(R6)
+	FMOVQ 64(RSP), F0
+	WORD $0x4e7ad401 // fadd v1.2d, v0.2d, v26.2d
+	FMOVQ 48(RSP), F2
+	WORD $0x4e7cd443 // fadd v3.2d, v2.2d, v28.2d
+	WORD $0x4efad400 // fsub v0.2d, v0.2d, v26.2d
+	WORD $0x4efcd442 // fsub v2.2d, v2.2d, v28.2d
+	FMOVQ 32(RSP), F4
+	WORD $0x4e61d485 // fadd v5.2d, v4.2d, v1.2d
+	FMOVQ 16(RSP), F6
+	WORD $0x4e63d4c7 // fadd v7.2d, v6.2d, v3.2d
+	MOVD 72(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F7, 32(R6)
+	WORD $0x4eeccc24 // fmls v4.2d, v1.2d, v12.2d
+	WORD $0x4eeccc66 // fmls v6.2d, v3.2d, v12.2d
+	VMOV V4.B16, V1.B16
+	WORD $0x4e68cc41 // fmla v1.2d, v2.2d, v8.2d
+	VMOV V6.B16, V3.B16
+	WORD $0x4ee8cc03 // fmls v3.2d, v0.2d, v8.2d
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F1, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ee8cc44 // fmls v4.2d, v2.2d, v8.2d
+	WORD $0x4e68cc06 // fmla v6.2d, v0.2d, v8.2d
+	MOVD 112(R14), R6
+	ADD R13, R6
+	FMOVQ F4, 0(R6)
+	FMOVQ F6, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
+	ADD $120, R12
+	ADD $120, R14
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf64Twiddle15(c *call)
+TEXT ·neonf64Twiddle15(SB), $176-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $30, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $30, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	FMOVD 224(R2), F2
+	WORD $0x4fc29000 // fmul v0.2d, v0.2d, v2.d[0]
+	WORD $0x4fc29021 // fmul v1.2d, v1.2d, v2.d[0]
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F3
+	FMOVD 32(R2), F4
+	WORD $0x4fc49045 // fmul v5.2d, v2.2d, v4.d[0]
+	FMOVD 40(R2), F6
+	WORD $0x4fc65065 // fmls v5.2d, v3.2d, v6.d[0]
+	WORD $0x4fc69042 // fmul v2.2d, v2.2d, v6.d[0]
+	WORD $0x4fc41062 // fmla v2.2d, v3.2d, v4.d[0]
+	MOVD 96(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F4
+	FMOVD 176(R2), F6
+	WORD $0x4fc69067 // fmul v7.2d, v3.2d, v6.d[0]
+	FMOVD 184(R2), F8
+	WORD $0x4fc85087 // fmls v7.2d, v4.2d, v8.d[0]
+	WORD $0x4fc89063 // fmul v3.2d, v3.2d, v8.d[0]
+	WORD $0x4fc61083 // fmla v3.2d, v4.2d, v6.d[0]
+	WORD $0x4e67d4a4 // fadd v4.2d, v5.2d, v7.2d
+	WORD $0x4e63d446 // fadd v6.2d, v2.2d, v3.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	WORD $0x4e64d403 // fadd v3.2d, v0.2d, v4.2d
+	WORD $0x4e66d427 // fadd v7.2d, v1.2d, v6.2d
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	FMOVD 80(R2), F10
+	WORD $0x4fca910b // fmul v11.2d, v8.2d, v10.d[0]
+	FMOVD 88(R2), F12
+	WORD $0x4fcc512b // fmls v11.2d, v9.2d, v12.d[0]
+	WORD $0x4fcc9108 // fmul v8.2d, v8.2d, v12.d[0]
+	WORD $0x4fca1128 // fmla v8.2d, v9.2d, v10.d[0]
+	MOVD 72(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVD 128(R2), F12
+	WORD $0x4fcc912d // fmul v13.2d, v9.2d, v12.d[0]
+	FMOVD 136(R2), F14
+	WORD $0x4fce514d // fmls v13.2d, v10.2d, v14.d[0]
+	WORD $0x4fce9129 // fmul v9.2d, v9.2d, v14.d[0]
+	WORD $0x4fcc1149 // fmla v9.2d, v10.2d, v12.d[0]
+	WORD $0x4e6dd56a // fadd v10.2d, v11.2d, v13.2d
+	WORD $0x4e69d50c // fadd v12.2d, v8.2d, v9.2d
+	WORD $0x4eedd56b // fsub v11.2d, v11.2d, v13.2d
+	WORD $0x4ee9d508 // fsub v8.2d, v8.2d, v9.2d
+	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	VMOV V0.B16, V9.B16
+	FMOVQ 32(R3), F13
+	WORD $0x4e6dcc89 // fmla v9.2d, v4.2d, v13.2d
+	VMOV V1.B16, V14.B16
+	WORD $0x4e6dccce // fmla v14.2d, v6.2d, v13.2d
+	FMOVQ 48(R3), F15
+	WORD $0x4eefcd49 // fmls v9.2d, v10.2d, v15.2d
+	WORD $0x4eefcd8e // fmls v14.2d, v12.2d, v15.2d
+	VMOV V5.B16, V16.B16
+	FMOVQ 64(R3), F17
+	WORD $0x4e71cd70 // fmla v16.2d, v11.2d, v17.2d
+	VMOV V2.B16, V18.B16
+	WORD $0x4e71cd12 // fmla v18.2d, v8.2d, v17.2d
+	VMOV V9.B16, V19.B16
+	FMOVQ 80(R3), F20
+	WORD $0x4e74ce53 // fmla v19.2d, v18.2d, v20.2d
+	VMOV V14.B16, V21.B16
+	WORD $0x4ef4ce15 // fmls v21.2d, v16.2d, v20.2d
+	WORD $0x4ef4ce49 // fmls v9.2d, v18.2d, v20.2d
+	WORD $0x4e74ce0e // fmla v14.2d, v16.2d, v20.2d
+	WORD $0x4eefcc80 // fmls v0.2d, v4.2d, v15.2d
+	WORD $0x4eefccc1 // fmls v1.2d, v6.2d, v15.2d
+	WORD $0x4e6dcd40 // fmla v0.2d, v10.2d, v13.2d
+	WORD $0x4e6dcd81 // fmla v1.2d, v12.2d, v13.2d
+	WORD $0x4ef1ccab // fmls v11.2d, v5.2d, v17.2d
+	WORD $0x4ef1cc48 // fmls v8.2d, v2.2d, v17.2d
+	VMOV V0.B16, V2.B16
+	WORD $0x4ef4cd02 // fmls v2.2d, v8.2d, v20.2d
+	VMOV V1.B16, V4.B16
+	WORD $0x4e74cd64 // fmla v4.2d, v11.2d, v20.2d
+	WORD $0x4e74cd00 // fmla v0.2d, v8.2d, v20.2d
+	WORD $0x4ef4cd61 // fmls v1.2d, v11.2d, v20.2d
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F5
+	FMOVQ 32(R6), F6
+	FMOVD 64(R2), F8
+	WORD $0x4fc890aa // fmul v10.2d, v5.2d, v8.d[0]
+	FMOVD 72(R2), F11
+	WORD $0x4fcb50ca // fmls v10.2d, v6.2d, v11.d[0]
+	WORD $0x4fcb90a5 // fmul v5.2d, v5.2d, v11.d[0]
+	WORD $0x4fc810c5 // fmla v5.2d, v6.2d, v8.d[0]
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F6
+	FMOVQ 32(R6), F8
+	FMOVD 112(R2), F11
+	WORD $0x4fcb90cc // fmul v12.2d, v6.2d, v11.d[0]
+	FMOVD 120(R2), F16
+	WORD $0x4fd0510c // fmls v12.2d, v8.2d, v16.d[0]
+	WORD $0x4fd090c6 // fmul v6.2d, v6.2d, v16.d[0]
+	WORD $0x4fcb1106 // fmla v6.2d, v8.2d, v11.d[0]
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F11
+	FMOVD 16(R2), F16
+	WORD $0x4fd09112 // fmul v18.2d, v8.2d, v16.d[0]
+	FMOVD 24(R2), F22
+	WORD $0x4fd65172 // fmls v18.2d, v11.2d, v22.d[0]
+	WORD $0x4fd69108 // fmul v8.2d, v8.2d, v22.d[0]
+	WORD $0x4fd01168 // fmla v8.2d, v11.2d, v16.d[0]
+	WORD $0x4e72d58b // fadd v11.2d, v12.2d, v18.2d
+	WORD $0x4e68d4d0 // fadd v16.2d, v6.2d, v8.2d
+	WORD $0x4ef2d58c // fsub v12.2d, v12.2d, v18.2d
+	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
+	WORD $0x4e6bd548 // fadd v8.2d, v10.2d, v11.2d
+	WORD $0x4e70d4b2 // fadd v18.2d, v5.2d, v16.2d
+	MOVD 88(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F22
+	FMOVQ 32(R6), F23
+	FMOVD 160(R2), F24
+	WORD $0x4fd892d9 // fmul v25.2d, v22.2d, v24.d[0]
+	FMOVD 168(R2), F26
+	WORD $0x4fda52f9 // fmls v25.2d, v23.2d, v26.d[0]
+	WORD $0x4fda92d6 // fmul v22.2d, v22.2d, v26.d[0]
+	WORD $0x4fd812f6 // fmla v22.2d, v23.2d, v24.d[0]
+	MOVD 112(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F23
+	FMOVQ 32(R6), F24
+	FMOVD 208(R2), F26
+	WORD $0x4fda92fb // fmul v27.2d, v23.2d, v26.d[0]
+	FMOVD 216(R2), F28
+	WORD $0x4fdc531b // fmls v27.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc92f7 // fmul v23.2d, v23.2d, v28.d[0]
+	WORD $0x4fda1317 // fmla v23.2d, v24.2d, v26.d[0]
+	WORD $0x4e7bd738 // fadd v24.2d, v25.2d, v27.2d
+	WORD $0x4e77d6da // fadd v26.2d, v22.2d, v23.2d
+	WORD $0x4efbd739 // fsub v25.2d, v25.2d, v27.2d
+	WORD $0x4ef7d6d6 // fsub v22.2d, v22.2d, v23.2d
+	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
+	WORD $0x4e7ad652 // fadd v18.2d, v18.2d, v26.2d
+	VMOV V10.B16, V23.B16
+	WORD $0x4e6dcd77 // fmla v23.2d, v11.2d, v13.2d
+	VMOV V5.B16, V27.B16
+	WORD $0x4e6dce1b // fmla v27.2d, v16.2d, v13.2d
+	WORD $0x4eefcf17 // fmls v23.2d, v24.2d, v15.2d
+	WORD $0x4eefcf5b // fmls v27.2d, v26.2d, v15.2d
+	VMOV V12.B16, V28.B16
+	WORD $0x4e71cf3c // fmla v28.2d, v25.2d, v17.2d
+	VMOV V6.B16, V29.B16
+	WORD $0x4e71cedd // fmla v29.2d, v22.2d, v17.2d
+	VMOV V23.B16, V30.B16
+	WORD $0x4e74cfbe // fmla v30.2d, v29.2d, v20.2d
+	VMOV V27.B16, V31.B16
+	WORD $0x4ef4cf9f // fmls v31.2d, v28.2d, v20.2d
+	WORD $0x4ef4cfb7 // fmls v23.2d, v29.2d, v20.2d
+	WORD $0x4e74cf9b // fmla v27.2d, v28.2d, v20.2d
+	WORD $0x4eefcd6a // fmls v10.2d, v11.2d, v15.2d
+	WORD $0x4eefce05 // fmls v5.2d, v16.2d, v15.2d
+	WORD $0x4e6dcf0a // fmla v10.2d, v24.2d, v13.2d
+	WORD $0x4e6dcf45 // fmla v5.2d, v26.2d, v13.2d
+	WORD $0x4ef1cd99 // fmls v25.2d, v12.2d, v17.2d
+	WORD $0x4ef1ccd6 // fmls v22.2d, v6.2d, v17.2d
+	VMOV V10.B16, V6.B16
+	WORD $0x4ef4cec6 // fmls v6.2d, v22.2d, v20.2d
+	VMOV V5.B16, V11.B16
+	WORD $0x4e74cf2b // fmla v11.2d, v25.2d, v20.2d
+	WORD $0x4e74ceca // fmla v10.2d, v22.2d, v20.2d
+	WORD $0x4ef4cf25 // fmls v5.2d, v25.2d, v20.2d
+	MOVD 80(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F12
+	FMOVQ 32(R6), F16
+	FMOVD 144(R2), F22
+	WORD $0x4fd69198 // fmul v24.2d, v12.2d, v22.d[0]
+	FMOVD 152(R2), F25
+	WORD $0x4fd95218 // fmls v24.2d, v16.2d, v25.d[0]
+	WORD $0x4fd9918c // fmul v12.2d, v12.2d, v25.d[0]
+	WORD $0x4fd6120c // fmla v12.2d, v16.2d, v22.d[0]
+	MOVD 104(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F22
+	FMOVD 192(R2), F25
+	WORD $0x4fd9921a // fmul v26.2d, v16.2d, v25.d[0]
+	FMOVD 200(R2), F28
+	WORD $0x4fdc52da // fmls v26.2d, v22.2d, v28.d[0]
+	WORD $0x4fdc9210 // fmul v16.2d, v16.2d, v28.d[0]
+	WORD $0x4fd912d0 // fmla v16.2d, v22.2d, v25.d[0]
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F22
+	FMOVQ 32(R6), F25
+	FMOVD 96(R2), F28
+	WORD $0x4fdc92dd // fmul v29.2d, v22.2d, v28.d[0]
+	FMOVQ F14, 16(RSP)
+	FMOVD 104(R2), F14
+	WORD $0x4fce533d // fmls v29.2d, v25.2d, v14.d[0]
+	WORD $0x4fce92ce // fmul v14.2d, v22.2d, v14.d[0]
+	WORD $0x4fdc132e // fmla v14.2d, v25.2d, v28.d[0]
+	WORD $0x4e7dd756 // fadd v22.2d, v26.2d, v29.2d
+	WORD $0x4e6ed619 // fadd v25.2d, v16.2d, v14.2d
+	WORD $0x4efdd75a // fsub v26.2d, v26.2d, v29.2d
+	WORD $0x4eeed60e // fsub v14.2d, v16.2d, v14.2d
+	WORD $0x4e76d710 // fadd v16.2d, v24.2d, v22.2d
+	WORD $0x4e79d59c // fadd v28.2d, v12.2d, v25.2d
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F29
+	FMOVQ F9, 32(RSP)
+	FMOVQ 32(R6), F9
+	FMOVQ F27, 48(RSP)
+	FMOVD 0(R2), F27
+	FMOVQ F23, 64(RSP)
+	WORD $0x4fdb93b7 // fmul v23.2d, v29.2d, v27.d[0]
+	FMOVQ F1, 80(RSP)
+	FMOVD 8(R2), F1
+	WORD $0x4fc15137 // fmls v23.2d, v9.2d, v1.d[0]
+	WORD $0x4fc193a1 // fmul v1.2d, v29.2d, v1.d[0]
+	WORD $0x4fdb1121 // fmla v1.2d, v9.2d, v27.d[0]
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F27
+	FMOVD 48(R2), F29
+	FMOVQ F0, 96(RSP)
+	WORD $0x4fdd9120 // fmul v0.2d, v9.2d, v29.d[0]
+	FMOVQ F5, 112(RSP)
+	FMOVD 56(R2), F5
+	WORD $0x4fc55360 // fmls v0.2d, v27.2d, v5.d[0]
+	WORD $0x4fc59125 // fmul v5.2d, v9.2d, v5.d[0]
+	WORD $0x4fdd1365 // fmla v5.2d, v27.2d, v29.d[0]
+	WORD $0x4e60d6e9 // fadd v9.2d, v23.2d, v0.2d
+	WORD $0x4e65d43b // fadd v27.2d, v1.2d, v5.2d
+	WORD $0x4ee0d6e0 // fsub v0.2d, v23.2d, v0.2d
+	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
+	WORD $0x4e69d605 // fadd v5.2d, v16.2d, v9.2d
+	WORD $0x4e7bd790 // fadd v16.2d, v28.2d, v27.2d
+	VMOV V24.B16, V23.B16
+	WORD $0x4e6dced7 // fmla v23.2d, v22.2d, v13.2d
+	VMOV V12.B16, V28.B16
+	WORD $0x4e6dcf3c // fmla v28.2d, v25.2d, v13.2d
+	WORD $0x4eefcd37 // fmls v23.2d, v9.2d, v15.2d
+	WORD $0x4eefcf7c // fmls v28.2d, v27.2d, v15.2d
+	VMOV V26.B16, V29.B16
+	WORD $0x4e71cc1d // fmla v29.2d, v0.2d, v17.2d
+	FMOVQ F10, 128(RSP)
+	VMOV V14.B16, V10.B16
+	WORD $0x4e71cc2a // fmla v10.2d, v1.2d, v17.2d
+	FMOVQ F4, 144(RSP)
+	VMOV V23.B16, V4.B16
+	WORD $0x4e74cd44 // fmla v4.2d, v10.2d, v20.2d
+	FMOVQ F2, 160(RSP)
+	VMOV V28.B16, V2.B16
+	WORD $0x4ef4cfa2 // fmls v2.2d, v29.2d, v20.2d
+	WORD $0x4ef4cd57 // fmls v23.2d, v10.2d, v20.2d
+	WORD $0x4e74cfbc // fmla v28.2d, v29.2d, v20.2d
+	WORD $0x4eefced8 // fmls v24.2d, v22.2d, v15.2d
+	WORD $0x4eefcf2c // fmls v12.2d, v25.2d, v15.2d
+	WORD $0x4e6dcd38 // fmla v24.2d, v9.2d, v13.2d
+	WORD $0x4e6dcf6c // fmla v12.2d, v27.2d, v13.2d
+	WORD $0x4ef1cf40 // fmls v0.2d, v26.2d, v17.2d
+	WORD $0x4ef1cdc1 // fmls v1.2d, v14.2d, v17.2d
+	VMOV V24.B16, V9.B16
+	WORD $0x4ef4cc29 // fmls v9.2d, v1.2d, v20.2d
+	VMOV V12.B16, V10.B16
+	WORD $0x4e74cc0a // fmla v10.2d, v0.2d, v20.2d
+	WORD $0x4e74cc38 // fmla v24.2d, v1.2d, v20.2d
+	WORD $0x4ef4cc0c // fmls v12.2d, v0.2d, v20.2d
+	WORD $0x4e65d500 // fadd v0.2d, v8.2d, v5.2d
+	WORD $0x4e70d641 // fadd v1.2d, v18.2d, v16.2d
+	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
+	WORD $0x4ef0d648 // fsub v8.2d, v18.2d, v16.2d
+	WORD $0x4e60d46d // fadd v13.2d, v3.2d, v0.2d
+	WORD $0x4e61d4ee // fadd v14.2d, v7.2d, v1.2d
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F13, 0(R6)
+	FMOVQ F14, 32(R6)
+	FMOVQ 0(R3), F13
+	WORD $0x4eedcc03 // fmls v3.2d, v0.2d, v13.2d
+	WORD $0x4eedcc27 // fmls v7.2d, v1.2d, v13.2d
+	VMOV V3.B16, V0.B16
+	FMOVQ 16(R3), F1
+	WORD $0x4e61cd00 // fmla v0.2d, v8.2d, v1.2d
+	VMOV V7.B16, V14.B16
+	WORD $0x4ee1ccae // fmls v14.2d, v5.2d, v1.2d
+	MOVD 80(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F14, 32(R6)
+	WORD $0x4ee1cd03 // fmls v3.2d, v8.2d, v1.2d
+	WORD $0x4e61cca7 // fmla v7.2d, v5.2d, v1.2d
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F3, 0(R6)
+	FMOVQ F7, 32(R6)
+	WORD $0x4e64d7c0 // fadd v0.2d, v30.2d, v4.2d
+	WORD $0x4e62d7e3 // fadd v3.2d, v31.2d, v2.2d
+	WORD $0x4ee4d7c4 // fsub v4.2d, v30.2d, v4.2d
+	WORD $0x4ee2d7e2 // fsub v2.2d, v31.2d, v2.2d
+	WORD $0x4e60d665 // fadd v5.2d, v19.2d, v0.2d
+	WORD $0x4e63d6a7 // fadd v7.2d, v21.2d, v3.2d
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F7, 32(R6)
+	WORD $0x4eedcc13 // fmls v19.2d, v0.2d, v13.2d
+	WORD $0x4eedcc75 // fmls v21.2d, v3.2d, v13.2d
+	VMOV V19.B16, V0.B16
+	WORD $0x4e61cc40 // fmla v0.2d, v2.2d, v1.2d
+	VMOV V21.B16, V3.B16
+	WORD $0x4ee1cc83 // fmls v3.2d, v4.2d, v1.2d
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4ee1cc53 // fmls v19.2d, v2.2d, v1.2d
+	WORD $0x4e61cc95 // fmla v21.2d, v4.2d, v1.2d
+	MOVD 88(R14), R6
+	ADD R13, R6
+	FMOVQ F19, 0(R6)
+	FMOVQ F21, 32(R6)
+	WORD $0x4e69d4c0 // fadd v0.2d, v6.2d, v9.2d
+	WORD $0x4e6ad562 // fadd v2.2d, v11.2d, v10.2d
+	WORD $0x4ee9d4c3 // fsub v3.2d, v6.2d, v9.2d
+	WORD $0x4eead564 // fsub v4.2d, v11.2d, v10.2d
+	FMOVQ 160(RSP), F5
+	WORD $0x4e60d4a6 // fadd v6.2d, v5.2d, v0.2d
+	FMOVQ 144(RSP), F7
+	WORD $0x4e62d4e8 // fadd v8.2d, v7.2d, v2.2d
+	MOVD 96(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F8, 32(R6)
+	WORD $0x4eedcc05 // fmls v5.2d, v0.2d, v13.2d
+	WORD $0x4eedcc47 // fmls v7.2d, v2.2d, v13.2d
+	VMOV V5.B16, V0.B16
+	WORD $0x4e61cc80 // fmla v0.2d, v4.2d, v1.2d
+	VMOV V7.B16, V2.B16
+	WORD $0x4ee1cc62 // fmls v2.2d, v3.2d, v1.2d
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4ee1cc85 // fmls v5.2d, v4.2d, v1.2d
+	WORD $0x4e61cc67 // fmla v7.2d, v3.2d, v1.2d
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F7, 32(R6)
+	FMOVQ 128(RSP), F0
+	WORD $0x4e78d402 // fadd v2.2d, v0.2d, v24.2d
+	FMOVQ 112(RSP), F3
+	WORD $0x4e6cd464 // fadd v4.2d, v3.2d, v12.2d
+	WORD $0x4ef8d400 // fsub v0.2d, v0.2d, v24.2d
+	WORD $0x4eecd463 // fsub v3.2d, v3.2d, v12.2d
+	FMOVQ 96(RSP), F5
+	WORD $0x4e62d4a6 // fadd v6.2d, v5.2d, v2.2d
+	FMOVQ 80(RSP), F7
+	WORD $0x4e64d4e8 // fadd v8.2d, v7.2d, v4.2d
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F8, 32(R6)
+	WORD $0x4eedcc45 // fmls v5.2d, v2.2d, v13.2d
+	WORD $0x4eedcc87 // fmls v7.2d, v4.2d, v13.2d
+	VMOV V5.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOV V7.B16, V4.B16
+	WORD $0x4ee1cc04 // fmls v4.2d, v0.2d, v1.2d
+	MOVD 104(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F4, 32(R6)
+	WORD $0x4ee1cc65 // fmls v5.2d, v3.2d, v1.2d
+	WORD $0x4e61cc07 // fmla v7.2d, v0.2d, v1.2d
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F7, 32(R6)
+	FMOVQ 64(RSP), F0
+	WORD $0x4e77d402 // fadd v2.2d, v0.2d, v23.2d
+	FMOVQ 48(RSP), F3
+	WORD $0x4e7cd464 // fadd v4.2d, v3.2d, v28.2d
+	WORD $0x4ef7d400 // fsub v0.2d, v0.2d, v23.2d
+	WORD $0x4efcd463 // fsub v3.2d, v3.2d, v28.2d
+	FMOVQ 32(RSP), F5
+	WORD $0x4e62d4a6 // fadd v6.2d, v5.2d, v2.2d
+	FMOVQ 16(RSP), F7
+	WORD $0x4e64d4e8 // fadd v8.2d, v7.2d, v4.2d
+	MOVD 72(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F8, 32(R6)
+	WORD $0x4eedcc45 // fmls v5.2d, v2.2d, v13.2d
+	WORD $0x4eedcc87 // fmls v7.2d, v4.2d, v13.2d
+	VMOV V5.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOV V7.B16, V4.B16
+	WORD $0x4ee1cc04 // fmls v4.2d, v0.2d, v1.2d
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F2, 0(R6)
+	FMOVQ F4, 32(R6)
+	WORD $0x4ee1cc65 // fmls v5.2d, v3.2d, v1.2d
+	WORD $0x4e61cc07 // fmla v7.2d, v0.2d, v1.2d
+	MOVD 112(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F7, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	ADD $120, R12
+	ADD $120, R14
+	ADD $232, R2
+next:
+	SUBS $1, R1
+	BNE iteration
+	RET
+
+// func neonf64Twiddle15Store(c *call)
+TEXT ·neonf64Twiddle15Store(SB), $176-8
+	MOVD c+0(FP), R0
+	MOVD 0(R0), R11
+	MOVD 16(R0), R12
+	MOVD 8(R0), R13
+	MOVD 24(R0), R14
+	MOVD 40(R0), R1
+	MOVD 32(R0), R2
+	MOVD 72(R0), R4
+	MOVD $constants<>(SB), R3
+	MOVD 48(R0), R15
+	MUL R15, R1
+iteration:
+	MOVD 120(R0), R8
+	MOVD 128(R0), R9
+	MOVD $30, R7
+	MADD R7, R8, R9, R9
+	MOVD 112(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 120(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched0
+	MOVD 104(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 96(R0), R10
+	ADD $63, R10
+fetch0:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 136(R0), R19
+fetch0row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch0row
+	SUBS $1, R9
+	BNE fetch0
+fetched0:
+	MOVD 168(R0), R8
+	MOVD 176(R0), R9
+	MOVD $30, R7
+	MADD R7, R8, R9, R9
+	MOVD 160(R0), R7
+	CMP R7, R9
+	CSEL GT, R7, R9, R9
+	MOVD R9, 168(R0)
+	LSR $16, R8
+	LSR $16, R9
+	SUBS R8, R9
+	BEQ fetched1
+	MOVD 152(R0), R7
+	ADD R8<<3, R7, R8
+	MOVD 144(R0), R10
+	ADD $63, R10
+fetch1:
+	MOVD.P 8(R8), R7
+	ADD R10, R7
+	MOVD 184(R0), R19
+fetch1row:
+	PRFM (R7), PLDL2KEEP
+	ADD $64, R7
+	SUBS $1, R19
+	BNE fetch1row
+	SUBS $1, R9
+	BNE fetch1
+fetched1:
+	MOVD $2, R5
+block:
+	MOVD 0(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F0
+	FMOVQ 32(R6), F1
+	FMOVD 224(R2), F2
+	WORD $0x4fc29000 // fmul v0.2d, v0.2d, v2.d[0]
+	WORD $0x4fc29021 // fmul v1.2d, v1.2d, v2.d[0]
+	MOVD 24(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F2
+	FMOVQ 32(R6), F3
+	FMOVD 32(R2), F4
+	WORD $0x4fc49045 // fmul v5.2d, v2.2d, v4.d[0]
+	FMOVD 40(R2), F6
+	WORD $0x4fc65065 // fmls v5.2d, v3.2d, v6.d[0]
+	WORD $0x4fc69042 // fmul v2.2d, v2.2d, v6.d[0]
+	WORD $0x4fc41062 // fmla v2.2d, v3.2d, v4.d[0]
+	MOVD 96(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F3
+	FMOVQ 32(R6), F4
+	FMOVD 176(R2), F6
+	WORD $0x4fc69067 // fmul v7.2d, v3.2d, v6.d[0]
+	FMOVD 184(R2), F8
+	WORD $0x4fc85087 // fmls v7.2d, v4.2d, v8.d[0]
+	WORD $0x4fc89063 // fmul v3.2d, v3.2d, v8.d[0]
+	WORD $0x4fc61083 // fmla v3.2d, v4.2d, v6.d[0]
+	WORD $0x4e67d4a4 // fadd v4.2d, v5.2d, v7.2d
+	WORD $0x4e63d446 // fadd v6.2d, v2.2d, v3.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	WORD $0x4e64d403 // fadd v3.2d, v0.2d, v4.2d
+	WORD $0x4e66d427 // fadd v7.2d, v1.2d, v6.2d
+	MOVD 48(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F9
+	FMOVD 80(R2), F10
+	WORD $0x4fca910b // fmul v11.2d, v8.2d, v10.d[0]
+	FMOVD 88(R2), F12
+	WORD $0x4fcc512b // fmls v11.2d, v9.2d, v12.d[0]
+	WORD $0x4fcc9108 // fmul v8.2d, v8.2d, v12.d[0]
+	WORD $0x4fca1128 // fmla v8.2d, v9.2d, v10.d[0]
+	MOVD 72(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F10
+	FMOVD 128(R2), F12
+	WORD $0x4fcc912d // fmul v13.2d, v9.2d, v12.d[0]
+	FMOVD 136(R2), F14
+	WORD $0x4fce514d // fmls v13.2d, v10.2d, v14.d[0]
+	WORD $0x4fce9129 // fmul v9.2d, v9.2d, v14.d[0]
+	WORD $0x4fcc1149 // fmla v9.2d, v10.2d, v12.d[0]
+	WORD $0x4e6dd56a // fadd v10.2d, v11.2d, v13.2d
+	WORD $0x4e69d50c // fadd v12.2d, v8.2d, v9.2d
+	WORD $0x4eedd56b // fsub v11.2d, v11.2d, v13.2d
+	WORD $0x4ee9d508 // fsub v8.2d, v8.2d, v9.2d
+	WORD $0x4e6ad463 // fadd v3.2d, v3.2d, v10.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	VMOV V0.B16, V9.B16
+	FMOVQ 32(R3), F13
+	WORD $0x4e6dcc89 // fmla v9.2d, v4.2d, v13.2d
+	VMOV V1.B16, V14.B16
+	WORD $0x4e6dccce // fmla v14.2d, v6.2d, v13.2d
+	FMOVQ 48(R3), F15
+	WORD $0x4eefcd49 // fmls v9.2d, v10.2d, v15.2d
+	WORD $0x4eefcd8e // fmls v14.2d, v12.2d, v15.2d
+	VMOV V5.B16, V16.B16
+	FMOVQ 64(R3), F17
+	WORD $0x4e71cd70 // fmla v16.2d, v11.2d, v17.2d
+	VMOV V2.B16, V18.B16
+	WORD $0x4e71cd12 // fmla v18.2d, v8.2d, v17.2d
+	VMOV V9.B16, V19.B16
+	FMOVQ 80(R3), F20
+	WORD $0x4e74ce53 // fmla v19.2d, v18.2d, v20.2d
+	VMOV V14.B16, V21.B16
+	WORD $0x4ef4ce15 // fmls v21.2d, v16.2d, v20.2d
+	WORD $0x4ef4ce49 // fmls v9.2d, v18.2d, v20.2d
+	WORD $0x4e74ce0e // fmla v14.2d, v16.2d, v20.2d
+	WORD $0x4eefcc80 // fmls v0.2d, v4.2d, v15.2d
+	WORD $0x4eefccc1 // fmls v1.2d, v6.2d, v15.2d
+	WORD $0x4e6dcd40 // fmla v0.2d, v10.2d, v13.2d
+	WORD $0x4e6dcd81 // fmla v1.2d, v12.2d, v13.2d
+	WORD $0x4ef1ccab // fmls v11.2d, v5.2d, v17.2d
+	WORD $0x4ef1cc48 // fmls v8.2d, v2.2d, v17.2d
+	VMOV V0.B16, V2.B16
+	WORD $0x4ef4cd02 // fmls v2.2d, v8.2d, v20.2d
+	VMOV V1.B16, V4.B16
+	WORD $0x4e74cd64 // fmla v4.2d, v11.2d, v20.2d
+	WORD $0x4e74cd00 // fmla v0.2d, v8.2d, v20.2d
+	WORD $0x4ef4cd61 // fmls v1.2d, v11.2d, v20.2d
+	MOVD 40(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F5
+	FMOVQ 32(R6), F6
+	FMOVD 64(R2), F8
+	WORD $0x4fc890aa // fmul v10.2d, v5.2d, v8.d[0]
+	FMOVD 72(R2), F11
+	WORD $0x4fcb50ca // fmls v10.2d, v6.2d, v11.d[0]
+	WORD $0x4fcb90a5 // fmul v5.2d, v5.2d, v11.d[0]
+	WORD $0x4fc810c5 // fmla v5.2d, v6.2d, v8.d[0]
+	MOVD 64(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F6
+	FMOVQ 32(R6), F8
+	FMOVD 112(R2), F11
+	WORD $0x4fcb90cc // fmul v12.2d, v6.2d, v11.d[0]
+	FMOVD 120(R2), F16
+	WORD $0x4fd0510c // fmls v12.2d, v8.2d, v16.d[0]
+	WORD $0x4fd090c6 // fmul v6.2d, v6.2d, v16.d[0]
+	WORD $0x4fcb1106 // fmla v6.2d, v8.2d, v11.d[0]
+	MOVD 16(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F8
+	FMOVQ 32(R6), F11
+	FMOVD 16(R2), F16
+	WORD $0x4fd09112 // fmul v18.2d, v8.2d, v16.d[0]
+	FMOVD 24(R2), F22
+	WORD $0x4fd65172 // fmls v18.2d, v11.2d, v22.d[0]
+	WORD $0x4fd69108 // fmul v8.2d, v8.2d, v22.d[0]
+	WORD $0x4fd01168 // fmla v8.2d, v11.2d, v16.d[0]
+	WORD $0x4e72d58b // fadd v11.2d, v12.2d, v18.2d
+	WORD $0x4e68d4d0 // fadd v16.2d, v6.2d, v8.2d
+	WORD $0x4ef2d58c // fsub v12.2d, v12.2d, v18.2d
+	WORD $0x4ee8d4c6 // fsub v6.2d, v6.2d, v8.2d
+	WORD $0x4e6bd548 // fadd v8.2d, v10.2d, v11.2d
+	WORD $0x4e70d4b2 // fadd v18.2d, v5.2d, v16.2d
+	MOVD 88(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F22
+	FMOVQ 32(R6), F23
+	FMOVD 160(R2), F24
+	WORD $0x4fd892d9 // fmul v25.2d, v22.2d, v24.d[0]
+	FMOVD 168(R2), F26
+	WORD $0x4fda52f9 // fmls v25.2d, v23.2d, v26.d[0]
+	WORD $0x4fda92d6 // fmul v22.2d, v22.2d, v26.d[0]
+	WORD $0x4fd812f6 // fmla v22.2d, v23.2d, v24.d[0]
+	MOVD 112(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F23
+	FMOVQ 32(R6), F24
+	FMOVD 208(R2), F26
+	WORD $0x4fda92fb // fmul v27.2d, v23.2d, v26.d[0]
+	FMOVD 216(R2), F28
+	WORD $0x4fdc531b // fmls v27.2d, v24.2d, v28.d[0]
+	WORD $0x4fdc92f7 // fmul v23.2d, v23.2d, v28.d[0]
+	WORD $0x4fda1317 // fmla v23.2d, v24.2d, v26.d[0]
+	WORD $0x4e7bd738 // fadd v24.2d, v25.2d, v27.2d
+	WORD $0x4e77d6da // fadd v26.2d, v22.2d, v23.2d
+	WORD $0x4efbd739 // fsub v25.2d, v25.2d, v27.2d
+	WORD $0x4ef7d6d6 // fsub v22.2d, v22.2d, v23.2d
+	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
+	WORD $0x4e7ad652 // fadd v18.2d, v18.2d, v26.2d
+	VMOV V10.B16, V23.B16
+	WORD $0x4e6dcd77 // fmla v23.2d, v11.2d, v13.2d
+	VMOV V5.B16, V27.B16
+	WORD $0x4e6dce1b // fmla v27.2d, v16.2d, v13.2d
+	WORD $0x4eefcf17 // fmls v23.2d, v24.2d, v15.2d
+	WORD $0x4eefcf5b // fmls v27.2d, v26.2d, v15.2d
+	VMOV V12.B16, V28.B16
+	WORD $0x4e71cf3c // fmla v28.2d, v25.2d, v17.2d
+	VMOV V6.B16, V29.B16
+	WORD $0x4e71cedd // fmla v29.2d, v22.2d, v17.2d
+	VMOV V23.B16, V30.B16
+	WORD $0x4e74cfbe // fmla v30.2d, v29.2d, v20.2d
+	VMOV V27.B16, V31.B16
+	WORD $0x4ef4cf9f // fmls v31.2d, v28.2d, v20.2d
+	WORD $0x4ef4cfb7 // fmls v23.2d, v29.2d, v20.2d
+	WORD $0x4e74cf9b // fmla v27.2d, v28.2d, v20.2d
+	WORD $0x4eefcd6a // fmls v10.2d, v11.2d, v15.2d
+	WORD $0x4eefce05 // fmls v5.2d, v16.2d, v15.2d
+	WORD $0x4e6dcf0a // fmla v10.2d, v24.2d, v13.2d
+	WORD $0x4e6dcf45 // fmla v5.2d, v26.2d, v13.2d
+	WORD $0x4ef1cd99 // fmls v25.2d, v12.2d, v17.2d
+	WORD $0x4ef1ccd6 // fmls v22.2d, v6.2d, v17.2d
+	VMOV V10.B16, V6.B16
+	WORD $0x4ef4cec6 // fmls v6.2d, v22.2d, v20.2d
+	VMOV V5.B16, V11.B16
+	WORD $0x4e74cf2b // fmla v11.2d, v25.2d, v20.2d
+	WORD $0x4e74ceca // fmla v10.2d, v22.2d, v20.2d
+	WORD $0x4ef4cf25 // fmls v5.2d, v25.2d, v20.2d
+	MOVD 80(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F12
+	FMOVQ 32(R6), F16
+	FMOVD 144(R2), F22
+	WORD $0x4fd69198 // fmul v24.2d, v12.2d, v22.d[0]
+	FMOVD 152(R2), F25
+	WORD $0x4fd95218 // fmls v24.2d, v16.2d, v25.d[0]
+	WORD $0x4fd9918c // fmul v12.2d, v12.2d, v25.d[0]
+	WORD $0x4fd6120c // fmla v12.2d, v16.2d, v22.d[0]
+	MOVD 104(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F16
+	FMOVQ 32(R6), F22
+	FMOVD 192(R2), F25
+	WORD $0x4fd9921a // fmul v26.2d, v16.2d, v25.d[0]
+	FMOVD 200(R2), F28
+	WORD $0x4fdc52da // fmls v26.2d, v22.2d, v28.d[0]
+	WORD $0x4fdc9210 // fmul v16.2d, v16.2d, v28.d[0]
+	WORD $0x4fd912d0 // fmla v16.2d, v22.2d, v25.d[0]
+	MOVD 56(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F22
+	FMOVQ 32(R6), F25
+	FMOVD 96(R2), F28
+	WORD $0x4fdc92dd // fmul v29.2d, v22.2d, v28.d[0]
+	FMOVQ F14, 16(RSP)
+	FMOVD 104(R2), F14
+	WORD $0x4fce533d // fmls v29.2d, v25.2d, v14.d[0]
+	WORD $0x4fce92ce // fmul v14.2d, v22.2d, v14.d[0]
+	WORD $0x4fdc132e // fmla v14.2d, v25.2d, v28.d[0]
+	WORD $0x4e7dd756 // fadd v22.2d, v26.2d, v29.2d
+	WORD $0x4e6ed619 // fadd v25.2d, v16.2d, v14.2d
+	WORD $0x4efdd75a // fsub v26.2d, v26.2d, v29.2d
+	WORD $0x4eeed60e // fsub v14.2d, v16.2d, v14.2d
+	WORD $0x4e76d710 // fadd v16.2d, v24.2d, v22.2d
+	WORD $0x4e79d59c // fadd v28.2d, v12.2d, v25.2d
+	MOVD 8(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F29
+	FMOVQ F9, 32(RSP)
+	FMOVQ 32(R6), F9
+	FMOVQ F27, 48(RSP)
+	FMOVD 0(R2), F27
+	FMOVQ F23, 64(RSP)
+	WORD $0x4fdb93b7 // fmul v23.2d, v29.2d, v27.d[0]
+	FMOVQ F1, 80(RSP)
+	FMOVD 8(R2), F1
+	WORD $0x4fc15137 // fmls v23.2d, v9.2d, v1.d[0]
+	WORD $0x4fc193a1 // fmul v1.2d, v29.2d, v1.d[0]
+	WORD $0x4fdb1121 // fmla v1.2d, v9.2d, v27.d[0]
+	MOVD 32(R12), R6
+	ADD R11, R6
+	FMOVQ 0(R6), F9
+	FMOVQ 32(R6), F27
+	FMOVD 48(R2), F29
+	FMOVQ F0, 96(RSP)
+	WORD $0x4fdd9120 // fmul v0.2d, v9.2d, v29.d[0]
+	FMOVQ F5, 112(RSP)
+	FMOVD 56(R2), F5
+	WORD $0x4fc55360 // fmls v0.2d, v27.2d, v5.d[0]
+	WORD $0x4fc59125 // fmul v5.2d, v9.2d, v5.d[0]
+	WORD $0x4fdd1365 // fmla v5.2d, v27.2d, v29.d[0]
+	WORD $0x4e60d6e9 // fadd v9.2d, v23.2d, v0.2d
+	WORD $0x4e65d43b // fadd v27.2d, v1.2d, v5.2d
+	WORD $0x4ee0d6e0 // fsub v0.2d, v23.2d, v0.2d
+	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
+	WORD $0x4e69d605 // fadd v5.2d, v16.2d, v9.2d
+	WORD $0x4e7bd790 // fadd v16.2d, v28.2d, v27.2d
+	VMOV V24.B16, V23.B16
+	WORD $0x4e6dced7 // fmla v23.2d, v22.2d, v13.2d
+	VMOV V12.B16, V28.B16
+	WORD $0x4e6dcf3c // fmla v28.2d, v25.2d, v13.2d
+	WORD $0x4eefcd37 // fmls v23.2d, v9.2d, v15.2d
+	WORD $0x4eefcf7c // fmls v28.2d, v27.2d, v15.2d
+	VMOV V26.B16, V29.B16
+	WORD $0x4e71cc1d // fmla v29.2d, v0.2d, v17.2d
+	FMOVQ F10, 128(RSP)
+	VMOV V14.B16, V10.B16
+	WORD $0x4e71cc2a // fmla v10.2d, v1.2d, v17.2d
+	FMOVQ F4, 144(RSP)
+	VMOV V23.B16, V4.B16
+	WORD $0x4e74cd44 // fmla v4.2d, v10.2d, v20.2d
+	FMOVQ F2, 160(RSP)
+	VMOV V28.B16, V2.B16
+	WORD $0x4ef4cfa2 // fmls v2.2d, v29.2d, v20.2d
+	WORD $0x4ef4cd57 // fmls v23.2d, v10.2d, v20.2d
+	WORD $0x4e74cfbc // fmla v28.2d, v29.2d, v20.2d
+	WORD $0x4eefced8 // fmls v24.2d, v22.2d, v15.2d
+	WORD $0x4eefcf2c // fmls v12.2d, v25.2d, v15.2d
+	WORD $0x4e6dcd38 // fmla v24.2d, v9.2d, v13.2d
+	WORD $0x4e6dcf6c // fmla v12.2d, v27.2d, v13.2d
+	WORD $0x4ef1cf40 // fmls v0.2d, v26.2d, v17.2d
+	WORD $0x4ef1cdc1 // fmls v1.2d, v14.2d, v17.2d
+	VMOV V24.B16, V9.B16
+	WORD $0x4ef4cc29 // fmls v9.2d, v1.2d, v20.2d
+	VMOV V12.B16, V10.B16
+	WORD $0x4e74cc0a // fmla v10.2d, v0.2d, v20.2d
+	WORD $0x4e74cc38 // fmla v24.2d, v1.2d, v20.2d
+	WORD $0x4ef4cc0c // fmls v12.2d, v0.2d, v20.2d
+	WORD $0x4e65d500 // fadd v0.2d, v8.2d, v5.2d
+	WORD $0x4e70d641 // fadd v1.2d, v18.2d, v16.2d
+	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
+	WORD $0x4ef0d648 // fsub v8.2d, v18.2d, v16.2d
+	WORD $0x4e60d46d // fadd v13.2d, v3.2d, v0.2d
+	WORD $0x4e61d4ee // fadd v14.2d, v7.2d, v1.2d
+	VZIP1 V14.D2, V13.D2, V15.D2
+	VZIP2 V14.D2, V13.D2, V13.D2
+	MOVD 0(R14), R6
+	ADD R13, R6
+	FMOVQ F15, 0(R6)
+	FMOVQ F13, 32(R6)
+	FMOVQ 0(R3), F13
+	WORD $0x4eedcc03 // fmls v3.2d, v0.2d, v13.2d
+	WORD $0x4eedcc27 // fmls v7.2d, v1.2d, v13.2d
+	VMOV V3.B16, V0.B16
+	FMOVQ 16(R3), F1
+	WORD $0x4e61cd00 // fmla v0.2d, v8.2d, v1.2d
+	VMOV V7.B16, V14.B16
+	WORD $0x4ee1ccae // fmls v14.2d, v5.2d, v1.2d
+	VZIP1 V14.D2, V0.D2, V15.D2
+	VZIP2 V14.D2, V0.D2, V0.D2
+	MOVD 80(R14), R6
+	ADD R13, R6
+	FMOVQ F15, 0(R6)
+	FMOVQ F0, 32(R6)
+	WORD $0x4ee1cd03 // fmls v3.2d, v8.2d, v1.2d
+	WORD $0x4e61cca7 // fmla v7.2d, v5.2d, v1.2d
+	VZIP1 V7.D2, V3.D2, V0.D2
+	VZIP2 V7.D2, V3.D2, V3.D2
+	MOVD 40(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F3, 32(R6)
+	WORD $0x4e64d7c0 // fadd v0.2d, v30.2d, v4.2d
+	WORD $0x4e62d7e3 // fadd v3.2d, v31.2d, v2.2d
+	WORD $0x4ee4d7c4 // fsub v4.2d, v30.2d, v4.2d
+	WORD $0x4ee2d7e2 // fsub v2.2d, v31.2d, v2.2d
+	WORD $0x4e60d665 // fadd v5.2d, v19.2d, v0.2d
+	WORD $0x4e63d6a7 // fadd v7.2d, v21.2d, v3.2d
+	VZIP1 V7.D2, V5.D2, V8.D2
+	VZIP2 V7.D2, V5.D2, V5.D2
+	MOVD 48(R14), R6
+	ADD R13, R6
+	FMOVQ F8, 0(R6)
+	FMOVQ F5, 32(R6)
+	WORD $0x4eedcc13 // fmls v19.2d, v0.2d, v13.2d
+	WORD $0x4eedcc75 // fmls v21.2d, v3.2d, v13.2d
+	VMOV V19.B16, V0.B16
+	WORD $0x4e61cc40 // fmla v0.2d, v2.2d, v1.2d
+	VMOV V21.B16, V3.B16
+	WORD $0x4ee1cc83 // fmls v3.2d, v4.2d, v1.2d
+	VZIP1 V3.D2, V0.D2, V5.D2
+	VZIP2 V3.D2, V0.D2, V0.D2
+	MOVD 8(R14), R6
+	ADD R13, R6
+	FMOVQ F5, 0(R6)
+	FMOVQ F0, 32(R6)
+	WORD $0x4ee1cc53 // fmls v19.2d, v2.2d, v1.2d
+	WORD $0x4e61cc95 // fmla v21.2d, v4.2d, v1.2d
+	VZIP1 V21.D2, V19.D2, V0.D2
+	VZIP2 V21.D2, V19.D2, V2.D2
+	MOVD 88(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4e69d4c0 // fadd v0.2d, v6.2d, v9.2d
+	WORD $0x4e6ad562 // fadd v2.2d, v11.2d, v10.2d
+	WORD $0x4ee9d4c3 // fsub v3.2d, v6.2d, v9.2d
+	WORD $0x4eead564 // fsub v4.2d, v11.2d, v10.2d
+	FMOVQ 160(RSP), F5
+	WORD $0x4e60d4a6 // fadd v6.2d, v5.2d, v0.2d
+	FMOVQ 144(RSP), F7
+	WORD $0x4e62d4e8 // fadd v8.2d, v7.2d, v2.2d
+	VZIP1 V8.D2, V6.D2, V9.D2
+	VZIP2 V8.D2, V6.D2, V6.D2
+	MOVD 96(R14), R6
+	ADD R13, R6
+	FMOVQ F9, 0(R6)
+	FMOVQ F6, 32(R6)
+	WORD $0x4eedcc05 // fmls v5.2d, v0.2d, v13.2d
+	WORD $0x4eedcc47 // fmls v7.2d, v2.2d, v13.2d
+	VMOV V5.B16, V0.B16
+	WORD $0x4e61cc80 // fmla v0.2d, v4.2d, v1.2d
+	VMOV V7.B16, V2.B16
+	WORD $0x4ee1cc62 // fmls v2.2d, v3.2d, v1.2d
+	VZIP1 V2.D2, V0.D2, V6.D2
+	VZIP2 V2.D2, V0.D2, V0.D2
+	MOVD 56(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F0, 32(R6)
+	WORD $0x4ee1cc85 // fmls v5.2d, v4.2d, v1.2d
+	WORD $0x4e61cc67 // fmla v7.2d, v3.2d, v1.2d
+	VZIP1 V7.D2, V5.D2, V0.D2
+	VZIP2 V7.D2, V5.D2, V2.D2
+	MOVD 16(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ 128(RSP), F0
+	WORD $0x4e78d402 // fadd v2.2d, v0.2d, v24.2d
+	FMOVQ 112(RSP), F3
+	WORD $0x4e6cd464 // fadd v4.2d, v3.2d, v12.2d
+	WORD $0x4ef8d400 // fsub v0.2d, v0.2d, v24.2d
+	WORD $0x4eecd463 // fsub v3.2d, v3.2d, v12.2d
+	FMOVQ 96(RSP), F5
+	WORD $0x4e62d4a6 // fadd v6.2d, v5.2d, v2.2d
+	FMOVQ 80(RSP), F7
+	WORD $0x4e64d4e8 // fadd v8.2d, v7.2d, v4.2d
+	VZIP1 V8.D2, V6.D2, V9.D2
+	VZIP2 V8.D2, V6.D2, V6.D2
+	MOVD 24(R14), R6
+	ADD R13, R6
+	FMOVQ F9, 0(R6)
+	FMOVQ F6, 32(R6)
+	WORD $0x4eedcc45 // fmls v5.2d, v2.2d, v13.2d
+	WORD $0x4eedcc87 // fmls v7.2d, v4.2d, v13.2d
+	VMOV V5.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOV V7.B16, V4.B16
+	WORD $0x4ee1cc04 // fmls v4.2d, v0.2d, v1.2d
+	VZIP1 V4.D2, V2.D2, V6.D2
+	VZIP2 V4.D2, V2.D2, V2.D2
+	MOVD 104(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4ee1cc65 // fmls v5.2d, v3.2d, v1.2d
+	WORD $0x4e61cc07 // fmla v7.2d, v0.2d, v1.2d
+	VZIP1 V7.D2, V5.D2, V0.D2
+	VZIP2 V7.D2, V5.D2, V2.D2
+	MOVD 64(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F2, 32(R6)
+	FMOVQ 64(RSP), F0
+	WORD $0x4e77d402 // fadd v2.2d, v0.2d, v23.2d
+	FMOVQ 48(RSP), F3
+	WORD $0x4e7cd464 // fadd v4.2d, v3.2d, v28.2d
+	WORD $0x4ef7d400 // fsub v0.2d, v0.2d, v23.2d
+	WORD $0x4efcd463 // fsub v3.2d, v3.2d, v28.2d
+	FMOVQ 32(RSP), F5
+	WORD $0x4e62d4a6 // fadd v6.2d, v5.2d, v2.2d
+	FMOVQ 16(RSP), F7
+	WORD $0x4e64d4e8 // fadd v8.2d, v7.2d, v4.2d
+	VZIP1 V8.D2, V6.D2, V9.D2
+	VZIP2 V8.D2, V6.D2, V6.D2
+	MOVD 72(R14), R6
+	ADD R13, R6
+	FMOVQ F9, 0(R6)
+	FMOVQ F6, 32(R6)
+	WORD $0x4eedcc45 // fmls v5.2d, v2.2d, v13.2d
+	WORD $0x4eedcc87 // fmls v7.2d, v4.2d, v13.2d
+	VMOV V5.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	VMOV V7.B16, V4.B16
+	WORD $0x4ee1cc04 // fmls v4.2d, v0.2d, v1.2d
+	VZIP1 V4.D2, V2.D2, V6.D2
+	VZIP2 V4.D2, V2.D2, V2.D2
+	MOVD 32(R14), R6
+	ADD R13, R6
+	FMOVQ F6, 0(R6)
+	FMOVQ F2, 32(R6)
+	WORD $0x4ee1cc65 // fmls v5.2d, v3.2d, v1.2d
+	WORD $0x4e61cc07 // fmla v7.2d, v0.2d, v1.2d
+	VZIP1 V7.D2, V5.D2, V0.D2
+	VZIP2 V7.D2, V5.D2, V1.D2
+	MOVD 112(R14), R6
+	ADD R13, R6
+	FMOVQ F0, 0(R6)
+	FMOVQ F1, 32(R6)
+	ADD $16, R11
+	ADD $16, R13
+	SUBS $1, R5
+	BNE block
+	SUB $32, R11
+	SUB $32, R13
+	MOVD 56(R0), R7
+	ADD R7, R11
+	MOVD 64(R0), R7
+	ADD R7, R13
+	SUBS $1, R15
+	BNE next
+	MOVD 48(R0), R15
+	MOVD 0(R0), R11
+	MOVD 8(R0), R13
+	ADD $120, R12
+	ADD $120, R14
+	ADD $232, R2
 next:
 	SUBS $1, R1
 	BNE iteration

@@ -1,8 +1,5 @@
 package kernel
 
-// QuickLength returns a length of at least n whose transform costs least.
-func QuickLength(n int) int { return quickLength(n) }
-
 // forwardPadded is Forward for an axis with Zeros.
 func (b *Builder) forwardPadded(a Axis, points Lines, scale float64) Lines {
 	return b.forward(a, points.each(func(_ int, rows []row) []row { return padded(rows, a.Points) }), scale)

@@ -17,7 +17,7 @@ func (b *Builder) rader(batch [][]row) [][]row {
 	p := len(batch[0])
 	powers := generatorPowers(p)
 	inversePower := func(q int) int { return powers[(p-1-q)%(p-1)] }
-	response := spectrum(p-1, func(q int) complex128 { return root(inversePower(q), p) })
+	response := spectrum(p-1, func(q int) complex128 { return Root(inversePower(q), p) })
 
 	rest := make([][]row, len(batch))
 	for i, rows := range batch {
@@ -64,8 +64,8 @@ func generatorPowers(p int) []int {
 // convolution with a chirp that can be padded to any length from 2n-1.
 func (b *Builder) bluestein(batch [][]row) [][]row {
 	n := len(batch[0])
-	m := quickLength(2*n - 1)
-	chirp := func(_, j int) complex128 { return root(j*j, 2*n) }
+	m := QuickLength(2*n - 1)
+	chirp := func(_, j int) complex128 { return Root(j*j, 2*n) }
 	response := spectrum(m, func(j int) complex128 {
 		if j = min(j, m-j); j < n {
 			return cmplx.Conj(chirp(0, j))
@@ -83,8 +83,8 @@ func (b *Builder) bluestein(batch [][]row) [][]row {
 	return b.multiply(batch, chirp)
 }
 
-// quickLength returns the length from n up whose transform costs least.
-func quickLength(n int) int {
+// QuickLength returns the length from n up whose transform costs least.
+func QuickLength(n int) int {
 	best, least := 0, 0
 	for five := 1; five <= 25; five *= 5 {
 		for odd := five; odd <= 9*five; odd *= 3 {

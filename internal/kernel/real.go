@@ -90,7 +90,7 @@ func (b *Builder) halfSpectra(a Axis, x []row, scale float64) Lines {
 			// For an odd length this is only the mean of two estimates, which makes mode 0 real.
 			var w complex128
 			if even {
-				w = root(4*k+n, 4*n) * complex(scale/2, 0)
+				w = Root(4*k+n, 4*n) * complex(scale/2, 0)
 			}
 			src := []row{z[k], z[mirror%len(z)]}
 			dst := []row{z[k], trashRow}
@@ -131,7 +131,7 @@ func (b *Builder) fromHalfSpectra(a Axis, modes Lines, scale float64) []row {
 		for k := 1; 2*k <= length && a.keeps(k); k++ {
 			var w complex128
 			if even {
-				w = cmplx.Conj(root(4*k+n, 4*n)) * complex(scale, 0)
+				w = cmplx.Conj(Root(4*k+n, 4*n)) * complex(scale, 0)
 			}
 			src := []row{rows[k], mode(rows, length-k)}
 			dst := rest.add(b.writable(src...), src, real(w), imag(w), scale)

@@ -34,7 +34,7 @@ func (b *Builder) oddSpectra(a Axis, x []row, radix int, scale float64) Lines {
 	for j := range m {
 		var twiddles []float64
 		for p := 1; 2*p < radix; p++ {
-			twiddles = append(twiddles, parts(root(p*j, n)*complex(scale, 0))...)
+			twiddles = append(twiddles, parts(Root(p*j, n)*complex(scale, 0))...)
 		}
 		src := pick(x, radix, func(q int) int { return j + q*m })
 		for i, r := range d.add(b.writable(src...), src, twiddles...) {
@@ -89,7 +89,7 @@ func (b *Builder) fromOddSpectra(a Axis, modes Lines, radix int, scale float64) 
 	for j := range m {
 		var twiddles []float64
 		for p := 1; 2*p < radix; p++ {
-			twiddles = append(twiddles, parts(cmplx.Conj(root(p*j, n))*complex(2*scale, 0))...)
+			twiddles = append(twiddles, parts(cmplx.Conj(Root(p*j, n))*complex(2*scale, 0))...)
 		}
 		src := make([]row, radix)
 		for i := range src {
@@ -106,7 +106,7 @@ func (b *Builder) fromOddSpectra(a Axis, modes Lines, radix int, scale float64) 
 func (b *Builder) oddDCT2(x []row, scale float64) []row {
 	n := len(x)
 	results := b.unpack(b.halfSpectra(Axis{Kind: Fourier, Points: n, Modes: n, Real: true}, fold(x), 1).groups, func(k int) []float64 {
-		w := root(k, 4*n) * complex(2*scale, 0)
+		w := Root(k, 4*n) * complex(2*scale, 0)
 		return []float64{real(w), -imag(w), -imag(w), -real(w)}
 	})
 	return pick(results, n, func(k int) int { return min(2*k, 2*(n-k)+1) })
@@ -117,7 +117,7 @@ func (b *Builder) oddDCT3(x []row, scale float64) []row {
 	n := len(x)
 	mirrored := pick(padded(x, n+1), n+1, func(j int) int { return j/2 + j%2*(n-j+1) })
 	modes := b.pack(mirrored, func(k int) []float64 {
-		w := root(k, 4*n) * complex(scale, 0)
+		w := Root(k, 4*n) * complex(scale, 0)
 		return []float64{real(w), -imag(w), -imag(w), -real(w)}
 	})
 	out := make([]row, n)

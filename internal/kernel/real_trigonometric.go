@@ -60,7 +60,7 @@ func (m *mirrorBlock) add(element, mode, angle int, factor float64) {
 		return
 	}
 	n := 2 * m.length
-	even, odd := root(angle, 4*n), root(angle+4*mode+n, 4*n)
+	even, odd := Root(angle, 4*n), Root(angle+4*mode+n, 4*n)
 	own, mirror := even+odd, even-odd
 	w := [4]float64{real(own), -imag(own), real(mirror), imag(mirror)}
 	switch {
@@ -176,11 +176,11 @@ func (b *Builder) realDCT4(x []row, sign, scale float64) []row {
 		return pick(rows, n, func(j int) int { return j + j%2*(n-2*j) })
 	}
 	lines := b.ffts(b.pack(crossed(x), func(j int) []float64 {
-		w := root(4*j+1, 8*n)
+		w := Root(4*j+1, 8*n)
 		return []float64{real(w), -sign * imag(w), imag(w), sign * real(w)}
 	}))
 	return crossed(b.unpack(lines, func(k int) []float64 {
-		w := root(k, 2*n) * complex(2*scale, 0)
+		w := Root(k, 2*n) * complex(2*scale, 0)
 		return []float64{real(w), -imag(w), -imag(w), -real(w)}
 	}))
 }

@@ -74,7 +74,7 @@ func fold(x []row) []row { return pick(x, len(x), func(j int) int { return folde
 func (b *Builder) dct2(x []row, scale float64) []row {
 	n := len(x)
 	return b.mixMirrors(b.fft(fold(x)), n, scale, func(k int) (own, mirror complex128) {
-		w := root(k, 4*n)
+		w := Root(k, 4*n)
 		return w, cmplx.Conj(w)
 	})
 }
@@ -85,7 +85,7 @@ func (b *Builder) dct3(x []row, scale float64) []row {
 		if k == 0 {
 			return 1, 0
 		}
-		return root(k, 4*n), root(k-n, 4*n)
+		return Root(k, 4*n), Root(k-n, 4*n)
 	})
 	out := make([]row, n)
 	for j, r := range b.fft(x) {
@@ -97,9 +97,9 @@ func (b *Builder) dct3(x []row, scale float64) []row {
 // dct4 takes the inputs' signs as an argument, since DST-IV differs only there.
 func (b *Builder) dct4(x []row, sign func(j int) float64, scale float64) []row {
 	n := len(x)
-	x = b.multiply([][]row{fold(x)}, func(_, j int) complex128 { return complex(sign(folded(j, n)), 0) * root(j, 2*n) })[0]
+	x = b.multiply([][]row{fold(x)}, func(_, j int) complex128 { return complex(sign(folded(j, n)), 0) * Root(j, 2*n) })[0]
 	return b.mixMirrors(b.fft(x), n-1, scale, func(k int) (own, mirror complex128) {
-		w := root(2*k+1, 8*n)
+		w := Root(2*k+1, 8*n)
 		return w, cmplx.Conj(w)
 	})
 }

@@ -6,8 +6,8 @@ import (
 )
 
 var (
-	radices      = []int{2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 16, 20}
-	fusedRadices = []int{8, 10, 12, 16, 20}
+	radices      = []int{2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 20}
+	fusedRadices = []int{5, 7, 8, 9, 10, 12, 14, 15, 16, 20}
 )
 
 func transformOperations() []operation {
