@@ -179,8 +179,8 @@ func (d *DevicePlan) Packed(index int, backward bool) (boxes []array.Box) {
 	return boxes
 }
 
-// Places returns where those boxes must lie for Move to pack nothing: each for every field in turn, in a
-// send buffer or else in src. The result lasts until the plan's next call.
+// Places returns where the Packed boxes must lie for Move to pack nothing: in a send buffer, or in src if
+// the peer reads them there. It lists the first box of every field, then the second, and so on, and lasts until the plan's next call.
 func (d *DevicePlan) Places(index int, backward bool, src []access.Field) []device.Block {
 	l := d.list(index, backward)
 	l.out = l.locate(l.out[:0], l.sends, src, len(src))
@@ -188,8 +188,8 @@ func (d *DevicePlan) Places(index int, backward bool, src []access.Field) []devi
 	return l.out
 }
 
-// Move carries out that transpose; placed says that its source lies in its Places. It returns once the other
-// ranks have done their part of queueing that, or the job has failed.
+// Move carries out the transpose of that index, or its reverse; placed says that its source lies in its Places.
+// It returns once the other ranks have done their part of queueing that, or the job has failed.
 func (d *DevicePlan) Move(index int, backward bool, dst, src []access.Field, placed bool) error {
 	mark := time.Now()
 	if err := d.direction.Await(); err != nil { // a kernel would read past the other direction's blocks

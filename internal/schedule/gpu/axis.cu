@@ -1,7 +1,8 @@
 // Transforms the lines along one axis in one trip through memory. For a solve, it also divides and transforms them back.
 //
 // The caller defines the transform T, the PARTS of each line, the BLOCKS that must fit a multiprocessor, the precision
-// DIVISOR, and a STEP unless this is a solve. If it defines KEEP, shared memory has room for the TABLE and the divisor's MODES.
+// DIVISOR, and a STEP unless this is a solve. If KEEP is true, shared memory has room for the twiddles at the offset TABLE,
+// and for the divisor's modes at MODES.
 
 struct Arguments {
 	Lines src;

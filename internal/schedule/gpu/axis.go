@@ -27,7 +27,7 @@ type axisArgs struct {
 	width, outers int
 }
 
-// newAxisPass returns a pass that ends with t. modeBytes is the size of a solve's table of modes.
+// newAxisPass returns a pass from src that ends with t. modeBytes is the size of a solve's table of modes.
 func (b *passBuilder) newAxisPass(t *lineTransform, src array.View, defines string, modeBytes int) *axisPass {
 	p := new(axisPass)
 	p.init(b, t, src)
@@ -35,7 +35,7 @@ func (b *passBuilder) newAxisPass(t *lineTransform, src array.View, defines stri
 	c := &p.code
 	p.shape = cuda.Shape{Block: [3]int{c.lines * c.threads, 1, 1}, SharedBytes: c.sharedBytes()}
 	fit := func(sharedBytes int) int { return blocks(b.limits(), c.lines*c.threads, c.registers(), sharedBytes) }
-	// Tables in shared memory pay where there are many, unless they cost a block its place.
+	// A solve, and real lines along y or z, are faster with their tables in shared memory, unless fewer blocks then fit.
 	table := memory.RoundUp(c.sharedBytes(), 16)
 	modes := table + c.tableBytes()
 	keep := (modeBytes > 0 || c.realPoints() && !c.alongX) && fit(modes+modeBytes) == fit(c.sharedBytes())

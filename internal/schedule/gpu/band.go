@@ -15,27 +15,8 @@ import (
 	"github.com/pencilfft/pencil/internal/schedule"
 )
 
-var (
-	//go:embed band.cu
-	bandSource string
-	//go:embed convert.cu
-	convertSource string
-)
-
-// roundTripApart is roundTrip for a solver that does not divide, and so has passes of its own.
-func (r *Runner) roundTripApart(forward, backward []lineTransform, solver schedule.Solver, scale [2]float64) []task {
-	var middle []task
-	if last := &forward[len(forward)-1]; last.modes.Bytes() > 0 {
-		if d := solver.Division(last.modes.Box); d.Green != nil {
-			middle = []task{passTask("green", r.builder.Weigh(last.modes, last.Pencil, d, scale))}
-		} else {
-			middle = r.builder.bandTasks(last.modes, last.Pencil, d, scale)
-		}
-	}
-	there, _ := r.passes(forward, 1, true)
-	back, _ := r.passes(backward, 1, true)
-	return slices.Concat(there, middle, reversed(back))
-}
+//go:embed band.cu
+var bandSource string
 
 // bandTasks returns a banded solve along an axis, between any transforms that belong to it.
 func (b *passBuilder) bandTasks(l array.View, axis decomp.Pencil, d schedule.Division, scale [2]float64) []task {
@@ -105,7 +86,7 @@ type bandSolve struct {
 	}
 }
 
-// mostBandThreads fill a card, and bound the scratch.
+// mostBandThreads is enough to fill a card. Each thread has scratch for a line, so this bounds that.
 const mostBandThreads = 1 << 17
 
 // SolveBand returns the pass that multiplies by both scales, and solves d's banded systems along an axis.
@@ -136,7 +117,7 @@ func (b *passBuilder) SolveBand(l array.View, axis decomp.Pencil, d schedule.Div
 	const blockThreads = 64 // small blocks spread few lines over the card
 	threads := min(len(d.S)*p.args.parts, mostBandThreads)
 	width := min(threads, blockThreads)
-	p.shape = cuda.Shape{Grid: [3]int{(threads + width - 1) / width, 1, 1}, Block: [3]int{width, 1, 1}}
+	p.shape = cuda.Shape{Grid: [3]int{ceilDiv(threads, width), 1, 1}, Block: [3]int{width, 1, 1}}
 	b.lines.bytes = max(b.lines.bytes, 8*slots*len(equations)*width*p.shape.Grid[0])
 	return p
 }
@@ -171,33 +152,4 @@ func (p *bandSolve) Needs() Needs { return Needs{Dst: p.layout, Src: p.layout, I
 func (p *bandSolve) Run(dst, src array.View) {
 	p.args.dst, p.args.src, p.args.scratch = p.along(dst, p.axis), p.along(src, p.axis), p.lines.data
 	device.Launch(p.stream, p.kernel, p.shape, &p.args)
-}
-
-// A conversion takes an array to the other precision.
-type conversion struct {
-	*passBuilder
-	kernel cuda.Kernel
-	needs  Needs
-	args   struct {
-		dst, src unsafe.Pointer
-		count    int
-	}
-}
-
-// convert needs a builder of single precision.
-func (b *passBuilder) convert(dst, src array.View) Pass {
-	types := "#define FROM float\n#define TO double\n"
-	if dst.Stride[0] < src.Stride[0] {
-		types = "#define FROM double\n#define TO float\n"
-	}
-	p := &conversion{passBuilder: b, kernel: b.compile(types+convertSource, "convert"), needs: Needs{Dst: dst, Src: src, Rigid: true}}
-	p.args.count = min(dst.Bytes(), src.Bytes()) / 4
-	return p
-}
-
-func (p *conversion) Needs() Needs { return p.needs }
-
-func (p *conversion) Run(dst, src array.View) {
-	p.args.dst, p.args.src = dst.Data, src.Data
-	device.Launch(p.stream, p.kernel, device.Cover(p.args.count), &p.args)
 }

@@ -29,7 +29,7 @@ type passBuilder struct {
 	plans    map[string]cuda.Plan // by the FFT, as it prints
 
 	// Passes run one at a time, so all share these.
-	work, lines, ring scratch // for cuFFT, for the lines that a general pass gathers, and for a planePass
+	work, lines, ring scratch // for cuFFT; for the lines of a general pass or a bandSolve; for a planePass
 }
 
 type scratch struct {
@@ -93,9 +93,14 @@ func (b *passBuilder) Close() {
 
 func (b *passBuilder) limits() cuda.Limits { return b.stream.Rank().Card.Limits() }
 
+// prelude returns the CUDA that every kernel starts with.
+func (b *passBuilder) prelude() string {
+	return "#define REAL " + cuda.RealType(b.realBytes) + "\n" + linesSource
+}
+
 func (b *passBuilder) compile(source, name string) (k cuda.Kernel) {
 	if b.err == nil {
-		k, b.err = b.stream.Rank().Card.Compile("#define REAL "+cuda.RealType(b.realBytes)+"\n"+linesSource+source, name)
+		k, b.err = b.stream.Rank().Card.Compile(b.prelude()+source, name)
 	}
 	return k
 }

@@ -15,7 +15,7 @@ import (
 var transformSource string
 
 const (
-	largestRadix = 20 // and the most values that a thread holds
+	largestRadix = 20   // and the most values that a thread holds
 	longestLine  = 8192 // complex points, which fill half of a multiprocessor's registers in double precision
 	bankBytes    = 128  // that shared memory serves at once, and the length of a cache line
 )
@@ -54,6 +54,7 @@ func newLineCode(a kernel.Axis, realBytes int, alongX bool) (c lineCode, ok bool
 }
 
 // factorize returns n as so many radices in falling order, of which the first is as small as can be, or nil.
+// Below 22, a radix with one of the factors 2, 3, 5 and 7 has no others.
 func factorize(n, count, largest int) []int {
 	if count == 0 && n == 1 {
 		return []int{}
@@ -106,7 +107,8 @@ func (c lineCode) held() (most int) {
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
-// stages returns each stage's span, and 1 if its results need padding in shared memory.
+// stages returns for each stage its span, the length of the transforms that it joins,
+// and 1 if its results need padding against bank conflicts in shared memory.
 func (c lineCode) stages() (spans, pads []int) {
 	span, adjacent := 1, 2*c.realBytes
 	if !c.alongX {
@@ -141,7 +143,8 @@ func (c lineCode) pitch() int {
 // sharedBytes returns the shared memory that a block needs.
 func (c lineCode) sharedBytes() int { return c.lines * c.pitch() * 2 * c.realBytes }
 
-// table returns the stages' twiddles, then from splits those of an EvenFourier, and from phases those of the kind.
+// table returns the kernel's twiddle factors. The stages' come first. At the index splits start those that take the result
+// of a packed line apart (EvenFourier in transform.cu), and at phases those of the cosine or sine transform.
 func (c lineCode) table() (table []complex128, splits, phases int) {
 	add := func(count int, value func(i int) complex128) {
 		for i := range count {

@@ -60,6 +60,7 @@ template <int terms> struct alignas(16) Row {
 INLINE float quotient(float a, float b) { return a / b; }
 
 // The card's own division branches, so that a thread cannot overlap several. This one refines a reciprocal of 20 bits.
+// b and its reciprocal must be normal numbers, which package poisson sees to by its choice of units.
 INLINE double quotient(double a, double b) {
 #ifdef __CUDA_ARCH__
 	double r;

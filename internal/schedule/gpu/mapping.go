@@ -66,13 +66,7 @@ func (r *Runner) runMapping(tasks []task, dst, at batch, atSource bool) batch {
 		if len(tasks) > 1 {
 			layout = tasks[1].Src
 		}
-		if to = r.work[0]; to.is(at) {
-			to = r.work[1]
-		}
-		to = to[:m.Outputs]
-		for i := range to {
-			to[i].Box, to[i].Stride = layout.Box, layout.Stride
-		}
+		to = r.spare(at, layout)[:m.Outputs]
 	}
 	for n := range at {
 		m.kernel.Set(n, at[n].View)

@@ -30,11 +30,11 @@ type Needs struct {
 	Rigid bool
 	// InPlace allows dst to be src, and Destroys lets the pass overwrite src.
 	InPlace, Destroys bool
-	// Packs makes the pass a packer.
+	// Packs says that the pass is a packer, and must be told its blocks' places before each run.
 	Packs bool
 }
 
-// A packer stores the blocks of the transpose that follows where that would otherwise copy them to.
+// A packer is a pass that stores its result straight into the send buffers of the transpose that follows.
 type packer interface {
 	Pass
 	Place(block array.View)

@@ -6,7 +6,7 @@
 // blocks start and however few of them run at once.
 //
 // The caller defines the two steps, the THREADS of a block, the BLOCKS that must fit a multiprocessor,
-// and where shared memory has each step's table, TABLE0 and TABLE1, and the NOTICES.
+// and where shared memory has each step's table, TABLE0 and TABLE1, and the NOTICES: the tiles that the block's first thread has drawn.
 
 struct Arguments {
 	Lines src, middleIn, middleOut; // with the planes as the outer axis
@@ -71,7 +71,8 @@ struct Tile {
 		return loadAcquire(done) == (step == 1 ? a.tiles[0] : a.tiles[1]);
 	}
 
-	// The second step tells only that it has read the plane, and it has used what it read.
+	// The first step publishes its stores, which needs a release. The second says only that it has read the plane,
+	// and needs none: its results depend on those loads, so they have arrived.
 	INLINE void finish(const Arguments &a) const {
 		unsigned *done = a.counters + firstPlane + 2 * plane + step;
 		if (step == 0) addRelease(done);
@@ -102,7 +103,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) alongPlanes(const 
 			while (leads && !tile.canStart(a)) __nanosleep(100);
 			__syncthreads();
 		}
-		// The next ticket is drawn before this tile's stores, behind which its answer would be slow to come.
+		// The next ticket is drawn before this tile's stores, since after them the atomic would queue behind them.
 		bool hasNext = !leads;
 		const auto drawNext = [&] {
 			if (!hasNext) notices[turn ^ 1] = Tile::draw(a);
@@ -115,6 +116,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) alongPlanes(const 
 		__syncthreads();
 		if (leads) notices[turn].finish(a);
 	}
+	// The last block to end zeroes the counters for the next launch.
 	bool &last = *(bool *)(notices + 2);
 	if (leads) __threadfence(), last = atomicAdd(a.counters + ended, 1) == gridDim.x - 1, __threadfence();
 	__syncthreads();

@@ -14,7 +14,7 @@ import (
 //go:embed planes.cu
 var planesSource string
 
-// A planePass transforms along both x and y.
+// A planePass transforms along both x and y in one launch. planes.cu says how its blocks share the work.
 type planePass struct {
 	tiled[planeArgs]
 	steps    [2]*lineTransform // in the order in which they run
@@ -22,7 +22,8 @@ type planePass struct {
 	tables   [3]int     // where shared memory has each code's table, and their end
 	resident int        // blocks on each multiprocessor
 	middle   array.View // the planes between the steps
-	// inDst keeps those in the destination, and not in a ring. The cache then writes nothing back in vain.
+	// inDst keeps those in the destination, and not in a ring of scratch planes. The second step then
+	// overwrites them while they are in the cache, which saves writing them back to memory.
 	inDst bool
 }
 
@@ -52,17 +53,19 @@ func (b *passBuilder) shapePlanes(nearPoints, nearModes *lineTransform) *planePa
 	return p
 }
 
-// shapeRing chooses how far the second step lags behind the first, and reports whether the cache can hold that much.
+// shapeRing chooses by how many planes the second step lags behind the first, and reports whether the cache can hold that many.
+// A ring that wraps round must be longer than the lag, or a tile would wait for one with a later ticket.
 func (p *planePass) shapeRing() bool {
 	a, limits := &p.args.own, p.limits()
 	running, tiles := p.resident*limits.Multiprocessors, a.tiles[0]+a.tiles[1]
 	a.planes = p.middle.Size()[2]
-	// A large card's cache holds much of its data twice. A small array stays there between two launches anyway.
+	// A large card's cache has two halves that often hold the same data, so only part of it counts as room for planes.
+	// A small array stays in the cache between two launches anyway.
 	room, small := limits.CacheBytes*3/5/p.middle.Stride[2], limits.CacheBytes*2/5
 	if running == 0 || extent(p.middle) <= small || tiles*a.planes > math.MaxInt32 {
 		return false
 	}
-	// A tile seldom waits if what it needs was drawn nearly twice as many tickets before it as there are blocks.
+	// The least lag gives every running block a tile of its own. With nearly twice that, a tile seldom has to wait.
 	least, spare := ceilDiv(running, tiles), 1
 	if !p.inDst {
 		spare += least
@@ -95,7 +98,7 @@ func (p *planePass) shapeBlock() {
 		a.tiles[i] = ceilDiv(a.lines[i], threads/p.codes[i].threads)
 		p.tables[i+1] = p.tables[i] + p.codes[i].tableBytes()
 	}
-	const noticeBytes = 64
+	const noticeBytes = 64 // for the kernel's two Tiles and its flag
 	p.shape.Block, p.shape.SharedBytes = [3]int{threads, 1, 1}, p.tables[2]+noticeBytes
 	p.resident = blocks(p.limits(), threads, max(x.registers(), y.registers()), p.shape.SharedBytes)
 }

@@ -33,8 +33,8 @@ func (r *Runner) mapOnChip(f *elementwise.Function, t *lineTransform) []task {
 		if resident == 0 {
 			continue
 		}
-		source := fmt.Sprintf("#define REAL %s\n#define ROWS %d\n#define PARTS %d\n#define BLOCKS %d\n", cuda.RealType(b.realBytes), rows, t.parts(), resident) +
-			linesSource + transformSource + c.define("Along") + rowsSource
+		source := fmt.Sprintf("#define ROWS %d\n#define PARTS %d\n#define BLOCKS %d\n", rows, t.parts(), resident) +
+			b.prelude() + transformSource + c.define("Along") + rowsSource
 		m := r.newMapping(f, t.points.Box, func() (*elementwise.Kernel, error) { return elementwise.Within(r.Stream, f, source, "throughRows") })
 		shape := cuda.Shape{
 			Grid:  [3]int{ceilDiv(count, rows), 1, 1},

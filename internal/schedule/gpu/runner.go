@@ -1,5 +1,6 @@
 // Package gpu runs the plan of a transform or a solve on a GPU.
 //
+// A schedule becomes a list of passes and transposes (tasks.go), which the [Runner] queues.
 // Lengths with the factors 2, 3, 5 and 7 get kernels that are generated for the plan (linecode.go), and take
 // one axis (axis.go) or both x and y (planes.go) in one trip through memory. Other lengths go to cuFFT: a plain
 // Fourier axis as it is (fourier.go), and any other kind between two sparse matrices, which also cut, pad and scale (combine.go).
@@ -203,7 +204,7 @@ func (r *Runner) canStay(tasks []task, dst batch) bool {
 	return true
 }
 
-// spoils reports whether a task would spoil the source by writing the destination.
+// spoils reports whether a task that writes dst would overwrite values of src before it has read them.
 func spoils(t *task, dst, src batch) bool {
 	for i := range dst {
 		if dst[i].Overlaps(&src[i]) && (!t.InPlace || dst[i].Data != src[i].Data || dst[i].Stride != src[i].Stride) {
@@ -213,7 +214,8 @@ func spoils(t *task, dst, src batch) bool {
 	return false
 }
 
-// spare returns a work array other than the one in use, with the given layout.
+// spare returns a work array other than the one in use, with the given layout and as many fields.
+// The result's capacity holds the rest of its fields, which have that layout too.
 func (r *Runner) spare(inUse batch, layout array.View) batch {
 	b := r.work[0]
 	if b.is(inUse) {

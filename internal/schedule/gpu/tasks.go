@@ -9,13 +9,13 @@ import (
 	"github.com/pencilfft/pencil/internal/schedule"
 )
 
-// A task is a pass or, without one, a transpose.
+// A task is one of three things: a pass, a mapping or, with neither, a transpose.
 type task struct {
 	Needs
 	name      string
 	pass      Pass
 	transpose schedule.Home
-	mapping   *mapping // in place of both
+	mapping   *mapping
 }
 
 func passTask(name string, p Pass) task { return task{Needs: p.Needs(), name: name, pass: p} }
@@ -67,7 +67,7 @@ func (r *Runner) tasksOf(s *schedule.Schedule) []task {
 				case op.Kind == schedule.Solve:
 					solver = op.Solver
 				case op.Kind == schedule.Map:
-					maps[min(len(backward), 1)+min(len(forward), 1)] = op
+					maps[min(len(backward), 1)+min(len(forward), 1)] = op // by how many directions have come before it
 				case op.Backward:
 					backward, scale[1] = slices.Insert(backward, 0, lineTransform{op, out, in, departure, blocks}), scale[1]*op.Factors[0]
 				default:
@@ -78,8 +78,6 @@ func (r *Runner) tasksOf(s *schedule.Schedule) []task {
 		}
 	}
 	switch {
-	case solver != nil && !solver.Divides():
-		return r.roundTripApart(forward, backward, solver, scale)
 	case solver != nil:
 		return r.roundTrip(forward, backward, solver, scale)
 	case maps[1] != nil:
@@ -123,19 +121,31 @@ func (r *Runner) transform(all []lineTransform, scale float64) (tasks []task) {
 func (r *Runner) roundTrip(forward, backward []lineTransform, solver schedule.Solver, scale [2]float64) []task {
 	n := len(forward) - 1
 	var middle []task
-	if last := &forward[n]; r.ours(last) {
+	if last := &forward[n]; solver.Divides() && r.generates(last) {
 		solve := r.builder.SolveAlong(&backward[n], solver.Division(last.modes.Box), scale)
 		middle = slices.Concat(last.transpose, []task{passTask(last.Pencil.String()+"-fused", solve)}, backward[n].transpose)
 		forward, backward = forward[:n], backward[:n]
 	} else if last.modes.Bytes() > 0 {
-		middle = []task{passTask("divide", r.builder.Divide(last.modes, last.Pencil, solver.Division(last.modes.Box), scale))}
+		middle = r.builder.solveTasks(last.modes, last.Pencil, solver.Division(last.modes.Box), scale)
 	}
 	there, _ := r.passes(forward, 1, true)
 	back, _ := r.passes(backward, 1, true)
 	return slices.Concat(there, middle, reversed(back))
 }
 
-// Shorter lines in a smaller array would never repay the compiling of a kernel.
+// solveTasks returns what a solve does to the spectrum, where that shares no kernel with a transform.
+func (b *passBuilder) solveTasks(l array.View, axis decomp.Pencil, d schedule.Division, scale [2]float64) []task {
+	switch {
+	case d.Green != nil:
+		return []task{passTask("green", b.Weigh(l, axis, d, scale))}
+	case d.Band != nil:
+		return b.bandTasks(l, axis, d, scale)
+	}
+	return []task{passTask("divide", b.Divide(l, axis, d, scale))}
+}
+
+// A kernel is generated for lines of at least fewestPoints, or for a local array of at least
+// fewestElements. For less, it would never save the time that it takes to compile.
 const fewestPoints, fewestElements = 48, 1 << 16
 
 func (t *lineTransform) repaysCompiling() bool {
@@ -144,8 +154,8 @@ func (t *lineTransform) repaysCompiling() bool {
 	return elements >= fewestElements || elements > 0 && t.Transform.Points >= fewestPoints
 }
 
-// ours reports whether a generated kernel does the transform.
-func (r *Runner) ours(t *lineTransform) bool {
+// generates reports whether a generated kernel does the transform.
+func (r *Runner) generates(t *lineTransform) bool {
 	if !t.repaysCompiling() {
 		return false
 	}
@@ -160,15 +170,16 @@ func (r *Runner) passes(all []lineTransform, scale float64, hermitian bool) (tas
 		t, count, by := &all[0], 1, 1.0
 		tasks = append(tasks, t.transpose...)
 		switch size := t.points.Size(); {
-		case r.ours(t):
+		case r.generates(t):
 			var planes *planePass
-			if len(all) > 1 && all[1].transpose == nil && r.ours(&all[1]) {
+			if len(all) > 1 && all[1].transpose == nil && r.generates(&all[1]) {
 				planes = r.builder.shapePlanes(t, &all[1])
 			}
 			if planes != nil {
 				count = 2
 			}
-			// Another rank may use cuFFT here, and all must have scaled alike by each transpose.
+			// All ranks must apply the scale between the same two transposes. A rank with a smaller array may
+			// give a plain axis to cuFFT, which cannot scale, so a plain one takes it only after the last transpose.
 			if !t.plain() || !all[count-1].plain() || !slices.ContainsFunc(all[count:], func(t lineTransform) bool { return t.transpose != nil }) {
 				by, scale = scale, 1
 			}
@@ -196,8 +207,8 @@ func (r *Runner) passes(all []lineTransform, scale float64, hermitian bool) (tas
 // merge returns the axes that one plan of cuFFT's can do, and for how many of the transforms, of which the first is plain.
 func (r *Runner) merge(all []lineTransform) (first, last decomp.Pencil, count int) {
 	first, last = all[0].Pencil, all[0].Pencil
-	for count = 1; count < len(all) && all[count].plain() && !r.ours(&all[count]) && all[count].transpose == nil; count++ {
-		// Into real points cuFFT ruins its source. By going first and alone, z saves a copy of that.
+	for count = 1; count < len(all) && all[count].plain() && !r.generates(&all[count]) && all[count].transpose == nil; count++ {
+		// cuFFT overwrites the source of a transform into real points. If z goes first and alone, that source is a work array and needs no copy.
 		axis := all[count].Pencil
 		if axis != first-1 && axis != last+1 || axis == decomp.Z && all[0].Backward && all[0].Transform.Real {
 			break

@@ -23,7 +23,7 @@ typedef Lines Destination;
 INLINE const Lines &holder(const Lines &a, int) { return a; }
 INLINE int within(const Lines &, int i) { return i; }
 
-// What is streamed is the first to leave the caches.
+// A streamed load or store tells the caches to evict that data first.
 template <bool streamed> INLINE Real fetch(const Real *p) { return streamed ? __ldcs(p) : *p; }
 
 template <bool streamed> INLINE Complex fetch(const Complex *p) {
@@ -54,7 +54,7 @@ template <class T, class Element, int parts, bool streamed, class Array> struct 
 	static constexpr bool paired = T::Code::alongX && T::paired && sizeof(Element) == sizeof(Real) && sizeof(Array) == sizeof(Lines);
 	INLINE bool aligned() const { return (Index)at(0) % sizeof(Complex) == 0; }
 
-	// Calls run(load).
+	// Calls run(load), where load(slot, i) gives element i.
 	template <class Run> INLINE void read(Run run) const {
 		if constexpr (paired) {
 			Complex pair{};
@@ -104,7 +104,7 @@ template <class T> struct Backward : T {
 	template <class Load, class Store> INLINE static void forward(const typename T::Worker &w, Load load, Store store) { T::backward(w, load, store); }
 };
 
-// The forward transform T between arrays. Threads with no line that is wanted go through the motions, for the barriers' sake.
+// The forward transform T between arrays. A thread whose line is not wanted stores nothing, but must still reach every barrier.
 // A thread calls beforeStores if it has a result in its first slot.
 template <class Transform, int parts, bool scales, bool streamedIn, bool streamedOut> struct Step {
 	using T = Transform;

@@ -20,13 +20,13 @@ var tileSource string
 const (
 	warpThreads   = 32
 	fewestThreads = 128 // in a block
-	// Shorter rows would waste too much if they were padded.
+	// Rows of fewer bytes would waste too much memory if they were padded to whole cache lines.
 	shortestPitchedRow = 4 * bankBytes
 	// A transpose with more blocks packs them itself.
 	mostBlocks = 32
 )
 
-// registers returns what each thread needs, for its values and for the work on them.
+// registers estimates how many 32-bit registers each thread needs, for its values and for the work on them.
 func (c lineCode) registers() int {
 	values := c.held() * c.realBytes / 2
 	return values + min(max(values, 32), 64)
@@ -34,7 +34,8 @@ func (c lineCode) registers() int {
 
 // blocks returns how many blocks fit a multiprocessor, if each has so many threads, registers for each thread and shared bytes.
 func blocks(limits cuda.Limits, threads, each, sharedBytes int) int {
-	const registers, mostThreads, mostResident, reserved = 1 << 16, 1024, 16, 1 << 10 // on every card
+	// Every card allows a multiprocessor that much. CUDA keeps reserved bytes of shared memory for each block.
+	const registers, mostThreads, mostResident, reserved = 1 << 16, 1024, 16, 1 << 10
 	if sharedBytes > limits.SharedBytes {
 		return 0
 	}
@@ -67,6 +68,7 @@ func (b *passBuilder) codeFor(t *lineTransform) (c lineCode, ok bool) {
 	if c.alongX {
 		adjacent = c.threads * 2 * b.realBytes
 	}
+	// With less than half a cache line at once cuFFT is faster, if it too needs only one trip.
 	return c, !t.plain() || adjacent >= bankBytes/2
 }
 
@@ -96,6 +98,7 @@ func (t *lineTransform) ends() (dst, src array.View) {
 }
 
 // step returns the kernels' Step for a transform that has been defined under a name.
+// Streamed loads or stores are of data that the launch will not need again.
 func (t *lineTransform) step(name string, scales, streamedIn, streamedOut bool) string {
 	if t.Backward {
 		name = "Backward<" + name + ">"
