@@ -89,7 +89,14 @@ func compile(source, name string, options []string) ([]byte, error) {
 }
 
 func (c *card) Compile(source, name string) (Kernel, error) {
-	once, _ := c.kernels.LoadOrStore([2]string{source, name}, sync.OnceValues(func() (Kernel, error) { return c.load(source, name) }))
+	key := [2]string{source, name}
+	once, _ := c.kernels.LoadOrStore(key, sync.OnceValues(func() (Kernel, error) {
+		kernel, err := c.load(source, name)
+		if err != nil { // the cause may pass, as when the card was full
+			c.kernels.Delete(key)
+		}
+		return kernel, err
+	}))
 	return once.(func() (Kernel, error))()
 }
 

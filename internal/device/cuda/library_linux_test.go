@@ -15,12 +15,16 @@ import (
 )
 
 // mockDriver is for CUDA 12.2. As NVIDIA documents, it loads machine code of any
-// CUDA 12, and of no later one.
+// CUDA 12, and of no later one. With MOCK_FULL set, the card has no room for its first module.
 const mockDriver = `#include <stdlib.h>
 int cuDriverGetVersion(int *version) { *version = 12020; return 0; }
 int cuDeviceGetCount(int *count) { *count = 1; return 0; }
 int cuGetErrorString(void) { return 1; }
-int cuModuleLoadData(void **module, const char *code) { *module = 0; return atoi(code) == 12 ? 0 : 200; }
+int cuModuleLoadData(void **module, const char *code) {
+	static int loads;
+	*module = 0;
+	return getenv("MOCK_FULL") && loads++ == 0 ? 2 : atoi(code) == 12 ? 0 : 200;
+}
 `
 
 // mockNVRTC opens its built-in functions by name, and makes code that is its major version.
@@ -47,8 +51,10 @@ func TestToolkitSuitsTheDriver(t *testing.T) {
 	if os.Getenv("PENCIL_TEST_MOCK_CUDA") != "" { // a library stays loaded, so each case has a process
 		card, err := cuda.Open(0)
 		require.NoError(t, err)
-		_, err = card.Compile("", "kernel")
-		fmt.Println("compiled:", err)
+		for _, attempt := range []string{"compiled:", "again:"} {
+			_, err = card.Compile("", "kernel")
+			fmt.Println(attempt, err)
+		}
 		return
 	}
 	root := t.TempDir()
@@ -71,4 +77,7 @@ func TestToolkitSuitsTheDriver(t *testing.T) {
 	assert.Contains(t, compile("/12", "/13/lib64"), "compiled: <nil>")
 	assert.Contains(t, compile("/13", "/12/lib"), "compiled: <nil>")
 	assert.Contains(t, compile("/13", "/none"), "libnvrtc.so.13 is of CUDA 13, but the driver is for CUDA 12")
+
+	t.Setenv("MOCK_FULL", "1")
+	assert.Contains(t, compile("/12", "/none"), "compiled: cuModuleLoadData failed: error 2\nagain: <nil>", "a failure must not outlast its cause")
 }
