@@ -132,6 +132,30 @@ func TestLineKernelsOnDevice(t *testing.T) {
 	})
 }
 
+// Short lines take a generated kernel only in a large array. Up to 20 points it has one stage, and no barrier.
+func TestShortLineKernelsOnDevice(t *testing.T) {
+	if testing.Short() {
+		t.Skip("each costs two compilations")
+	}
+	gputest.Run(t, ranktest.Config{Ranks: 1, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
+		rng := rand.New(rand.NewPCG(11, 12))
+		for i, test := range []struct {
+			axis, n    int
+			kind       fft.Kind
+			realPoints bool
+		}{
+			{2, 4, fft.Fourier, true}, {1, 2, fft.Fourier, false}, {0, 15, fft.DST3, true}, {0, 32, fft.Fourier, false}, {2, 20, fft.DCT1, false},
+		} {
+			if i > 0 && gputest.Emulated(c) && !ranktest.Thorough() {
+				return
+			}
+			tr := lineTrial(rng, test.axis, test.n, test.kind, false)
+			tr.Grid.Size[(test.axis+1)%3], tr.Grid.Size[(test.axis+2)%3] = 257, 256/test.n+1 // over 65536 elements
+			checkEitherPrecision(t, c, rng, tr, test.realPoints)
+		}
+	})
+}
+
 // checkPlanes is checkTrial, on the emulator for a plan that must do x and y in one launch. A card's cache would hold the whole array.
 func checkPlanes[P, S decomp.Elem](t *ranktest.T, c *comm.Comm, rng *rand.Rand, tr trial) {
 	b := newBed[P, S](t, c, tr.Grid, tr.Config)

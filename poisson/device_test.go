@@ -1,6 +1,7 @@
 package poisson_test
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -97,6 +98,10 @@ func TestFusedKernelAtEveryLength(t *testing.T) {
 			return
 		}
 		onBoth[float32](t, c, along(decomp.X, 64, nn, dd, transpose.Auto), 1e-5)
+		extreme := along(decomp.Z, 60, pp, pp, transpose.Pipelined) // the first one's kernel, with the least and the greatest divisors
+		extreme.grid.Space = decomp.Device
+		checkTinyShift[float64](t, c, extreme, math.SmallestNonzeroFloat64, 0x1p-80)
+		checkTinyShift[float64](t, c, extreme, 1e300, 1)
 		if gputest.Emulated(c) && !ranktest.Thorough() {
 			return
 		}
