@@ -16,7 +16,9 @@ func againstCuFFTPair(t *trial, g *decomp.Grid) error {
 		return err
 	}
 	// A card works faster on zeros.
-	noise, err := decomp.NewLoop(g, decomp.X, decomp.LoopConfig{Body: "u = sin(double(i + j * j + k * k * k));", Variables: map[string]any{"u": points}})
+	noise, err := decomp.NewLoop(g, decomp.X, decomp.LoopConfig{
+		Body: "u = sin(double(i + j * j + k * k * k));", Variables: map[string]decomp.Variable{"u": decomp.FieldVariable(points)},
+	})
 	if err == nil {
 		err = noise.Run()
 	}
@@ -29,7 +31,9 @@ func againstCuFFTPair(t *trial, g *decomp.Grid) error {
 // onGPU returns the example's CUDA source.
 func (f *spectralFlow) onGPU() fft.CUDA {
 	return fft.CUDA{
-		Variables: map[string]any{"stage": &f.stage, "dt": f.dt, "nu": f.viscosity},
+		Variables: map[string]decomp.Variable{
+			"stage": decomp.NumberVariable(&f.stage), "dt": decomp.NumberVariable(&f.dt), "nu": decomp.NumberVariable(&f.viscosity),
+		},
 		Physical: `
 const Real u = in[0], v = in[1], w = in[2];
 out[0] = u * u - w * w, out[1] = u * v, out[2] = u * w, out[3] = v * v - w * w, out[4] = v * w;`,

@@ -101,7 +101,7 @@ func newPair[P, S decomp.Elem](g *decomp.Grid, cfg Config, own fft.Config) (t *t
 	if err := checkAnswerRoom(g); err != nil {
 		return nil, nil, err
 	}
-	p.signal = known.NewSignal(g.Size(), own, number.Narrow[P](1i) == 0)
+	p.signal = known.NewSignal(g.Size(), own, number.IsReal[P]())
 	p.points.Fill(p.signal.Physical)
 	t = &trial{
 		plans: []plan{p.plan}, run: p.run, check: p.check, tolerance: known.Tolerance[P](),

@@ -8,11 +8,26 @@ import (
 	"strings"
 
 	"github.com/pencilfft/pencil/comm"
+	"github.com/pencilfft/pencil/gpu"
 	"github.com/pencilfft/pencil/internal/array/elementwise"
 	"github.com/pencilfft/pencil/internal/array/guard"
 	"github.com/pencilfft/pencil/internal/communicator"
 	"github.com/pencilfft/pencil/internal/device"
 )
+
+// A Variable is a field, a number or a buffer that CUDA source sees under a name. It is a plain value, which goroutines may share.
+type Variable elementwise.Variable
+
+// FieldVariable is the field's value at each point, to read or to write. The field must have the size and the pencil of the points.
+func FieldVariable[T Elem](f *Field[T]) Variable { return Variable(elementwise.Field(f.state())) }
+
+// NumberVariable is a double or a long long. Each run reads *value anew, and compiles nothing.
+func NumberVariable[T float64 | int](value *T) Variable { return Variable(elementwise.Number(value)) }
+
+// BufferVariable is a pointer to the buffer's values, as for a profile along one axis.
+func BufferVariable[T Elem](b gpu.Buffer[T]) Variable {
+	return Variable(elementwise.Buffer[T](device.Span(b)))
+}
 
 // LoopConfig is the work of a [Loop]. All ranks must give the same text and counts, and variables of the same names and types.
 type LoopConfig struct {
@@ -22,12 +37,8 @@ type LoopConfig struct {
 	Body string
 	// Header has any constants and __device__ functions for Body.
 	Header string
-	// Variables are what Body sees under their names:
-	//   - a *Field of the loop's size and pencil, as its value at the point, which Body may change;
-	//   - a float64 or an int, as a double or a long long;
-	//   - a pointer to one of those, as the value that it has when Run is called;
-	//   - a gpu.Buffer of real or complex numbers, as a pointer.
-	Variables map[string]any
+	// Variables are what Body sees under their names.
+	Variables map[string]Variable
 	// Sums and Maxima are the lengths of Body's arrays sums and maxima. At each point they start at zero and at minus
 	// infinity, and Body may put the point's values there.
 	Sums, Maxima int
@@ -41,7 +52,7 @@ type Loop struct {
 	kernel    *elementwise.Kernel
 	box       Box
 	variables []elementwise.Variable
-	fields    []guard.Use
+	uses      []guard.Use
 
 	ranks        *comm.Comm // nil if there is nothing to gather
 	sums, maxima []float64  // one more sum counts the ranks that failed
@@ -61,7 +72,7 @@ func NewLoop(g *Grid, p Pencil, cfg LoopConfig) (*Loop, error) {
 		return nil, err
 	}
 	l := &Loop{
-		guard: guard.New("decomp", ranks, guard.Serial), box: g.Box(p), variables: f.Variables, fields: elementwise.Uses(f.Variables),
+		guard: guard.New("decomp", ranks, guard.Serial), box: g.Box(p), variables: f.Variables, uses: elementwise.Uses(f.Variables),
 		sums: make([]float64, cfg.Sums+1), maxima: make([]float64, cfg.Maxima),
 	}
 	l.guard.OnClose(l.free)
@@ -96,17 +107,20 @@ func (cfg *LoopConfig) function(g *Grid, p Pencil) (*elementwise.Function, error
 		return nil, fmt.Errorf("decomp: %s is not a field of the loop's grid, of size %v, in the %v pencil", stray, Size(g.Size()), p)
 	}
 	f := &elementwise.Function{Name: "Body", Body: cfg.Body, Header: cfg.Header, RealBytes: elementwise.RealBytes(variables), Variables: variables, Sums: cfg.Sums, Maxima: cfg.Maxima}
-	return f, fail(f.Check())
+	if err := f.Check(); err != nil {
+		return nil, fail(err)
+	}
+	return f, nil
 }
 
 // Run queues the loop on the rank's current stream, and does not allocate. With sums or maxima it is collective, and
-// waits for the card. A field that is closed, or that a started operation needs, is an error.
+// waits for the card. A variable that is closed is an error, and so is a field that a started operation needs.
 func (l *Loop) Run() error {
 	if err := l.guard.Enter(); err != nil {
 		return err
 	}
 	defer l.guard.Leave()
-	for _, u := range l.fields {
+	for _, u := range l.uses {
 		l.guard.Add(u)
 	}
 	err := cmp.Or(l.guard.Claim(), fail(elementwise.CheckBuffers(l.variables)))
@@ -141,7 +155,7 @@ func (l *Loop) gather(mistake error) error {
 		err = comm.Allreduce(l.ranks, l.maxima, l.maxima, comm.Max)
 	}
 	if err = cmp.Or(mistake, err); err == nil && *failed > 0 {
-		return errors.New("decomp: another rank's field is closed or in use")
+		return errors.New("decomp: another rank's variable is closed or in use")
 	}
 	return err
 }
@@ -155,7 +169,7 @@ func (l *Loop) Maxima() []float64 { return l.maxima }
 
 // Close frees the loop, but not its fields. It does not wait for other ranks, and may be repeated.
 func (l *Loop) Close() error {
-	if l != nil {
+	if l != nil && l.guard != nil {
 		l.guard.Close()
 	}
 	return nil

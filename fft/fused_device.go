@@ -1,7 +1,6 @@
 package fft
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -25,7 +24,7 @@ type CUDA struct {
 	Header string
 	// Variables are as for a loop. Physical sees the fields that lie as the plan's physical ones do,
 	// and Before and After see those that lie as its spectra do.
-	Variables map[string]any
+	Variables map[string]decomp.Variable
 }
 
 // The places of a fused plan's functions.
@@ -110,12 +109,15 @@ func (p *Plan[P, S]) deviceMappings(f *Functions[P, S]) (mappings [3]schedule.Ma
 		if place == between {
 			values, fields, wavenumbers = elementOf[P](), p.physical, [3][]float64{}
 		}
-		mappings[place].Function = &elementwise.Function{
+		function := &elementwise.Function{
 			Name: name, Body: f.CUDA.body(place), Header: f.CUDA.Header, RealBytes: values.realBytes, Real: values.real,
 			Inputs: counts[place], Outputs: counts[place+1], Updates: place == after,
 			Wavenumbers: wavenumbers, Variables: placeOf(fields).Select(variables), Sums: f.Sums, Maxima: f.Maxima,
 		}
-		err = cmp.Or(err, mappings[place].Function.Check())
+		if err := function.Check(); err != nil {
+			return mappings, nil, err
+		}
+		mappings[place].Function = function
 	}
-	return mappings, variables, err
+	return mappings, variables, nil
 }

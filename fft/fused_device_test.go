@@ -198,7 +198,10 @@ func TestFusedVariablesOnDevice(t *testing.T) {
 				},
 				CUDA: fft.CUDA{
 					Physical: "out[0] = factor * in[0] * mask; history += in[0];", After: "out[0] += in[0] * damping;",
-					Variables: map[string]any{"factor": &factor, "mask": points[0], "history": points[1], "damping": damping},
+					Variables: map[string]decomp.Variable{
+						"factor": decomp.NumberVariable(&factor), "damping": decomp.FieldVariable(damping),
+						"mask": decomp.FieldVariable(points[0]), "history": decomp.FieldVariable(points[1]),
+					},
 				},
 			}))
 			for factor = 0.5; factor < 2; factor += 0.5 {
@@ -228,7 +231,7 @@ func TestMistakesInFusedPlansOnDevice(t *testing.T) {
 			{functions{Physical: mix[float64](true, false)}, "give Physical as CUDA.Physical too"},
 			{functions{CUDA: fft.CUDA{Physical: good}, After: mix[complex128](true, false)}, "give After as CUDA.After too"},
 			{functions{CUDA: fft.CUDA{Physical: fmt.Sprint("out[0] = ", c.Rank(), ";")}}, "disagree on the source or variables of CUDA.Physical"},
-			{functions{CUDA: fft.CUDA{Physical: good, Variables: map[string]any{"f": stray}}}, `"f" is neither a physical field of the plan nor a spectrum`},
+			{functions{CUDA: fft.CUDA{Physical: good, Variables: map[string]decomp.Variable{"f": decomp.FieldVariable(stray)}}}, `"f" is neither a physical field of the plan nor a spectrum`},
 			{functions{CUDA: fft.CUDA{Physical: good, After: good}, Destinations: 128}, "After reads and writes 129 fields"},
 		} {
 			mistake.Inputs, mistake.Outputs = 1, 1

@@ -217,7 +217,9 @@ func TestAForceMayStayOnDevice(t *testing.T) {
 		var drag *decomp.Loop
 		s, err = navier.NewForced(g, navier.Config{TimeStep: 0.1, Overlap: true}, func(_ float64, f [3]*decomp.Field[float64]) (err error) {
 			if drag == nil {
-				drag, err = decomp.NewLoop(g, decomp.X, decomp.LoopConfig{Body: "f = -w;", Variables: map[string]any{"f": f[2], "w": s.Velocity()[2]}})
+				drag, err = decomp.NewLoop(g, decomp.X, decomp.LoopConfig{
+					Body: "f = -w;", Variables: map[string]decomp.Variable{"f": decomp.FieldVariable(f[2]), "w": decomp.FieldVariable(s.Velocity()[2])},
+				})
 			}
 			if err != nil {
 				return err

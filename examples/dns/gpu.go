@@ -1,11 +1,16 @@
 package main
 
-import "github.com/pencilfft/pencil/fft"
+import (
+	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/fft"
+)
 
 // onGPU returns stresses and advance as CUDA C++, for one point at a time.
 func onGPU(stage *int) fft.CUDA {
 	return fft.CUDA{
-		Variables: map[string]any{"stage": stage, "dt": flags.Dt, "nu": flags.Nu},
+		Variables: map[string]decomp.Variable{
+			"stage": decomp.NumberVariable(stage), "dt": decomp.NumberVariable(&flags.Dt), "nu": decomp.NumberVariable(&flags.Nu),
+		},
 		Physical: `
 const Real u = in[0], v = in[1], w = in[2];
 out[0] = u * u - w * w, out[1] = u * v, out[2] = u * w, out[3] = v * v - w * w, out[4] = v * w;`,

@@ -7,6 +7,18 @@ type Elem interface {
 	float32 | float64 | complex64 | complex128
 }
 
+// IsReal reports whether T has no imaginary part.
+func IsReal[T Elem]() bool { return Narrow[T](1i) == 0 }
+
+// RealBytes returns the size of T's real part.
+func RealBytes[T Elem]() int {
+	switch any(T(0)).(type) {
+	case float32, complex64:
+		return 4
+	}
+	return 8
+}
+
 // Narrow rounds a value to T, and drops its imaginary part if T is real.
 func Narrow[T Elem](value complex128) (t T) {
 	switch p := any(&t).(type) {

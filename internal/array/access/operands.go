@@ -47,7 +47,7 @@ func NewSignature(to *decomp.Grid, toPencil decomp.Pencil, from *decomp.Grid, fr
 type Operands struct {
 	Guard    *guard.Plan
 	Dst, Src []Field
-	// Always are further fields, which every call of the plan uses.
+	// Always are further fields, and then GPU buffers by address, which every call of the plan uses.
 	Always []guard.Use
 }
 

@@ -2,7 +2,6 @@ package elementwise
 
 import (
 	"sync"
-	"unsafe"
 
 	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/array/backing"
@@ -36,7 +35,7 @@ func Apply[T number.Elem](g *backing.Grid, b *Builtin, arrays []array.View, numb
 	defer k.mu.Unlock()
 	s := device.Of(g.Ranks().Private).Current()
 	if k.kernel == nil {
-		if err := k.compile(s, b, realBytesOf[T](), isReal[T]()); err != nil {
+		if err := k.compile(s, b, number.RealBytes[T](), number.IsReal[T]()); err != nil {
 			return err
 		}
 		g.WithSize(g.Size()).OwnPlan(k.close, false) // which lasts as long as any size does
@@ -53,10 +52,10 @@ func Apply[T number.Elem](g *backing.Grid, b *Builtin, arrays []array.View, numb
 }
 
 func (k *builtinKernel) compile(s *device.Stream, b *Builtin, realBytes int, isReal bool) error {
-	values := map[string]any{}
+	values := map[string]Variable{}
 	k.numbers = make([]float64, len(b.Numbers))
 	for i, name := range b.Numbers {
-		values[name] = &k.numbers[i]
+		values[name] = Number(&k.numbers[i])
 	}
 	variables, err := Bind(s.Rank(), values)
 	if err == nil {
@@ -74,13 +73,4 @@ func (k *builtinKernel) close() error {
 	k.kernel.Close()
 	k.kernel = nil
 	return nil
-}
-
-func isReal[T number.Elem]() bool { return number.Narrow[T](1i) == 0 }
-
-func realBytesOf[T number.Elem]() int {
-	if isReal[T]() {
-		return int(unsafe.Sizeof(T(0)))
-	}
-	return int(unsafe.Sizeof(T(0))) / 2
 }

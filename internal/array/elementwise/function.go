@@ -74,6 +74,7 @@ func (f *Function) Check() error {
 }
 
 // Checksum describes the function's text and variables in a few words, for ranks to compare.
+// The function must be nil, or have passed Check.
 func (f *Function) Checksum() string {
 	if f == nil {
 		return "none"

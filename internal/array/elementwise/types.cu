@@ -2,6 +2,11 @@
 
 namespace caller {
 
+// A caller's function of one of these names, as for Complex, would otherwise hide CUDA's own and so call itself.
+using ::abs; using ::fabs; using ::exp; using ::log; using ::log10; using ::pow; using ::sqrt;
+using ::sin; using ::cos; using ::tan; using ::asin; using ::acos; using ::atan;
+using ::sinh; using ::cosh; using ::tanh; using ::asinh; using ::acosh; using ::atanh;
+
 typedef long long Index;
 
 #define FRIEND friend __device__ __forceinline__

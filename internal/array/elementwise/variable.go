@@ -5,25 +5,28 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"reflect"
 	"regexp"
 	"slices"
 
-	"github.com/pencilfft/pencil/gpu"
 	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/array/backing"
 	"github.com/pencilfft/pencil/internal/array/guard"
 	"github.com/pencilfft/pencil/internal/device"
+	"github.com/pencilfft/pencil/internal/device/cuda"
 	"github.com/pencilfft/pencil/internal/number"
 )
 
-// A Variable is a number, a buffer or a field of the caller's, which a function sees under a name.
-type Variable struct {
-	name, inC string
-	word      func() uint64 // reads a number, or a buffer's address, for a launch
-	buffer    device.Span
-	field     *field
-	use       guard.Use // of a buffer or a field
+// A Variable is a number, a buffer or a field of the caller's, which a function sees under the name that [Bind] gives it.
+type Variable variable
+
+// variable is also the inside of decomp.Variable.
+type variable = struct {
+	name   string
+	inC    string        // its type, which is empty if the caller gave nil
+	word   func() uint64 // reads a number, or a buffer's address, for a launch
+	buffer device.Span
+	field  *field
+	use    guard.Use // of a buffer or a field
 }
 
 type field struct {
@@ -33,26 +36,62 @@ type field struct {
 	realBytes int
 }
 
+// Number returns the variable that reads *value in each launch.
+func Number[T float64 | int](value *T) Variable {
+	if value == nil {
+		return Variable{}
+	}
+	if _, whole := any(value).(*int); whole {
+		return Variable{inC: "long long", word: func() uint64 { return uint64(*value) }}
+	}
+	return Variable{inC: "double", word: func() uint64 { return math.Float64bits(float64(*value)) }}
+}
+
+// Buffer returns the variable that points to values of T. What a function does with them is unknown, so they count as read.
+func Buffer[T number.Elem](values device.Span) Variable {
+	return Variable{
+		inC: typeInC[T]() + " *", word: func() uint64 { return word(device.Address(values.Bytes())) }, buffer: values,
+		use: guard.Use{Bytes: values.Bytes(), Reads: guard.Box, Owner: guard.Owner{Device: values.Memory()}},
+	}
+}
+
+// Field returns the variable that is a field's value at each point.
+func Field[T number.Elem](f *backing.Field[T]) Variable {
+	if f == nil || f.Grid() == nil {
+		return Variable{}
+	}
+	view, owner, open := f.Hold()
+	if open {
+		owner.Release() // each run claims the field anew
+	}
+	return Variable{inC: typeInC[T](), field: &field{f.Grid(), f.Shape().Pencil, view, number.RealBytes[T]()}, use: f.Use("", guard.Box, guard.Box)}
+}
+
+func typeInC[T number.Elem]() string {
+	part := cuda.RealType(number.RealBytes[T]())
+	if number.IsReal[T]() {
+		return part
+	}
+	return "caller::ComplexOf<" + part + ">"
+}
+
 var (
 	identifier = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]*$`)
 	taken      = []string{"i", "j", "k", "in", "out", "kx", "ky", "kz", "sums", "maxima", "Index", "Real", "Complex", "Value", "Scope"}
 )
 
-// Bind returns the variables in the order of their names. The fields and buffers must be the given rank's.
-func Bind(rank *device.Rank, values map[string]any) (all []Variable, err error) {
+// Bind names the variables, and returns them in the order of their names. The fields and buffers must be the given rank's.
+func Bind[V ~variable](rank *device.Rank, values map[string]V) (all []Variable, err error) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		v, role := Variable{name: name}, fmt.Sprintf("the variable %.40q", name)
-		v.use.Role = role
-		switch {
+		v, role := Variable(values[name]), fmt.Sprintf("the variable %.40q", name)
+		switch v.name, v.use.Role = name, role; {
 		case !identifier.MatchString(name):
 			return nil, fmt.Errorf("%s needs a name of letters, digits and underscores that starts with a letter", role)
 		case slices.Contains(taken, name):
 			return nil, fmt.Errorf("%s has a name that the function is given anyway; choose another", role)
-		case reflect.ValueOf(values[name]).Kind() == reflect.Pointer && reflect.ValueOf(values[name]).IsNil():
+		case v.inC == "":
 			return nil, fmt.Errorf("%s is nil", role)
-		case !v.bind(values[name]):
-			return nil, fmt.Errorf("%s is a %T; give a float64 or an int, a pointer to one, a field or a gpu.Buffer", role, values[name])
-		case v.field != nil && (v.field.grid == nil || v.use.Field.Closed()) || v.buffer.Closed():
+		case v.field != nil && v.use.Field.Closed() || v.buffer.Closed():
 			return nil, fmt.Errorf("%s is closed", role)
 		case v.field != nil && v.use.Device == nil || v.use.Device != nil && v.use.Device.Rank() != rank:
 			return nil, fmt.Errorf("%s is not in this rank's device memory; host and device fields do not mix", role)
@@ -60,46 +99,6 @@ func Bind(rank *device.Rank, values map[string]any) (all []Variable, err error) 
 		all = append(all, v)
 	}
 	return all, nil
-}
-
-func (v *Variable) bind(value any) bool {
-	switch value := value.(type) {
-	case float64:
-		return v.bind(&value)
-	case int:
-		return v.bind(&value)
-	case *float64:
-		v.inC, v.word = "double", func() uint64 { return math.Float64bits(*value) }
-		return true
-	case *int:
-		v.inC, v.word = "long long", func() uint64 { return uint64(*value) }
-		return true
-	}
-	return bindArray[float64](v, value, "double") || bindArray[complex128](v, value, "caller::ComplexOf<double>") ||
-		bindArray[float32](v, value, "float") || bindArray[complex64](v, value, "caller::ComplexOf<float>")
-}
-
-// bindArray reports whether the value is a buffer or a field of T.
-func bindArray[T number.Elem](v *Variable, value any, inC string) bool {
-	if b, ok := value.(gpu.Buffer[T]); ok {
-		v.inC, v.buffer, v.word = inC+" *", device.Span(b), func() uint64 { return uint64(b.Pointer()) }
-		v.use.Bytes, v.use.Reads, v.use.Device = v.buffer.Bytes(), guard.Box, v.buffer.Memory()
-		return true
-	}
-	// A decomp.Field, which this package cannot name, converts to a backing.Field of any type. Its methods tell which.
-	pointer, inside := reflect.ValueOf(value), reflect.TypeFor[*backing.Field[T]]()
-	if _, ok := value.(interface{ Buffer() gpu.Buffer[T] }); !ok || !pointer.CanConvert(inside) {
-		return false
-	}
-	f, _ := reflect.TypeAssert[*backing.Field[T]](pointer.Convert(inside))
-	v.inC, v.field = inC, &field{grid: f.Grid(), pencil: f.Shape().Pencil, realBytes: realBytesOf[T]()}
-	if f.Grid() != nil {
-		view, owner, open := f.Hold()
-		if v.field.view, v.use = view, f.Use(v.use.Role, guard.Box, guard.Box); open {
-			owner.Release()
-		}
-	}
-	return true
 }
 
 func countFields(all []Variable) (n int) {
@@ -136,7 +135,7 @@ func (p Place) Select(all []Variable) []Variable {
 	return slices.DeleteFunc(slices.Clone(all), func(v Variable) bool { return v.field != nil && !p.has(v.field) })
 }
 
-// Stray returns the role of a field that lies in none of the places, or else nothing.
+// Stray names, for an error, a field that lies in none of the places. It returns "" if there is none.
 func Stray(all []Variable, places ...Place) string {
 	for _, v := range all {
 		if v.field != nil && !slices.ContainsFunc(places, func(p Place) bool { return p.has(v.field) }) {
@@ -146,25 +145,27 @@ func Stray(all []Variable, places ...Place) string {
 	return ""
 }
 
-// Uses returns the fields, for a call to claim.
-func Uses(all []Variable) (uses []guard.Use) {
+// Uses returns the fields and the buffers, in the order in which a call must claim them.
+func Uses(all []Variable) []guard.Use {
+	var fields, buffers []guard.Use
 	for _, v := range all {
 		if v.field != nil {
-			uses = append(uses, v.use)
+			fields = append(fields, v.use)
+		} else if len(v.use.Bytes) > 0 {
+			buffers = append(buffers, v.use)
 		}
 	}
-	return uses
+	slices.SortFunc(buffers, func(a, b guard.Use) int {
+		return cmp.Compare(word(device.Address(a.Bytes)), word(device.Address(b.Bytes)))
+	})
+	return append(fields, buffers...)
 }
 
-// CheckBuffers returns an error if a buffer is closed, or a started operation is writing it.
+// CheckBuffers returns an error if a buffer is closed, which a claim finds only for fields.
 func CheckBuffers(all []Variable) error {
 	for i := range all {
-		if v := &all[i]; v.buffer.Closed() {
-			return fmt.Errorf("%s is closed", v.use.Role)
-		} else if v.buffer.Memory() != nil {
-			if err := guard.TableOf(v.use.Device.Rank().Job()).Check(v.use); err != nil {
-				return err
-			}
+		if all[i].buffer.Closed() {
+			return fmt.Errorf("%s is closed", all[i].use.Role)
 		}
 	}
 	return nil
