@@ -47,7 +47,7 @@ const (
 	Product
 	// Sum sets Out to the sum of Factors[i]·In[i].
 	Sum
-	// Visit goes through the planes of In with a reduction, with assignments or, on the host alone, with a function. It may change Out.
+	// Visit goes through the planes of In with a Reduction, or with Assignments that may change Out.
 	Visit
 	// Map has a function set the fields of Out from those of In[0], beside a Transform along x or z.
 	Map
@@ -76,9 +76,7 @@ type Op struct {
 
 	Reduction   *Reduction
 	Assignments []Assignment
-	// Visit gets this rank's plane k of the arrays In. Threads call it at once, each with other planes.
-	Visit func(arrays []array.View, k int)
-	Map   MapFunc
+	Map         MapFunc
 	// Function is a Map on a GPU.
 	Function *elementwise.Function
 	Call     func() error
@@ -168,17 +166,6 @@ func (l *List) VaryingSum(factors func() [3]float64, a, b, c ArrayID) ArrayID {
 // Transpose returns a in the given pencil.
 func (l *List) Transpose(a ArrayID, to decomp.Pencil) ArrayID {
 	return l.add(Op{Kind: Transpose, In: []ArrayID{a}}, l.Arrays[a].Shape, to)
-}
-
-// Visit shows visit each plane of arrays that have one size and pencil. It may only read them.
-func (l *List) Visit(visit func(arrays []array.View, k int), arrays ...ArrayID) {
-	l.Ops = append(l.Ops, Op{Kind: Visit, Pencil: l.Arrays[arrays[0]].Pencil, In: arrays, Visit: visit})
-}
-
-// Edit is Visit for one field, which visit may change.
-func (l *List) Edit(visit func(arrays []array.View, k int), field ArrayID) {
-	l.Visit(visit, field)
-	l.Ops[len(l.Ops)-1].Out = field
 }
 
 // Call calls a function that reads and writes a field.

@@ -12,7 +12,7 @@ import (
 )
 
 // A problem is random lists on the same fields, which are their first arrays. No two operations have
-// the same Factors[0], so it names them. Visits and calls have no functions.
+// the same Factors[0], so it names them. Calls have no functions.
 type problem struct {
 	Config
 	nodes     [3]int
@@ -88,9 +88,20 @@ func (p *problem) addOp(r *rand.Rand, l *List, mesh [3]scheme.Axis) {
 	case 7, 8, 9, 10:
 		out = l.Transpose(a, anyPencil(r))
 	case 11, 12:
-		l.Visit(nil, a, b)
+		reduction := &Reduction{Quantity: SquaredTotal, Sign: r.Float64(), ByY: r.IntN(4) == 0}
+		for axis, n := range source.Size {
+			for range n {
+				reduction.Weights[axis] = append(reduction.Weights[axis], 0.5+r.Float64())
+			}
+		}
+		l.Reduce(reduction, a, b)
 	case 13:
-		l.Edit(nil, field)
+		var box decomp.Box
+		for axis, n := range p.nodes {
+			box.Lo[axis], box.Hi[axis] = r.IntN(n)/2, n-r.IntN(n)/2
+		}
+		factor := pick(r, 0, 1, r.Float64())
+		l.Assign(field, Assignment{Box: box, Terms: func() (float64, float64) { return f, factor }})
 	case 14:
 		l.Call(nil, field)
 	default:

@@ -1,10 +1,10 @@
 package schedule_test
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,16 +12,16 @@ import (
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
-	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/array/access"
 	"github.com/pencilfft/pencil/internal/exchange"
 	. "github.com/pencilfft/pencil/internal/schedule"
-	"github.com/pencilfft/pencil/internal/schedule/cpu"
+	"github.com/pencilfft/pencil/internal/schedule/queue"
+	"github.com/pencilfft/pencil/internal/testing/gputest"
 	"github.com/pencilfft/pencil/internal/testing/ranktest"
 	"github.com/pencilfft/pencil/internal/testing/schemetest"
 )
 
-// evaluate does an operation on global arrays. An edit or a call adds noise.
+// evaluate does an operation on global arrays. A call adds noise.
 func (p *problem) evaluate(op *Op, in []schemetest.Array) schemetest.Array {
 	if op.Kind == Compact {
 		in[0] = in[0].Times(schemetest.Matrix(p.operators[op.Factors[0]], p.nodes[op.Pencil]), int(op.Pencil))
@@ -33,106 +33,121 @@ func (p *problem) evaluate(op *Op, in []schemetest.Array) schemetest.Array {
 				x[n] = a.At(i, j, k)
 			}
 		}
+		for _, a := range op.Assignments {
+			if offset, factor := a.Terms(); a.Box.Contains(i, j, k) {
+				x[0] = offset + factor*x[0]
+			}
+		}
 		f := op.Factors
 		return [...]float64{
 			Compact: f[0]*x[0] + x[1], Product: f[0]*x[0]*x[1] + x[2], Sum: f[0]*x[0] + f[1]*x[1] + f[2]*x[2],
-			Transpose: x[0], Visit: x[0] + schemetest.Noise(i, j, k), Call: x[0] + schemetest.Noise(i, j, k), Await: 0,
+			Transpose: x[0], Visit: x[0], Call: x[0] + schemetest.Noise(i, j, k), Await: 0,
 		}[op.Kind]
 	})
 }
 
-// TestRunnerOnRandomLists is here, and not in package cpu, to share the planner's lists.
-func TestRunnerOnRandomLists(t *testing.T) {
-	for seed := range uint64(ranktest.Cases(100)) {
-		p := newProblem(rand.New(rand.NewPCG(seed, 1)))
-		p.Options = exchange.Options{Method: exchange.Method(seed % 4), NoBackground: seed%3 == 0}
-		// All ranks' visits count down the points that they are to see.
-		var unseen, wrong atomic.Int64
-		show := func(views []array.View, k int, want []schemetest.Array, edit bool) {
-			for n, v := range views {
-				tolerance := 1e-9 * max(floats.Norm(want[n].Data, math.Inf(1)), 1e-3)
-				for j := v.Box.Lo[1]; j < v.Box.Hi[1] && v.Bytes() > 0; j++ {
-					for i, row := v.Box.Lo[0], array.Row[float64](&v, j, k); len(row) > 0; i, row = i+1, row[1:] {
-						if unseen.Add(-1); !(math.Abs(row[0]-want[n].At(i, j, k)) <= tolerance) {
-							wrong.Add(1)
-						}
-						if edit {
-							row[0] += schemetest.Noise(i, j, k)
-						}
-					}
-				}
-			}
-		}
-		arrays, sources := map[ArrayID]schemetest.Array{}, map[float64][]schemetest.Array{}
-		start := func(a ArrayID) func(i, j, k int) float64 {
-			return func(i, j, k int) float64 { return schemetest.Noise(i+20*int(a), j, k) }
-		}
-		for a := ArrayID(1); a <= fieldCount; a++ {
-			arrays[a] = schemetest.NewArray(p.nodes, start(a))
-		}
-		for n, l := range p.lists {
-			for a := ArrayID(1); a <= fieldCount && n == len(p.lists)-1; a++ {
-				l.Call(nil, a) // to see how each field ends
-				l.Ops[len(l.Ops)-1].Factors[0] = float64(10 * a)
-			}
-			for i := range l.Ops {
-				op, in := &l.Ops[i], []schemetest.Array(nil)
-				for _, a := range op.In {
-					if in = append(in, arrays[a]); op.Kind == Visit || op.Kind == Call {
-						unseen.Add(int64(len(arrays[a].Data)))
-					}
-				}
-				if sources[op.Factors[0]] = in; op.Kind == Visit {
-					op.Visit = func(views []array.View, k int) { show(views, k, in, op.Out != 0) }
-				}
-				if op.Out != 0 {
-					arrays[op.Out] = p.evaluate(op, slices.Clone(in))
-				}
-			}
-		}
-
-		require.NoError(t, comm.Run(p.Procs[0]*p.Procs[1], func(c *comm.Comm) error {
-			g, err := decomp.New(c, decomp.Config{Size: p.nodes, Procs: p.Procs, Threads: 1 + int(seed/4%2)})
-			if err != nil {
-				return err
-			}
-			fields := make([][]access.Field, fieldCount)
-			for i := range fields {
-				f, err := decomp.NewFieldWith[float64](g, p.lists[0].Arrays[i+1].Pencil, decomp.FieldConfig{Ghosts: [3]int{i % 2, i % 3, 0}})
-				if err != nil {
-					return err
-				}
-				f.Fill(start(ArrayID(i + 1)))
-				fields[i] = []access.Field{access.Of(f)}
-			}
-			plan, err := New(p.Config, p.lists...)
-			if err != nil {
-				return err
-			}
-			for _, s := range plan.Schedules {
-				for _, step := range s.Steps {
-					if op := step.Op; step.Kind == Invoke {
-						op.Call = func() error {
-							v := fields[op.Out-1][0].View
-							for k := v.Box.Lo[2]; k < v.Box.Hi[2]; k++ {
-								show([]array.View{v}, k, sources[op.Factors[0]], true)
-							}
-							return nil
-						}
-					}
-				}
-			}
-			runner, err := cpu.New(g, plan, "the plan", 0)
-			if err != nil {
-				return err
-			}
-			defer runner.Close()
-			for n := 0; n < len(p.lists) && err == nil; n++ {
-				err = runner.Run(n, fields)
-			}
-			return err
-		}), "seed %d", seed)
-		require.Zero(t, wrong.Load(), "wrong values with seed %d", seed)
-		require.Zero(t, unseen.Load(), "points not visited with seed %d", seed)
+// squaredTotals returns the results of such a reduction of two global arrays.
+func squaredTotals(r *Reduction, a, b schemetest.Array) []float64 {
+	totals := make([]float64, a.Size[r.Axis()])
+	for n := range a.Data {
+		i, j, k := n%a.Size[0], n/a.Size[0]%a.Size[1], n/a.Size[0]/a.Size[1]
+		term := a.At(i, j, k) + r.Sign*b.At(i, j, k)
+		totals[[...]int{i, j, k}[r.Axis()]] += r.Weights[0][i] * r.Weights[1][j] * r.Weights[2][k] * term * term
 	}
+	return totals
+}
+
+func tolerance(want []float64) float64 { return 1e-9 * max(floats.Norm(want, math.Inf(1)), 1e-3) }
+
+// checkRunner is collective. It runs a problem that is this rank's own, and checks what its calls and reductions see.
+func checkRunner(t *ranktest.T, c *comm.Comm, p *problem, grid decomp.Config) {
+	grid.Size, grid.Procs, p.Device = p.nodes, p.Procs, grid.Space == decomp.Device
+	g, err := decomp.New(c, grid)
+	require.NoError(t, err)
+	defer g.Close()
+	var fields [fieldCount + 1]*decomp.Field[float64]
+	var operands [][]access.Field
+	arrays, totals, callsDue := map[ArrayID]schemetest.Array{}, map[*Reduction][]float64{}, 0
+	for a := ArrayID(1); a <= fieldCount; a++ {
+		fields[a], err = decomp.NewFieldWith[float64](g, p.lists[0].Arrays[a].Pencil, decomp.FieldConfig{Ghosts: [3]int{int(a % 2), int(a % 3), 0}})
+		require.NoError(t, err)
+		arrays[a] = schemetest.NewArray(p.nodes, func(i, j, k int) float64 { return schemetest.Noise(i+20*int(a), j, k) })
+		fields[a].Fill(arrays[a].At)
+		operands = append(operands, []access.Field{access.Of(fields[a])})
+		p.lists[len(p.lists)-1].Call(nil, a) // to see how the field ends
+	}
+	call := func(f *decomp.Field[float64], want schemetest.Array) func() error {
+		callsDue++
+		return func() error {
+			got, worst := gputest.OnHost(t, f), 0.0
+			f.Fill(func(i, j, k int) float64 {
+				worst = max(worst, math.Abs(got.At(i, j, k)-want.At(i, j, k)))
+				return got.At(i, j, k) + schemetest.Noise(i, j, k)
+			})
+			require.LessOrEqual(t, worst, tolerance(want.Data))
+			callsDue--
+			return nil
+		}
+	}
+	for _, l := range p.lists {
+		for i := range l.Ops {
+			op, in := &l.Ops[i], []schemetest.Array(nil)
+			for _, a := range op.In {
+				in = append(in, arrays[a])
+			}
+			if op.Kind == Call {
+				op.Call = call(fields[op.Out], in[0])
+			} else if op.Reduction != nil {
+				totals[op.Reduction] = squaredTotals(op.Reduction, in[0], in[1])
+			}
+			if op.Out != 0 {
+				arrays[op.Out] = p.evaluate(op, slices.Clone(in))
+			}
+		}
+	}
+
+	plan, err := New(p.Config, p.lists...)
+	require.NoError(t, err)
+	runner, err := queue.NewListRunner(g, plan, "the plan", 0)
+	require.NoError(t, err)
+	defer runner.Close()
+	for n, l := range p.lists {
+		require.NoError(t, runner.Run(n, operands))
+		for _, op := range l.Ops {
+			if r := op.Reduction; r != nil {
+				require.NoError(t, comm.Allreduce(c, r.Results, r.Results, comm.Sum))
+				require.InDeltaSlice(t, totals[r], r.Results, tolerance(totals[r]))
+			}
+		}
+	}
+	require.Zero(t, callsDue)
+}
+
+// checkRunners is collective over as many ranks as any problem has.
+func checkRunners(t *ranktest.T, c *comm.Comm, problems int, space decomp.Space) {
+	for seed := range problems {
+		p := newProblem(rand.New(rand.NewPCG(uint64(seed), 1)))
+		p.Options = exchange.Options{Method: exchange.Method(seed % 4), NoBackground: seed%3 == 0}
+		t.Run(fmt.Sprint("seed ", seed), func(t *ranktest.T) {
+			t.Sizes(c, []int{p.Procs[0] * p.Procs[1]}, func(t *ranktest.T, c *comm.Comm) {
+				checkRunner(t, c, p, decomp.Config{Space: space, Threads: 1 + seed/4%2})
+			})
+		})
+	}
+}
+
+var mostRanks = ranktest.Config{Backends: ranktest.Goroutines, Ranks: 9}
+
+// The runners' tests are here, and not in their packages, to share the planner's lists.
+func TestRunnerOnRandomLists(t *testing.T) {
+	ranktest.Run(t, mostRanks, func(t *ranktest.T, c *comm.Comm) {
+		checkRunners(t, c, ranktest.Cases(100), decomp.Heap)
+	})
+}
+
+func TestRandomListsOnDevice(t *testing.T) {
+	ranktest.Large(t) // each problem has a dozen kernels of its own to compile
+	gputest.Run(t, mostRanks, func(t *ranktest.T, c *comm.Comm) {
+		checkRunners(t, c, 20, decomp.Device)
+	})
 }

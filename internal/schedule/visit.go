@@ -23,7 +23,7 @@ type Assignment struct {
 type Quantity int
 
 // The first three are sums, in which a point counts as the product of its three weights. The others
-// are maxima, which a NaN makes infinite.
+// are maxima, which a NaN makes infinite. gpu/stepwise/reduce.cu repeats their order.
 const (
 	// Total is the sum of one array.
 	Total Quantity = iota
@@ -69,8 +69,7 @@ func (r *Reduction) Axis() decomp.Pencil {
 // Reduce has a reduction read arrays that have one size and pencil.
 func (l *List) Reduce(r *Reduction, arrays ...ArrayID) {
 	r.Results = make([]float64, r.Quantity.Width()*l.Arrays[arrays[0]].Size[r.Axis()])
-	l.Visit(nil, arrays...)
-	l.Ops[len(l.Ops)-1].Reduction = r
+	l.Ops = append(l.Ops, Op{Kind: Visit, Pencil: l.Arrays[arrays[0]].Pencil, In: arrays, Reduction: r})
 }
 
 // Assign carries out some assignments in turn. The array must be a field if one of them sets it.
@@ -78,10 +77,9 @@ func (l *List) Assign(a ArrayID, all ...Assignment) {
 	if len(all) == 0 {
 		return
 	}
+	op := Op{Kind: Visit, Pencil: l.Arrays[a].Pencil, In: []ArrayID{a}, Assignments: all}
 	if slices.ContainsFunc(all, func(one Assignment) bool { return one.To == nil }) {
-		l.Edit(nil, a)
-	} else {
-		l.Visit(nil, a)
+		op.Out = a
 	}
-	l.Ops[len(l.Ops)-1].Assignments = all
+	l.Ops = append(l.Ops, op)
 }

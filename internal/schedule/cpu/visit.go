@@ -20,8 +20,8 @@ func (r *Runner) newVisitor(op *schedule.Op, box decomp.Box) visitor {
 		r.addLayer(a.From, box)
 	}
 	switch {
-	case op.Reduction == nil && op.Assignments == nil:
-		return op.Visit
+	case op.Kind != schedule.Visit:
+		return nil
 	case r.plan.RealBytes == 4:
 		return typedVisitor[float32](op, box, r.layers)
 	}

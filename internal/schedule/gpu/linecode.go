@@ -15,7 +15,7 @@ import (
 var transformSource string
 
 const (
-	largestRadix = 20 // and the most values that a thread holds
+	largestRadix = 20   // and the most values that a thread holds
 	longestLine  = 8192 // complex points, which fill half of a multiprocessor's registers in double precision
 	bankBytes    = 128  // that shared memory serves at once, and the length of a cache line
 )

@@ -1,4 +1,4 @@
-// Package queue takes the calls of a transform or a solve through the runner that suits their grid.
+// Package queue picks the runner that suits a plan's grid, and takes the calls of a transform or a solve through it in order.
 package queue
 
 import (

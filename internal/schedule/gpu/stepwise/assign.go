@@ -20,7 +20,7 @@ type assignment struct {
 	offset, factor             float64
 }
 
-// newAssignments returns the function that queues them, for an array of which the rank has the box own.
+// newAssignments returns the function that queues a visit's assignments. own is the rank's box of the visited array.
 func (r *Runner) newAssignments(visited *schedule.Array, all []schedule.Assignment, own decomp.Box) func() {
 	var parts []schedule.Assignment
 	for _, a := range all {

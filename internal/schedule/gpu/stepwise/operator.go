@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/communicator"
 	"github.com/pencilfft/pencil/internal/kernel"
 	"github.com/pencilfft/pencil/internal/kernel/scheme"
 	"github.com/pencilfft/pencil/internal/schedule"
@@ -86,7 +87,7 @@ func newOperator[T decomp.Real](o schedule.Operator, segments int, negligible fl
 	}
 	op := operator{length: int16(n)}
 	if reach == 0 {
-		op.segments = upload(bytesOf(rows...))
+		op.segments = upload(communicator.Bytes(rows))
 		return op
 	}
 	for back := range 2 {
@@ -100,7 +101,7 @@ func newOperator[T decomp.Real](o schedule.Operator, segments int, negligible fl
 		op.gain[back], op.reach[back] = scaleSweeps(inTurn, negligible)
 	}
 	findSteady(&op, rows)
-	op.segments = upload(bytesOf(rows...))
+	op.segments = upload(communicator.Bytes(rows))
 
 	from := min(reach, n)
 	to := max(from, min(n, sourceLength-reach))
@@ -176,7 +177,7 @@ func endRows(equations kernel.Tridiagonal) []byte {
 			rows[j].weight[i], rows[j].element[i] = term.Weight, int32(term.Element)
 		}
 	}
-	return bytesOf(rows...)
+	return communicator.Bytes(rows)
 }
 
 func rounded[T decomp.Real](values []float64) []byte {
@@ -184,5 +185,5 @@ func rounded[T decomp.Real](values []float64) []byte {
 	for i, value := range values {
 		table[i] = T(value)
 	}
-	return bytesOf(table...)
+	return communicator.Bytes(table)
 }

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/communicator"
 	"github.com/pencilfft/pencil/internal/device"
 	"github.com/pencilfft/pencil/internal/device/cuda"
 	"github.com/pencilfft/pencil/internal/schedule"
@@ -23,11 +24,11 @@ const (
 	runBytes = 64
 	// manyPoints in a box repay a kernel for its own shape of block. Smaller boxes share one.
 	manyPoints = 1 << 18
-	// These are as in the kernels' Block.
+	// These size the shared memory, and must equal the constants of Block in solve.cu.
 	margin, mostEndRows, group = 4, 8, 3
 )
 
-// header starts the kernel's Arguments, and lines is its Array.
+// header is the start of Arguments in pass.cu, and lines is its Array.
 type (
 	header struct{ lines, inner, pitch int }
 	lines  struct {
@@ -44,9 +45,9 @@ type pass struct {
 
 	axis, inner, outer decomp.Pencil
 	arrays             []*schedule.Array
-	sources            []factor // of the factors
+	sources            []factor // where refresh finds each of the factors
 
-	// The kernel's arguments, and then those end to end.
+	// The parts of the kernel's Arguments, which pack lays end to end in arguments.
 	header    [1]header
 	lines     []lines
 	operators []operator
@@ -134,10 +135,10 @@ func (p *pass) refresh() {
 }
 
 func (p *pass) pack() {
-	p.arguments = append(p.arguments[:0], bytesOf(p.header[:]...)...)
-	p.arguments = append(p.arguments, bytesOf(p.lines...)...)
-	p.arguments = append(p.arguments, bytesOf(p.operators...)...)
-	p.arguments = append(p.arguments, bytesOf(p.factors...)...)
+	p.arguments = append(p.arguments[:0], communicator.Bytes(p.header[:])...)
+	p.arguments = append(p.arguments, communicator.Bytes(p.lines)...)
+	p.arguments = append(p.arguments, communicator.Bytes(p.operators)...)
+	p.arguments = append(p.arguments, communicator.Bytes(p.factors)...)
 }
 
 func (p *pass) launch() {

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/communicator"
 	"github.com/pencilfft/pencil/internal/device"
 	"github.com/pencilfft/pencil/internal/device/cuda"
 	"github.com/pencilfft/pencil/internal/schedule"
@@ -64,7 +65,7 @@ func (r *Runner) newReduction(s *schedule.Schedule, op *schedule.Op, box decomp.
 		}
 		own := weights[box.Lo[axis]:] // other boxes may start here and end later
 		if r.weights[&own[0]] == nil {
-			r.weights[&own[0]] = r.upload(bytesOf(own...))
+			r.weights[&own[0]] = r.upload(communicator.Bytes(own))
 		}
 		d.args.weights[axis] = r.weights[&own[0]]
 	}
@@ -83,7 +84,7 @@ func (d *reduction) launch() {
 
 // fetch waits for the card, and fills in the results.
 func (d *reduction) fetch() error {
-	if err := d.runner.branch.CopyNow(bytesOf(d.partials...), d.onCard); err != nil {
+	if err := d.runner.branch.CopyNow(communicator.Bytes(d.partials), d.onCard); err != nil {
 		return err
 	}
 	width := d.Quantity.Width()

@@ -126,14 +126,12 @@ func (r *Runner) newLaunch(s *schedule.Schedule, p *schedule.Pass) func() {
 		return r.passes[len(r.passes)-1].launch
 	case op.Reduction != nil:
 		return r.newReduction(s, op, box).launch
-	case op.Assignments != nil:
+	default:
 		return r.newAssignments(&s.Arrays[op.In[0]], op.Assignments, box)
 	}
-	r.err = cmp.Or(r.err, fmt.Errorf("%s has work that runs on the host alone", s.Name))
-	return nil
 }
 
-// kernel returns where compile will put a kernel.
+// kernel asks for a kernel, and returns the handle that compile will fill in.
 func (r *Runner) kernel(source, name string) *cuda.Kernel {
 	key := [2]string{"#define REAL " + cuda.RealType(r.plan.RealBytes) + "\n" + source, name}
 	if r.kernels[key] == nil {
@@ -142,7 +140,7 @@ func (r *Runner) kernel(source, name string) *cuda.Kernel {
 	return r.kernels[key]
 }
 
-// compile uses all cores, since a time step has some dozens of kernels.
+// compile uses all cores, since a time step has some twenty kernels.
 func (r *Runner) compile() error {
 	var all sync.WaitGroup
 	errs, cores := make([]error, 0, len(r.kernels)), make(chan struct{}, runtime.GOMAXPROCS(0))
@@ -197,7 +195,7 @@ func (r *Runner) Run(n int, fields [][]access.Field) error {
 	return r.join(true)
 }
 
-// join puts the current stream's later work behind the passes so far. With results, it fetches those of the reductions.
+// join puts the current stream's later work behind the passes so far. With results, it also waits for the pending reductions.
 func (r *Runner) join(results bool) error {
 	r.branch.End()
 	r.branch.Join()
@@ -233,10 +231,4 @@ func (r *Runner) Close() {
 		m.Release()
 	}
 	r.memories = nil
-}
-
-// bytesOf returns the memory of some values that are laid out as a kernel's.
-func bytesOf[T any](values ...T) []byte {
-	var one T
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(one)))
 }

@@ -36,10 +36,10 @@ type writer struct {
 // A value is a variable of the kernel's type Values.
 type value struct {
 	name   string
-	spread bool // as it is loaded and stored along x
+	spread bool // over the line, as it is loaded and stored along x, and not in segments; see Values in pass.cu
 }
 
-// A factor is the n-th of an operation's.
+// A factor is an operation's Factors[n].
 type factor struct {
 	op *schedule.Op
 	n  int
@@ -66,7 +66,7 @@ func (w *writer) factor(op *schedule.Op, n int) string {
 	return fmt.Sprintf("Real(a.factors[%d])", len(w.factors)-1)
 }
 
-// load returns nil for no array.
+// load returns the variable that holds an array, and loads it if none does. It returns nil for the array 0.
 func (w *writer) load(a schedule.ArrayID) *value {
 	if a != 0 && w.values[a] == nil {
 		w.values[a] = w.newValue(w.alongX)
@@ -103,7 +103,7 @@ func (w *writer) solve(o schedule.Operator, x *value) *value {
 	return y
 }
 
-// operation writes the i-th of the pass's.
+// operation writes the statements for the pass's Ops[i].
 func (w *writer) operation(i int) {
 	op, later := &w.Ops[i], w.Ops[i+1:]
 	var in []*value
