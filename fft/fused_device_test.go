@@ -178,7 +178,7 @@ func TestFusedRowsOnDevice(t *testing.T) {
 // The functions read a number that changes between runs, and read and write fields in both spaces.
 func TestFusedVariablesOnDevice(t *testing.T) {
 	gputest.Run(t, ranktest.Config{Ranks: 4, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
-		onBoth(t, c, decomp.Config{Size: [3]int{12, 9, 7}}, func(g *decomp.Grid) []*decomp.Field[float64] {
+		onBoth(t, c, decomp.Config{Size: [3]int{32, 9, 7}}, func(g *decomp.Grid) []*decomp.Field[float64] {
 			plan := must(fft.New[float64, complex128](g, fft.Config{Dealias: fft.ThreeHalves, Scale: fft.ScaleForward}))
 			points := randomFields[float64](plan.PhysicalGrid(), decomp.X, 2, [3]int{1, 0, 2}, 1)
 			damping := randomFields[float64](plan.SpectralGrid(), decomp.Z, 1, [3]int{0, 1, 0}, 2)[0]
@@ -208,6 +208,7 @@ func TestFusedVariablesOnDevice(t *testing.T) {
 				require.NoError(t, fused.Run(uh, uh))
 			}
 			if require.NoError(t, damping.Close()); g.Space() == decomp.Device {
+				assert.Contains(t, fused.String(), "x-fused")
 				assert.EqualError(t, fused.Run(uh, uh), `fft: the variable "damping" is closed, or its grid is`)
 			}
 			return points

@@ -14,22 +14,29 @@ import (
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/internal/device/cuda"
+	"github.com/pencilfft/pencil/internal/testing/gputest"
+	"github.com/pencilfft/pencil/internal/testing/ranktest"
 )
 
-func tgv(t *testing.T, words string) error {
+func parse(t require.TestingT, words string) *options {
 	var opts options
 	_, err := kong.Must(&opts, flagText).Parse(strings.Fields(words))
 	require.NoError(t, err)
-	return comm.Run(max(opts.Ranks, 1), func(c *comm.Comm) error { return run(c, &opts) })
+	return &opts
 }
 
-func lines(t *testing.T, path string) []string {
+func tgv(t *testing.T, words string) error {
+	opts := parse(t, words)
+	return comm.Run(max(opts.Ranks, 1), func(c *comm.Comm) error { return run(c, opts) })
+}
+
+func lines(t require.TestingT, path string) []string {
 	text, err := os.ReadFile(path)
 	require.NoError(t, err)
 	return strings.Fields(string(text))
 }
 
-func numbers(t *testing.T, rows []string) (all []float64) {
+func numbers(t require.TestingT, rows []string) (all []float64) {
 	for text := range strings.SplitSeq(strings.Join(rows, ","), ",") {
 		number, err := strconv.ParseFloat(text, 64)
 		require.NoError(t, err)
@@ -144,6 +151,25 @@ func TestFailuresKeepTheFiles(t *testing.T) {
 	}
 	assert.Equal(t, []string{"mine"}, lines(t, "notes"))
 	assert.Equal(t, state, lines(t, "state"))
+}
+
+// A run starts on a card, and goes on from its restart file on the host.
+func TestTheVortexOnDevice(t *testing.T) {
+	gputest.LargeWithoutCard(t)
+	gputest.Run(t, ranktest.Config{Ranks: 4, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
+		want, got, state := filepath.Join(t.Dir(), "want.csv"), filepath.Join(t.Dir(), "got.csv"), filepath.Join(t.Dir(), "state")
+		for _, words := range []string{
+			"--steps 4 --csv " + want,
+			"--steps 2 --csv " + got + " --save " + state + " --device gpu --snapshots " + t.Dir(),
+			"--steps 4 --csv " + got + " --restart " + state,
+		} {
+			require.NoError(t, run(c, parse(t, "--size 11x10x9 --every 1 "+words)))
+		}
+		if c.Rank() == 0 {
+			assert.InEpsilonSlice(t, numbers(t, lines(t, want)[1:]), numbers(t, lines(t, got)[1:]), 1e-12)
+			assert.FileExists(t, filepath.Join(t.Dir(), "w-000002.npy"))
+		}
+	})
 }
 
 func TestAMissingCardIsNamed(t *testing.T) {
