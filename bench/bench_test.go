@@ -88,6 +88,8 @@ func TestFFT(t *testing.T) {
 			{Kind: "r2c", Physical: decomp.Z, InPlace: true},
 			{Kind: "r2c", Modes: [3]int{8, 6, 5}, DestroyInput: true},
 			{Kind: "c2c", Modes: [3]int{8, 0, 4}},
+			{Kind: "dct1,dst2,dct3", Modes: [3]int{8, 6, 1}},
+			{Kind: "dst1,none,dct4", Modes: [3]int{12, 9, 5}},
 			{Kind: "dct1,dct2,dct3"},
 			{Kind: "dst1,dst2,dst3"},
 			{Kind: "dct4,r2c,dst4"},

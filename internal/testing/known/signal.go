@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/pencilfft/pencil/fft"
+	"github.com/pencilfft/pencil/internal/kernel"
 )
 
 // mostTerms keeps the direct sums along a long axis of n points short.
@@ -21,8 +22,12 @@ func NewSignal(size [3]int, cfg fft.Config, isReal bool) *Signal {
 	draw := func() complex128 { return complex(random.NormFloat64(), random.NormFloat64()) }
 	var s Signal
 	for axis, n := range size {
-		if kept := cfg.Modes[axis]; kept != 0 {
+		switch kept, kind := cfg.Modes[axis], cfg.Kinds[axis]; {
+		case kept != 0 && kind == fft.Fourier:
 			s.points[axis], s.modes[axis] = smoothLine(n, kept, isReal, draw)
+			continue
+		case kept != 0 && kind != fft.None:
+			s.points[axis], s.modes[axis] = smoothLineBetweenWalls(kind, n, kept, random)
 			continue
 		}
 		points := make([]complex128, n)
@@ -64,6 +69,16 @@ func smoothLine(n, kept int, isReal bool, draw func() complex128) (points, modes
 		add(-wave, down)
 	}
 	return points, modes
+}
+
+// smoothLineBetweenWalls is smoothLine for a cosine or sine kind.
+func smoothLineBetweenWalls(kind fft.Kind, n, kept int, random *rand.Rand) (points, modes []complex128) {
+	amplitudes, modes := make([]complex128, n), make([]complex128, kept)
+	for k := max(kept-2, 0); k >= 0; k -= 1 + kept/mostTerms(n) { // the last may be the coarse mesh's Nyquist mode
+		amplitudes[k] = complex(random.NormFloat64(), 0)
+		modes[k] = amplitudes[k] * complex(float64(kernel.Kind(kind).RoundTrip(n)), 0)
+	}
+	return directSum(fft.Kind(kernel.Kind(kind).Inverse()), amplitudes), modes
 }
 
 func directSum(kind fft.Kind, points []complex128) []complex128 {
