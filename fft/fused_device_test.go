@@ -178,7 +178,7 @@ func TestFusedRowsOnDevice(t *testing.T) {
 // The functions read a number that changes between runs, and read and write fields in both spaces.
 func TestFusedVariablesOnDevice(t *testing.T) {
 	gputest.Run(t, ranktest.Config{Ranks: 4, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
-		onBoth(t, c, decomp.Config{Size: [3]int{12, 9, 7}}, func(g *decomp.Grid) []*decomp.Field[float64] {
+		onBoth(t, c, decomp.Config{Size: [3]int{32, 9, 7}}, func(g *decomp.Grid) []*decomp.Field[float64] {
 			plan := must(fft.New[float64, complex128](g, fft.Config{Dealias: fft.ThreeHalves, Scale: fft.ScaleForward}))
 			points := randomFields[float64](plan.PhysicalGrid(), decomp.X, 2, [3]int{1, 0, 2}, 1)
 			damping := randomFields[float64](plan.SpectralGrid(), decomp.Z, 1, [3]int{0, 1, 0}, 2)[0]
@@ -198,13 +198,17 @@ func TestFusedVariablesOnDevice(t *testing.T) {
 				},
 				CUDA: fft.CUDA{
 					Physical: "out[0] = factor * in[0] * mask; history += in[0];", After: "out[0] += in[0] * damping;",
-					Variables: map[string]any{"factor": &factor, "mask": points[0], "history": points[1], "damping": damping},
+					Variables: map[string]decomp.Variable{
+						"factor": decomp.NumberVariable(&factor), "damping": decomp.FieldVariable(damping),
+						"mask": decomp.FieldVariable(points[0]), "history": decomp.FieldVariable(points[1]),
+					},
 				},
 			}))
 			for factor = 0.5; factor < 2; factor += 0.5 {
 				require.NoError(t, fused.Run(uh, uh))
 			}
 			if require.NoError(t, damping.Close()); g.Space() == decomp.Device {
+				assert.Contains(t, fused.String(), "x-fused")
 				assert.EqualError(t, fused.Run(uh, uh), `fft: the variable "damping" is closed, or its grid is`)
 			}
 			return points
@@ -228,7 +232,7 @@ func TestMistakesInFusedPlansOnDevice(t *testing.T) {
 			{functions{Physical: mix[float64](true, false)}, "give Physical as CUDA.Physical too"},
 			{functions{CUDA: fft.CUDA{Physical: good}, After: mix[complex128](true, false)}, "give After as CUDA.After too"},
 			{functions{CUDA: fft.CUDA{Physical: fmt.Sprint("out[0] = ", c.Rank(), ";")}}, "disagree on the source or variables of CUDA.Physical"},
-			{functions{CUDA: fft.CUDA{Physical: good, Variables: map[string]any{"f": stray}}}, `"f" is neither a physical field of the plan nor a spectrum`},
+			{functions{CUDA: fft.CUDA{Physical: good, Variables: map[string]decomp.Variable{"f": decomp.FieldVariable(stray)}}}, `"f" is neither a physical field of the plan nor a spectrum`},
 			{functions{CUDA: fft.CUDA{Physical: good, After: good}, Destinations: 128}, "After reads and writes 129 fields"},
 		} {
 			mistake.Inputs, mistake.Outputs = 1, 1
