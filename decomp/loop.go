@@ -47,12 +47,11 @@ type LoopConfig struct {
 // A Loop is [Field.EachRow], [Field.SumRows] and [Field.MaxRows] for fields in device memory, where Go functions
 // cannot run. It steps over ghosts. One goroutine at a time may run it, and any may close it.
 type Loop struct {
-	guard     *guard.Plan
-	branch    *device.Branch
-	kernel    *elementwise.Kernel
-	box       Box
-	variables []elementwise.Variable
-	uses      []guard.Use
+	guard  *guard.Plan
+	branch *device.Branch
+	kernel *elementwise.Kernel
+	box    Box
+	uses   []guard.Use
 
 	ranks        *comm.Comm // nil if there is nothing to gather
 	sums, maxima []float64  // one more sum counts the ranks that failed
@@ -72,7 +71,7 @@ func NewLoop(g *Grid, p Pencil, cfg LoopConfig) (*Loop, error) {
 		return nil, err
 	}
 	l := &Loop{
-		guard: guard.New("decomp", ranks, guard.Serial), box: g.Box(p), variables: f.Variables, uses: elementwise.Uses(f.Variables),
+		guard: guard.New("decomp", ranks, guard.Serial), box: g.Box(p), uses: elementwise.Uses(f.Variables),
 		sums: make([]float64, cfg.Sums+1), maxima: make([]float64, cfg.Maxima),
 	}
 	l.guard.OnClose(l.free)
@@ -123,7 +122,7 @@ func (l *Loop) Run() error {
 	for _, u := range l.uses {
 		l.guard.Add(u)
 	}
-	err := cmp.Or(l.guard.Claim(), fail(elementwise.CheckBuffers(l.variables)))
+	err := l.guard.Claim()
 	if err == nil {
 		l.branch.Fork()
 		l.kernel.Run(l.branch.Stream, l.box)

@@ -9,7 +9,6 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/array/access"
-	"github.com/pencilfft/pencil/internal/array/elementwise"
 	"github.com/pencilfft/pencil/internal/array/guard"
 	"github.com/pencilfft/pencil/internal/communicator"
 	"github.com/pencilfft/pencil/internal/exchange"
@@ -72,7 +71,6 @@ type Fused[P, S decomp.Elem] struct {
 	queue     *queue.Queue
 	totals    *totals
 	text      string
-	variables []elementwise.Variable // of the functions on a GPU
 }
 
 // Fuse plans Backward, the functions and Forward as one, with p's grid and configuration but for
@@ -202,9 +200,6 @@ func (f *Fused[P, S]) Run(dst, src []*decomp.Field[S]) error {
 		return err
 	}
 	defer f.queue.End()
-	if err := elementwise.CheckBuffers(f.variables); err != nil {
-		return fail(err)
-	}
 	if err := f.queue.Do(0); err != nil {
 		return err
 	}

@@ -85,7 +85,7 @@ func (p *Plan[P, S]) fuseOnDevice(f *Functions[P, S]) (*Fused[P, S], error) {
 		return nil, err
 	}
 	runner, _ := fused.queue.Runner.(*gpu.Runner)
-	t.onDevice, fused.variables, fused.queue.Always = runner.Gather, variables, elementwise.Uses(variables)
+	t.onDevice, fused.queue.Always = runner.Gather, elementwise.Uses(variables)
 	return fused, nil
 }
 

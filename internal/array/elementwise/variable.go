@@ -21,12 +21,11 @@ type Variable variable
 
 // variable is also the inside of decomp.Variable.
 type variable = struct {
-	name   string
-	inC    string        // its type, which is empty if the caller gave nil
-	word   func() uint64 // reads a number, or a buffer's address, for a launch
-	buffer device.Span
-	field  *field
-	use    guard.Use // of a buffer or a field
+	name  string
+	inC   string        // its type, which is empty if the caller gave nil
+	word  func() uint64 // reads a number, or a buffer's address, for a launch
+	field *field
+	use   guard.Use // of a buffer or a field
 }
 
 type field struct {
@@ -50,8 +49,8 @@ func Number[T float64 | int](value *T) Variable {
 // Buffer returns the variable that points to values of T. What a function does with them is unknown, so they count as read.
 func Buffer[T number.Elem](values device.Span) Variable {
 	return Variable{
-		inC: typeInC[T]() + " *", word: func() uint64 { return word(device.Address(values.Bytes())) }, buffer: values,
-		use: guard.Use{Bytes: values.Bytes(), Reads: guard.Box, Owner: guard.Owner{Device: values.Memory()}},
+		inC: typeInC[T]() + " *", word: func() uint64 { return word(device.Address(values.Bytes())) },
+		use: guard.Use{Bytes: values.Bytes(), Reads: guard.Box, Buffer: &values, Owner: guard.Owner{Device: values.Memory()}},
 	}
 }
 
@@ -91,7 +90,7 @@ func Bind[V ~variable](rank *device.Rank, values map[string]V) (all []Variable, 
 			return nil, fmt.Errorf("%s has a name that the function is given anyway; choose another", role)
 		case v.inC == "":
 			return nil, fmt.Errorf("%s is nil", role)
-		case v.field != nil && v.use.Field.Closed() || v.buffer.Closed():
+		case v.field != nil && v.use.Field.Closed() || v.use.Buffer != nil && v.use.Buffer.Closed():
 			return nil, fmt.Errorf("%s is closed", role)
 		case v.field != nil && v.use.Device == nil || v.use.Device != nil && v.use.Device.Rank() != rank:
 			return nil, fmt.Errorf("%s is not in this rank's device memory; host and device fields do not mix", role)
@@ -151,7 +150,7 @@ func Uses(all []Variable) []guard.Use {
 	for _, v := range all {
 		if v.field != nil {
 			fields = append(fields, v.use)
-		} else if len(v.use.Bytes) > 0 {
+		} else if v.use.Buffer != nil {
 			buffers = append(buffers, v.use)
 		}
 	}
@@ -159,14 +158,4 @@ func Uses(all []Variable) []guard.Use {
 		return cmp.Compare(word(device.Address(a.Bytes)), word(device.Address(b.Bytes)))
 	})
 	return append(fields, buffers...)
-}
-
-// CheckBuffers returns an error if a buffer is closed, which a claim finds only for fields.
-func CheckBuffers(all []Variable) error {
-	for i := range all {
-		if all[i].buffer.Closed() {
-			return fmt.Errorf("%s is closed", all[i].use.Role)
-		}
-	}
-	return nil
 }

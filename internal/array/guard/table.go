@@ -125,6 +125,9 @@ func (t *Table) add(o *operation) error {
 		if u.Field != nil && u.Field.Closed() {
 			return fmt.Errorf("%s is closed, or its grid is", u.Role)
 		}
+		if u.Buffer != nil && u.Buffer.Closed() {
+			return fmt.Errorf("%s is closed", u.Role)
+		}
 		if err := t.check(u, except); err != nil {
 			return err
 		}

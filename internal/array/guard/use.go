@@ -66,7 +66,8 @@ type Use struct {
 	View          array.View // of the values in Bytes, ghosts included; zero for a GPU buffer
 	Reads, Writes Parts
 
-	Field *Field // nil for a brick or a GPU buffer
+	Field  *Field       // nil for a brick or a GPU buffer
+	Buffer *device.Span // if set, a claim fails once it is closed
 	Owner
 }
 
