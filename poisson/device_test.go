@@ -83,7 +83,7 @@ func TestFacesAndNegativeShiftsOnDevice(t *testing.T) {
 }
 
 // One kernel transforms, divides and transforms back along a last axis with the factors 2, 3, 5 and 7.
-func TestFusedKernelAtEveryLength(t *testing.T) {
+func TestFusedKernelAtEveryLengthOnDevice(t *testing.T) {
 	gputest.Run(t, ranktest.Config{Ranks: 2, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
 		// With walls alone on the other axes, the last one has real points. Staging has the kernel pack for the next transpose.
 		along := func(last decomp.Pencil, n int, ends, others poisson.Ends, method transpose.Method) trial {

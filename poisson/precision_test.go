@@ -289,13 +289,11 @@ func TestAnyShapeOfBox(t *testing.T) {
 
 func TestAnyShiftAndShapeOnDevice(t *testing.T) {
 	gputest.Run(t, ranktest.Config{Ranks: 1, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
-		for _, size := range [][3]int{{12, 4, 5}, {12, 4, 8}} { // the second is fused
-			for _, boundaries := range []poisson.Boundaries{{}, {nn, nn, nn}} {
-				tr := trial{oracle: oracle{size: size}, grid: decomp.Config{Space: decomp.Device}}
-				checkFlatBox(t, c, tr)
-				tr.Boundaries = boundaries
-				checkTinyShifts(t, c, tr)
-			}
+		for _, boundaries := range []poisson.Boundaries{{}, {nn, nn, nn}} {
+			tr := trial{oracle: oracle{size: [3]int{12, 4, 5}}, grid: decomp.Config{Space: decomp.Device}}
+			checkFlatBox(t, c, tr)
+			tr.Boundaries = boundaries
+			checkTinyShifts(t, c, tr)
 		}
 	})
 }

@@ -23,7 +23,7 @@ var flags struct {
 	Nu     float64     `default:"0.000625" help:"Kinematic viscosity."`
 	Dt     float64     `default:"0.01" help:"Time step."`
 	Steps  uint        `default:"100" help:"Steps to take."`
-	Ranks  int         `help:"Goroutine ranks (default: one for each core). A launcher's count wins."`
+	Ranks  int         `help:"Goroutine ranks (default: one for each core, or one on a GPU). A launcher's count wins."`
 	Device string      `default:"cpu" enum:"cpu,gpu" help:"Where the flow lives: cpu or gpu."`
 }
 
@@ -32,8 +32,12 @@ func main() {
 	if !(flags.Nu >= 0 && flags.Dt > 0) || min(flags.Size[0], flags.Size[1], flags.Size[2]) < 4 {
 		cli.Fatalf("give a --nu of at least 0, a --dt above 0, and at least 4 points along each axis")
 	}
+	var space decomp.Space
+	if flags.Device == "gpu" {
+		space, flags.Ranks = decomp.Device, cmp.Or(flags.Ranks, 1) // more would share the card
+	}
 	err := comm.Run(flags.Ranks, func(c *comm.Comm) error {
-		energy, err := simulate(c, map[string]decomp.Space{"gpu": decomp.Device}[flags.Device])
+		energy, err := simulate(c, space)
 		if err == nil && c.Rank() == 0 {
 			_, err = fmt.Printf("t %g energy %#.15g\n", flags.Dt*float64(flags.Steps), energy)
 		}

@@ -155,7 +155,7 @@ func (c *countingCard) CloseImport(p unsafe.Pointer) error {
 	return c.Card.CloseImport(p)
 }
 
-func TestReturningRankGivesBackItsCard(t *testing.T) {
+func TestReturningRankGivesBackItsDevice(t *testing.T) {
 	gputest.Run(t, ranktest.Config{Backends: ranktest.Goroutines | ranktest.OpenMPI, Ranks: 2}, func(t *ranktest.T, c *comm.Comm) {
 		ranks, card := (*communicator.Group)(c), new(countingCard)
 		var rank *device.Rank

@@ -225,7 +225,7 @@ func TestSolversFieldsAreKeptToo(t *testing.T) {
 	})
 }
 
-func TestKernelMayReadASourceButNotADestination(t *testing.T) {
+func TestDeviceKernelMayReadASourceButNotADestination(t *testing.T) {
 	gputest.Run(t, ranktest.Config{Backends: ranktest.Goroutines, Ranks: 1}, func(t *ranktest.T, c *comm.Comm) {
 		d, g := must(gpu.Open(c, gpu.Config{})), must(decomp.New(c, decomp.Config{Size: thin.Size, Space: decomp.Device}))
 		defer g.Close()
