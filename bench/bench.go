@@ -119,6 +119,8 @@ type trial struct {
 
 	// baseline, if set, is timed in turn with run, so that both meet the same machine.
 	baseline func() error
+	// baselineFirst times all of the baseline's runs before the others, for one that would empty the caches between those.
+	baselineFirst bool
 	// report, if set, adds the benchmark's own figures, given the baseline's time.
 	report func(r *Result, baselineMS float64) error
 }

@@ -105,7 +105,7 @@ func newPair[P, S decomp.Elem](g *decomp.Grid, cfg Config, own fft.Config) (t *t
 	p.points.Fill(p.signal.Physical)
 	t = &trial{
 		plans: []plan{p.plan}, run: p.run, check: p.check, tolerance: known.Tolerance[P](),
-		baseline: p.floor().on(g),
+		baseline: p.floor().on(g), baselineFirst: g.Space() != decomp.Device,
 		report: func(r *Result, baselineMS float64) error {
 			r.FloorMS = baselineMS
 			return nil

@@ -35,11 +35,7 @@ func (t *trial) time(c *comm.Comm, repeats int, r *Result) error {
 
 	before := t.counters()
 	parts := make([]Parts, 0, repeats)
-	probes := []probe{divided(c, t.run, &parts)}
-	if t.baseline != nil {
-		probes = []probe{timed(t.baseline), probes[0]}
-	}
-	times, err := sampleInTurn(c, repeats, probes...)
+	times, err := t.sample(c, repeats, divided(c, t.run, &parts))
 	if err == nil && r.Space != decomp.Device {
 		r.Parts, err = medianParts(c, parts)
 	}
@@ -54,6 +50,22 @@ func (t *trial) time(c *comm.Comm, repeats int, r *Result) error {
 		return err
 	}
 	return t.report(r, times[0].median())
+}
+
+// sample returns the baseline's times, if there is one, and then those of run.
+func (t *trial) sample(c *comm.Comm, repeats int, run probe) ([]samples, error) {
+	switch {
+	case t.baseline == nil:
+		return sampleInTurn(c, repeats, run)
+	case !t.baselineFirst:
+		return sampleInTurn(c, repeats, timed(t.baseline), run)
+	}
+	baseline, err := timeInTurn(c, repeats, t.baseline)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := sampleInTurn(c, repeats, run)
+	return append(baseline, runs...), err
 }
 
 func (t *trial) counters() (sum transpose.Counters) {
