@@ -84,7 +84,11 @@ func New[P, S decomp.Elem](g *decomp.Grid, cfg Config) (*Plan[P, S], error) {
 	if g.Space() != decomp.Device {
 		transform = transform.WithoutFlatAxis(g.Procs())
 	}
-	there, back := transform.Pair(cfg.DestroyInput && !cfg.InPlace)
+	pair := transform.Pair
+	if g.Space() != decomp.Device && g.Procs() == [2]int{1, 1} && !cfg.InPlace {
+		pair = transform.PairAlone
+	}
+	there, back := pair(cfg.DestroyInput && !cfg.InPlace)
 	if p.queue, err = queue.New(g, planner, there, back); err != nil {
 		return nil, err
 	}

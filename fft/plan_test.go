@@ -115,6 +115,13 @@ func TestScratch(t *testing.T) {
 	})
 }
 
+func TestALoneRankNeedsNoWorkArray(t *testing.T) {
+	ranktest.Run(t, ranktest.Config{Ranks: 1, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
+		b := newBed[complex128, complex128](t, c, decomp.Config{Size: [3]int{96, 72, 56}, Threads: 1}, fft.Config{})
+		assert.Less(t, b.ScratchBytes(), 16*len(b.u.Data())/10)
+	})
+}
+
 // Rank 0 starts both plans' transforms, and closes one plan, before any other rank has begun.
 func TestStartDoesNotWait(t *testing.T) { ranktest.Run(t, ranktest.Config{}, startDoesNotWait) }
 

@@ -179,3 +179,10 @@ func TestRandomTransforms(t *testing.T) {
 		t.Sizes(c, []int{1, 2, 4, 6}, func(t *ranktest.T, c *comm.Comm) { runTrials(t, c, count, with(hostMethods...)) })
 	})
 }
+
+// A lone rank orders its axes freely, and keeps some results in the destination.
+func TestRandomTransformsOnOneRank(t *testing.T) {
+	ranktest.Run(t, ranktest.Config{Ranks: 1, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
+		runTrials(t, c, ranktest.Cases(1000), with(hostMethods...))
+	})
+}

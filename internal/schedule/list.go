@@ -113,6 +113,8 @@ type List struct {
 
 	// Borrowed, if set, is a field that a chain may use as a work array.
 	Borrowed ArrayID
+	// alone says that a chain runs on one rank's threads, and that its destination shares no memory with its source.
+	alone bool
 	// chain says that one array goes through the operations in turn, from one field to another, and
 	// that it undoes its transposes in reverse order, here or in the plan's next list.
 	chain  bool

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/exchange"
 )
 
@@ -30,6 +31,24 @@ func (p *Plan) linkChain(s *Schedule, steps []Step, undone []int) ([]Step, []int
 		s.Arrays[before.Dst[0]].Home, s.Arrays[after.Src[0]].Home = home, home
 	}
 	return steps, undone
+}
+
+// workInDestination moves a lone rank's work arrays into the destination, if they have its shape, given the last step's passes.
+// That pays where those then run across rows in place, which spares them the fetching of lines to store to.
+func (s *Schedule) workInDestination(last []Pass) {
+	if len(last) > 1 || last[0].Axis == decomp.X {
+		return
+	}
+	dst := s.Arrays[destination]
+	for i := range s.Arrays {
+		if a := &s.Arrays[i]; a.Home.Kind == InTranspose && a.Shape == dst.Shape {
+			a.Home = dst.Home
+		}
+	}
+}
+
+func (s *Schedule) usesTransposes() bool {
+	return slices.ContainsFunc(s.Arrays, func(a Array) bool { return a.Home.Kind == InTranspose })
 }
 
 // A placer goes through one schedule's steps in order. It gives arrays their planes and buffers,

@@ -148,8 +148,14 @@ func New(cfg Config, lists ...*List) (*Plan, error) {
 		if p.Chain {
 			steps, undone = p.linkChain(s, steps, undone)
 		}
+		if l.alone && l.Borrowed == 0 {
+			s.workInDestination(steps[len(steps)-1].Passes)
+		}
 		p.place(s, steps)
 		p.Schedules = append(p.Schedules, s)
+	}
+	if lists[0].alone && !slices.ContainsFunc(p.Schedules, (*Schedule).usesTransposes) {
+		p.Transposes = nil
 	}
 	for _, s := range p.Schedules {
 		if a := s.Arrays[s.Borrowed]; s.Borrowed != 0 && (len(p.Transposes) == 0 || !p.carries(p.Transposes[len(p.Transposes)-1], a.Shape)) {

@@ -10,6 +10,9 @@ import (
 // A group of tiles moves runs of up to longestRun bytes. It takes at most a groupShare-th of what its lines do.
 const longestRun, groupShare = 1024, 32
 
+// Short runs stream slowly to rows that are a multiple of slowStride bytes apart.
+const slowStride = 2048
+
 // groupBytes bounds a group, to leave room in the cache for the next one's rows.
 var groupBytes = ownCache * 3 / 8
 
@@ -26,7 +29,8 @@ func (p *Pass) tilesAtOnce(like *Job) int {
 	src, dst := &like.Arrays[kernel.Source][p.cells[0].pieces[0][0]], &like.Arrays[kernel.Destination][p.cells[0].pieces[1][0]]
 	limit := size[p.inner] * size[p.outer] / p.program.Lines() / groupShare
 	if most := min(limit, longestRun/m.RowBytes(), groupBytes/tileBytes); most >= kernel.RunTiles && p.program.FetchesCheaply() {
-		if like.FromPlane { // which needs no long runs, and would rather keep the cache
+		// A plane needs no long runs, and would rather keep the cache.
+		if like.FromPlane && (!like.Stream || dst.Stride[p.axis]%slowStride != 0) {
 			most = min(most, max(ownCache/4/tileBytes, kernel.RunTiles))
 		}
 		if most -= most % kernel.RunTiles; src.Stride[p.outer] == size[p.inner]*src.Stride[p.inner] && dst.Stride[p.outer] == src.Stride[p.outer] {
