@@ -75,8 +75,17 @@ func (p *Program) TileGroup(tiles int, streams bool, s *Scratch) *TileGroup {
 func (a *TileGroup) Claim() {
 	if s := a.scratch; s != nil && s.user != a {
 		s.user, a.memory = a, s.memory
-		clear(unsafe.Slice((*byte)(a.memory), a.tiles*a.RowBytes())) // zeroRow
+		a.clearRow(a.machine.offsetOf(zeroRow))
+		for i := range a.parameters { // a partial tile runs its unused lines too, which are given none
+			for _, group := range a.parameters[i].offsets {
+				a.clearRow(group[0])
+			}
+		}
 	}
+}
+
+func (a *TileGroup) clearRow(offset int) {
+	clear(unsafe.Slice((*byte)(unsafe.Add(a.memory, offset)), a.tiles*a.RowBytes()))
 }
 
 // Commit is as for [Across].
