@@ -57,6 +57,9 @@ func New(g *decomp.Grid, p *schedule.Plan, what string, arrays int) (*Runner, er
 		for _, s := range p.Schedules {
 			r.steps = append(r.steps, r.buffers.Steps(s, &r.fields, func(passes []schedule.Pass) func() error { return r.newFusedPass(s, passes).run }))
 		}
+		for i := range r.tiles {
+			r.scratch += r.tiles[i].Bytes()
+		}
 		err = r.ranks.Agree(p.Package, r.shortage) // the reservation lasts until all ranks have their tables
 	}
 	if err != nil {
@@ -146,9 +149,6 @@ func (r *Runner) Refresh() {
 // ScratchBytes returns the size of this rank's buffers, planes, tiles and exchanges.
 func (r *Runner) ScratchBytes() int {
 	bytes := r.scratch + r.buffers.ScratchBytes()
-	for i := range r.tiles {
-		bytes += r.tiles[i].Bytes()
-	}
 	for _, fused := range r.fused {
 		bytes += fused.ScratchBytes()
 	}
@@ -180,5 +180,5 @@ func (r *Runner) Close() {
 	for _, closer := range r.closers {
 		closer()
 	}
-	r.closers, r.programs, r.steps, r.layers, r.planes = nil, nil, nil, nil, nil
+	r.closers, r.programs, r.steps, r.layers, r.planes, r.tiles = nil, nil, nil, nil, nil, nil
 }
