@@ -123,9 +123,10 @@ func (p *Plan[P, S]) newFused(f *Functions[P, S], list *schedule.List, t *totals
 }
 
 func (f *Functions[P, S]) check(g *decomp.Grid) error {
+	if err := f.checkSpace(g); err != nil {
+		return err
+	}
 	switch {
-	case f.checkSpace(g) != nil:
-		return f.checkSpace(g)
 	case !f.has(between, g):
 		return errors.New("a fused plan needs a Physical function")
 	case min(f.Inputs, f.Outputs, f.Sources, f.Destinations) < 1 || max(f.Inputs, f.Outputs, f.Sources, f.Destinations) > exchange.MaxBatch:

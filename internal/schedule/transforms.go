@@ -130,8 +130,9 @@ func (t Transform3D) Pair(borrow bool) (forward, backward *List) {
 // PairAlone is Pair for one rank's threads, and fields that share no memory. No transpose then orders the axes,
 // so if none changes the array's shape, both directions begin with x and end in place in the destination.
 func (t Transform3D) PairAlone(borrow bool) (forward, backward *List) {
-	forward, backward = t.Pair(borrow)
-	if _, shapes := t.Along(); len(slices.Compact(shapes)) == 1 {
+	if _, shapes := t.Along(); len(slices.Compact(shapes)) > 1 {
+		forward, backward = t.Pair(borrow)
+	} else {
 		t.Axes = slices.SortedFunc(slices.Values(t.Axes), func(a, b AxisTransform) int { return cmp.Compare(a.Axis, b.Axis) })
 		forward, _ = t.Pair(false)
 		slices.Reverse(t.Axes)
