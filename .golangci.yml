@@ -3,6 +3,7 @@ version: "2"
 linters:
   default: standard
   enable:
+    - depguard
     - errorlint
     - misspell
     - nolintlint
@@ -10,6 +11,13 @@ linters:
     - unconvert
     - unparam
   settings:
+    depguard:
+      rules:
+        loader:
+          files: ["!**/internal/dl/*.go"]
+          deny:
+            - pkg: github.com/ebitengine/purego
+              desc: use internal/dl, which keeps the cause of a failed load
     errcheck:
       verbose: true # names the receiver's type, for the rules below
     revive:

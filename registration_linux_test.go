@@ -10,7 +10,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/ebitengine/purego"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
@@ -20,6 +19,7 @@ import (
 	"github.com/pencilfft/pencil/fft"
 	"github.com/pencilfft/pencil/internal/communicator"
 	"github.com/pencilfft/pencil/internal/communicator/proxy"
+	"github.com/pencilfft/pencil/internal/dl"
 	"github.com/pencilfft/pencil/internal/testing/ranktest"
 	"github.com/pencilfft/pencil/shm"
 	"github.com/pencilfft/pencil/transpose"
@@ -32,11 +32,9 @@ type cacheCounts struct {
 }
 
 func readCache(t require.TestingT) (counts cacheCounts) {
-	library, err := purego.Dlopen(os.Getenv("PENCIL_MPI_LIBRARY"), purego.RTLD_LAZY)
+	library, err := dl.Open(os.Getenv("PENCIL_MPI_LIBRARY"), dl.Private)
 	require.NoError(t, err)
-	var read func(*cacheCounts)
-	purego.RegisterLibFunc(&read, library, "stand_in_counts")
-	read(&counts)
+	dl.Func[func(*cacheCounts)](library.Symbol("stand_in_counts"))(&counts)
 	return counts
 }
 

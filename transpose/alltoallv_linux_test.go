@@ -7,13 +7,13 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/ebitengine/purego"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/pencilfft/pencil/comm"
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/communicator/mpi"
+	"github.com/pencilfft/pencil/internal/dl"
 	"github.com/pencilfft/pencil/internal/testing/ranktest"
 	"github.com/pencilfft/pencil/internal/testing/transposetest"
 	"github.com/pencilfft/pencil/transpose"
@@ -26,11 +26,10 @@ func TestAlltoallvMakesTheCallsOfMPI(t *testing.T) {
 	ranktest.Each(t, ranktest.Config{Backends: ranktest.OpenMPI | ranktest.MPICH, Ranks: 2}, func(t *testing.T, cfg ranktest.Config) {
 		cfg.Env = []string{ranktest.Interpose(t, cfg, "testdata/count_calls.c")}
 		ranktest.Run(t, cfg, func(t *ranktest.T, c *comm.Comm) {
-			library, err := purego.Dlopen(os.Getenv(mpi.LibraryVariable), purego.RTLD_LAZY)
+			library, err := dl.Open(os.Getenv(mpi.LibraryVariable), dl.Private)
 			require.NoError(t, err)
-			var blocking, nonblocking func() int
-			purego.RegisterLibFunc(&blocking, library, "blocking_calls")
-			purego.RegisterLibFunc(&nonblocking, library, "nonblocking_calls")
+			blocking := dl.Func[func() int](library.Symbol("blocking_calls"))
+			nonblocking := dl.Func[func() int](library.Symbol("nonblocking_calls"))
 			opts := transpose.Options{Method: transpose.Alltoallv}
 			layout := decomp.Config{Size: [3]int{10, 7, 9}, Procs: [2]int{1, 2}}
 

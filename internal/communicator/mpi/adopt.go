@@ -5,6 +5,8 @@ import (
 	"os"
 	"runtime"
 	"sync"
+
+	"github.com/pencilfft/pencil/internal/dl"
 )
 
 var (
@@ -104,7 +106,7 @@ func AtFinalize(f func()) (err error) {
 			return
 		}
 		// MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF.
-		onDelete := newCallback(func() uintptr {
+		onDelete := dl.Callback(func() uintptr {
 			if Funneled() { // at MPI_THREAD_SERIALIZED it may have been another
 				mainThread.Store(threadID())
 			}
@@ -112,7 +114,7 @@ func AtFinalize(f func()) (err error) {
 			session.finalized.Store(true)
 			return 0
 		})
-		noCopy := symbol(lib.handle, "OMPI_C_MPI_COMM_NULL_COPY_FN") // null in the other ABIs
+		noCopy := lib.handle.Symbol("OMPI_C_MPI_COMM_NULL_COPY_FN") // null in the other ABIs
 		args := newFrame()
 		defer args.free()
 		if err = args.call(commCreateKeyval, noCopy, onDelete, args.result(0), 0); err == nil {

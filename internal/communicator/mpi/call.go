@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/pencilfft/pencil/internal/dl"
 )
 
 // lib is the process's library, once Init or Adopt has bound it.
@@ -54,7 +56,7 @@ var (
 func bind(l Library) error {
 	var missing string
 	find := func(name string) uintptr {
-		address := symbol(l.handle, name)
+		address := l.handle.Symbol(name)
 		if address == 0 {
 			missing = name
 		}
@@ -139,7 +141,7 @@ func invokeHere(address uintptr, args []uintptr) int32 {
 		lib.serial.Lock()
 		defer lib.serial.Unlock()
 	}
-	return int32(invoke(address, args))
+	return int32(dl.Call(address, args...))
 }
 
 func (f *frame) call(fn *function, args ...uintptr) error {

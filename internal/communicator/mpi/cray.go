@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/pencilfft/pencil/internal/dl"
 )
 
 // Cray MPICH takes device pointers only if this variable is 1 and its GPU transport
@@ -28,7 +30,7 @@ func loadGTL() (err error) {
 	}
 	var failures []string
 	for _, name := range names {
-		if _, err = dlopen(name, global); err == nil {
+		if _, err = dl.Open(name, dl.Global); err == nil {
 			return nil
 		}
 		failures = append(failures, err.Error())

@@ -49,8 +49,8 @@ func Finalize(canHang bool) error {
 		mainThread.Store(0)
 		// From 4.1 on, MPICH takes leave of the launcher in a C exit handler. Go
 		// runs none, but unloading the library does.
-		if err == nil && (lib.ABI == Standard || symbol(lib.handle, "MPIX_Stream_create") != 0) {
-			err = dlclose(lib.handle)
+		if err == nil && (lib.ABI == Standard || lib.handle.Symbol("MPIX_Stream_create") != 0) {
+			err = lib.handle.Close()
 		}
 		done <- err
 	})

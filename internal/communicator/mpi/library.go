@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/pencilfft/pencil/internal/dl"
 )
 
 // LibraryVariable names the environment variable that overrides the library.
@@ -23,28 +25,24 @@ type Library struct {
 	ABI     ABI
 	Reason  string // why it was picked, to follow "because"
 
-	handle uintptr
+	handle dl.Library
 }
-
-type loadMode int
-
-const (
-	private loadMode = iota
-	global           // for the library's plug-ins to find its symbols
-	alreadyLoaded
-)
 
 var (
 	mpichFamily  = regexp.MustCompile(`MPICH|MVAPICH|Intel|ParaStation`)
 	versionLabel = regexp.MustCompile(`^MPI VERSION\s*:|Version\s*:`)
 )
 
-func open(name string, mode loadMode) (Library, error) {
-	handle, err := dlopen(name, mode)
+// open loads a library and identifies it. The empty name is the program itself.
+func open(name string, mode dl.Mode) (Library, error) {
+	handle, err := dl.Process, errPlatform
+	if err == nil && name != "" {
+		handle, err = dl.Open(name, mode)
+	}
 	if err != nil {
 		return Library{}, err
 	}
-	getVersion := symbol(handle, "MPI_Get_library_version")
+	getVersion := handle.Symbol("MPI_Get_library_version")
 	if getVersion == 0 {
 		return Library{}, fmt.Errorf("%s is not a library of MPI-3 or later", name)
 	}
@@ -56,7 +54,7 @@ func open(name string, mode loadMode) (Library, error) {
 	case hasStandardABI(handle):
 		l.ABI = Standard
 		l.Version += " (standard ABI)"
-	case symbol(handle, "ompi_mpi_comm_world") != 0:
+	case handle.Symbol("ompi_mpi_comm_world") != 0:
 		l.ABI = OpenMPI
 	case mpichFamily.MatchString(version):
 		l.ABI = MPICH
@@ -66,15 +64,15 @@ func open(name string, mode loadMode) (Library, error) {
 	return l, nil
 }
 
-func hasStandardABI(handle uintptr) bool {
-	getVersion := symbol(handle, "MPI_Abi_get_version")
+func hasStandardABI(handle dl.Library) bool {
+	getVersion := handle.Symbol("MPI_Abi_get_version")
 	f := newFrame()
 	defer f.free()
 	return getVersion != 0 && f.invoke(getVersion, f.result(0), f.result(1)) == 0 && f.integer(0) > 0
 }
 
 // openFirst loads the first of the candidates that it can.
-func openFirst(candidates []candidate, mode loadMode) (Library, error) {
+func openFirst(candidates []candidate, mode dl.Mode) (Library, error) {
 	var failures []string
 	for _, c := range candidates {
 		library, err := open(c.name, mode)
@@ -90,7 +88,7 @@ func openFirst(candidates []candidate, mode loadMode) (Library, error) {
 	return Library{}, errors.New(strings.Join(failures, "; "))
 }
 
-func (l Launcher) load(mode loadMode) (Library, error) {
+func (l Launcher) load(mode dl.Mode) (Library, error) {
 	for _, name := range l.stale {
 		_ = os.Unsetenv(name) // which fails for no name of ours
 	}
@@ -114,7 +112,7 @@ func (l Launcher) load(mode loadMode) (Library, error) {
 // starting it.
 func (l Launcher) Library() (Library, error) {
 	defer saveSignals()()
-	return l.load(private)
+	return l.load(dl.Private)
 }
 
 // LibraryOf returns the library that the ranks of an installed mpirun would use,
@@ -125,7 +123,7 @@ func LibraryOf(mpirun string, abi ABI) (Library, error) {
 	if err != nil {
 		return Library{}, err
 	}
-	return openFirst(candidates(program, abi, Standard), private)
+	return openFirst(candidates(program, abi, Standard), dl.Private)
 }
 
 // Installed lists the libraries that can be found without a launcher, or just the
@@ -134,7 +132,7 @@ func Installed() []Library {
 	defer saveSignals()()
 	var found []Library
 	for _, c := range candidates("", OpenMPI, MPICH, Standard) {
-		l, err := open(c.name, private)
+		l, err := open(c.name, dl.Private)
 		if err == nil && !slices.ContainsFunc(found, func(other Library) bool { return other.handle == l.handle }) {
 			found = append(found, l)
 		}
@@ -145,7 +143,7 @@ func Installed() []Library {
 // running finds the library that the program itself has started.
 func running() (Library, error) {
 	for _, c := range append([]candidate{{}}, candidates("", OpenMPI, MPICH, Standard)...) {
-		if l, err := open(c.name, alreadyLoaded); err == nil && l.flag("MPI_Initialized") && !l.flag("MPI_Finalized") {
+		if l, err := open(c.name, dl.Loaded); err == nil && l.flag("MPI_Initialized") && !l.flag("MPI_Finalized") {
 			return l, nil
 		}
 	}
@@ -155,7 +153,7 @@ func running() (Library, error) {
 func (l Library) flag(function string) bool {
 	f := newFrame()
 	defer f.free()
-	f.invoke(symbol(l.handle, function), f.result(0))
+	f.invoke(l.handle.Symbol(function), f.result(0))
 	return f.integer(0) != 0
 }
 
@@ -164,7 +162,7 @@ func (l Library) ClaimsCUDA() bool {
 	if l.isCray() {
 		return crayTakesDevicePointers()
 	}
-	query := symbol(l.handle, "MPIX_Query_cuda_support")
+	query := l.handle.Symbol("MPIX_Query_cuda_support")
 	f := newFrame()
 	defer f.free()
 	return query != 0 && f.invoke(query) == 1

@@ -2,7 +2,11 @@
 
 package mpi
 
-import "os"
+import (
+	"os"
+
+	"github.com/pencilfft/pencil/internal/dl"
+)
 
 // munmapFrame is guarded by registered.
 var munmapFrame [2]uintptr
@@ -14,5 +18,5 @@ func reportUnmapped(start, end uintptr) {
 	page := uintptr(os.Getpagesize())
 	first, last := start&^(page-1), (end-1)|(page-1)
 	munmapFrame = [2]uintptr{first + 1, last - first}
-	invoke(munmapAddress(), munmapFrame[:])
+	dl.Call(munmapAddress(), munmapFrame[:]...)
 }

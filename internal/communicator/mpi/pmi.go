@@ -34,7 +34,7 @@ func hydraPMI() *os.File {
 // pmiBarrier waits for all ranks without calling MPI, and reports whether it could. It speaks
 // PMI-1. Slurm takes that only if MPICH does too, as it does unless it was configured otherwise.
 func pmiBarrier() bool {
-	socket, configured := pmiSocket(), text(symbol(lib.handle, "MPI_Get_library_version"))
+	socket, configured := pmiSocket(), text(lib.handle.Symbol("MPI_Get_library_version"))
 	if socket == nil || hydraPMI() == nil && strings.Contains(configured, "--with-pmi") {
 		return false
 	}

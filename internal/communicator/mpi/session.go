@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"github.com/pencilfft/pencil/internal/dl"
 )
 
 var (
@@ -60,7 +62,7 @@ func AllowExit() { session.stopWatcher() }
 
 func start(l Launcher) error {
 	defer saveSignals()()
-	library, err := l.load(global)
+	library, err := l.load(dl.Global)
 	if err != nil {
 		return err
 	}

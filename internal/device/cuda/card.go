@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
-	"unsafe"
+
+	"github.com/pencilfft/pencil/internal/dl"
 )
 
 var driver = &library{
@@ -46,7 +47,7 @@ func init() {
 		if f.status(cuGetErrorString, uintptr(code), f.word(0)) != 0 {
 			return fmt.Sprint("error ", code)
 		}
-		return goString(f.pointer())
+		return dl.String(dl.Pointer[byte](f.words[0]))
 	}
 }
 
@@ -120,7 +121,7 @@ func openCard(ordinal int) (*card, error) {
 		f.call(cuDeviceGetAttribute, f.word(6), attributeCacheBytes, device),
 		f.call(cuDevicePrimaryCtxRetain, f.word(4), device))
 	return &card{
-		name: goString(unsafe.Pointer(&name[0])), ordinal: ordinal,
+		name: dl.String(&name[0]), ordinal: ordinal,
 		architecture: int(10*f.words[1] + f.words[2]), context: f.words[4],
 		limits: Limits{Multiprocessors: int(f.words[5]), SharedBytes: int(f.words[3]), CacheBytes: int(f.words[6])},
 		plans:  map[Plan]*function{},

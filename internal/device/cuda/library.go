@@ -2,12 +2,15 @@ package cuda
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"sync"
 	"unsafe"
+
+	"github.com/pencilfft/pencil/internal/dl"
 )
 
 // A library is one of NVIDIA's shared objects.
@@ -55,7 +58,9 @@ func (l *library) load() error {
 		handle, err := l.open()
 		for _, fn := range l.functions {
 			if err == nil {
-				fn.address, err = dlsym(handle, fn.name)
+				if fn.address = handle.Symbol(fn.name); fn.address == 0 {
+					err = fmt.Errorf("%s has no %s", l.loaded.name, fn.name)
+				}
 			}
 		}
 		if err != nil {
@@ -67,7 +72,10 @@ func (l *library) load() error {
 
 // open prefers a version that the driver can run. A driver runs the machine code of
 // every toolkit up to its own major version, whatever the minor one.
-func (l *library) open() (handle uintptr, first error) {
+func (l *library) open() (handle dl.Library, first error) {
+	if runtime.GOOS != "linux" {
+		return 0, errors.New("CUDA works only on linux/amd64 and linux/arm64")
+	}
 	toolkit := cmp.Or(os.Getenv("CUDA_HOME"), "/usr/local/cuda")
 	for _, suits := range []bool{true, false} {
 		for _, folder := range []string{"", filepath.Join(toolkit, "lib64"), filepath.Join(toolkit, "lib")} {
@@ -75,7 +83,7 @@ func (l *library) open() (handle uintptr, first error) {
 				if suits != (file.cuda != 0 && !file.tooNew()) {
 					continue
 				}
-				handle, err := dlopen(filepath.Join(folder, file.name))
+				handle, err := dl.Open(filepath.Join(folder, file.name), dl.Private)
 				if err == nil {
 					l.loaded = file
 					l.openCompanions(folder)
@@ -95,7 +103,7 @@ func (l *library) openCompanions(folder string) {
 	}
 	paths, _ := filepath.Glob(filepath.Join(folder, l.companion))
 	for _, path := range paths {
-		_, _ = dlopen(path) // the library reports one that it needs and lacks
+		_, _ = dl.Open(path, dl.Private) // the library reports one that it needs and lacks
 	}
 }
 
@@ -170,7 +178,7 @@ func (f *frame) text(s string) uintptr { return pin(f, append([]byte(s), 0)) }
 
 // status calls fn and returns its result.
 func (f *frame) status(fn *function, args ...uintptr) int {
-	return int(int32(invoke(fn.address, f.args[:copy(f.args[:], args)])))
+	return int(int32(dl.Call(fn.address, f.args[:copy(f.args[:], args)]...)))
 }
 
 func (f *frame) call(fn *function, args ...uintptr) error {
@@ -178,13 +186,4 @@ func (f *frame) call(fn *function, args ...uintptr) error {
 		return failure{fn, code}
 	}
 	return nil
-}
-
-// goString copies a C string.
-func goString(p unsafe.Pointer) string {
-	n := 0
-	for *(*byte)(unsafe.Add(p, n)) != 0 {
-		n++
-	}
-	return string(unsafe.Slice((*byte)(p), n))
 }

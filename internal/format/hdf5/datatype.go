@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/pencilfft/pencil/internal/dl"
 )
 
 // The classes of datatypes, from H5T_class_t.
@@ -71,7 +73,7 @@ func (s *session) compound(t id, bits int) datatype {
 			return other
 		}
 		name := uintptr(s.word("H5Tget_member_name", t, n))
-		d.Bits, d.members[n] = max(d.Bits, part.Bits), goString(pointer[byte](name))
+		d.Bits, d.members[n] = max(d.Bits, part.Bits), dl.String(dl.Pointer[byte](name))
 		s.call("H5free_memory", name)
 	}
 	for range 2 {

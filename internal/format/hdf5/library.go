@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
+
+	"github.com/pencilfft/pencil/internal/dl"
 )
 
 // LibraryVariable is the environment variable that names the library to load.
@@ -24,7 +26,7 @@ const installHint = "install Debian's or Ubuntu's libhdf5-dev, or the package hd
 // A Library is the process's libhdf5.
 type Library struct {
 	Name, Version string
-	handle        uintptr
+	handle        dl.Library
 }
 
 // Load returns the library, or an error that says what to install.
@@ -33,7 +35,7 @@ func Load() (Library, error) { return loadOnce() }
 var loadOnce = sync.OnceValues(func() (Library, error) {
 	var unfit, absent error
 	for _, name := range candidates() {
-		handle, err := dlopen(name)
+		handle, err := dl.Open(name, dl.Private)
 		if err != nil {
 			absent = cmp.Or(absent, err)
 			continue
@@ -49,6 +51,8 @@ var loadOnce = sync.OnceValues(func() (Library, error) {
 
 // start initialises the library and finds its version. Before 1.10, identifiers had another size.
 func (l *Library) start() error {
+	runtime.LockOSThread() // as in inSession
+	defer runtime.UnlockOSThread()
 	s := &session{library: l.handle}
 	defer s.pins.Unpin()
 	v := make([]uint32, 3)

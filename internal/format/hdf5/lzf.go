@@ -3,6 +3,8 @@ package hdf5
 import (
 	"sync"
 	"unsafe"
+
+	"github.com/pencilfft/pencil/internal/dl"
 )
 
 // lzfFilter is h5py's compression="lzf". It is built into h5py, and libhdf5 lacks it.
@@ -22,10 +24,10 @@ func (s *session) registerLZF() {
 
 // applyLZF replaces a chunk's buffer by one with the unpacked bytes, and returns their number, or 0.
 var applyLZF = sync.OnceValue(func() uintptr {
-	return cFunction(func(flags uint32, count int, settings *uint32, length int, capacity *int, buffer *uintptr) int {
+	return dl.Callback(func(flags uint32, count int, settings *uint32, length int, capacity *int, buffer *uintptr) int {
 		const reading = 0x100 // H5Z_FLAG_REVERSE
 		library, _ := Load()
-		packed := unsafe.Slice(pointer[byte](*buffer), length)
+		packed := unsafe.Slice(dl.Pointer[byte](*buffer), length)
 		size := unpackLZF(nil, packed)
 		if flags&reading == 0 || size == 0 {
 			return 0
@@ -34,12 +36,12 @@ var applyLZF = sync.OnceValue(func() uintptr {
 		if count >= 3 { // the library takes a whole chunk from the buffer, however little a damaged one yields
 			room = max(room, int(unsafe.Slice(settings, count)[2]))
 		}
-		unpacked := invoke(symbol(library.handle, "H5allocate_memory"), uintptr(room), 1)
+		unpacked := dl.Call(library.handle.Symbol("H5allocate_memory"), uintptr(room), 1)
 		if unpacked == 0 {
 			return 0
 		}
-		unpackLZF(unsafe.Slice(pointer[byte](unpacked), size), packed)
-		invoke(symbol(library.handle, "H5free_memory"), *buffer)
+		unpackLZF(unsafe.Slice(dl.Pointer[byte](unpacked), size), packed)
+		dl.Call(library.handle.Symbol("H5free_memory"), *buffer)
 		*buffer, *capacity = unpacked, room
 		return size
 	})

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 	"unsafe"
+
+	"github.com/pencilfft/pencil/internal/dl"
 )
 
 // cacheBytes is how much of a compressed dataset stays unpacked, unless one chunk is more.
@@ -33,7 +35,7 @@ func Open(file string, d Dataset) (*Reader, error) {
 		access := s.properties("DATASET_ACCESS")
 		if set := s.address("H5Pset_chunk_cache"); filtered && s.err == nil {
 			const slots, readChunksFirst = 4099, 1
-			goFunction[func(id, int, int, float64) int32](set)(access, slots, max(chunkBytes, cacheBytes), readChunksFirst)
+			dl.Func[func(id, int, int, float64) int32](set)(access, slots, max(chunkBytes, cacheBytes), readChunksFirst)
 		}
 		r.dataset = s.open("H5Dopen2", root, s.text(d.Name), access)
 		r.inMemory = s.ieee(s.datatype(s.open("H5Dget_type", r.dataset)), "LE")

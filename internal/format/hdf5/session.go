@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"unsafe"
+
+	"github.com/pencilfft/pencil/internal/dl"
 )
 
 // An id is the library's hid_t. Zero asks for a default.
@@ -17,7 +19,7 @@ type id = uintptr
 // A session is one goroutine's turn in the library, which is seldom built to be thread-safe.
 // After its first failure its calls do nothing and return 0, so a sequence needs one check.
 type session struct {
-	library uintptr
+	library dl.Library
 	err     error
 	opened  []id // to close at the end
 	pins    runtime.Pinner
@@ -44,9 +46,9 @@ func inSession(body func(s *session)) error {
 
 	// The library prints its errors unless told not to. A C program may use it too, and keeps its setting.
 	printer := make([]uintptr, 2)
-	if int32(invoke(s.address("H5Eget_auto2"), 0, pin(s, printer), pin(s, printer[1:]))) >= 0 {
+	if int32(dl.Call(s.address("H5Eget_auto2"), 0, pin(s, printer), pin(s, printer[1:]))) >= 0 {
 		s.call("H5Eset_auto2", 0, 0, 0)
-		defer invoke(s.address("H5Eset_auto2"), 0, printer[0], printer[1])
+		defer dl.Call(s.address("H5Eset_auto2"), 0, printer[0], printer[1])
 	}
 	body(s)
 	s.closeFrom(0)
@@ -59,12 +61,12 @@ func (s *session) fail(format string, args ...any) {
 	}
 }
 
-func (s *session) has(name string) bool { return symbol(s.library, name) != 0 }
+func (s *session) has(name string) bool { return s.library.Symbol(name) != 0 }
 
 // address finds a symbol. Where versions differ, names lists the choices with spaces between.
 func (s *session) address(names string) uintptr {
 	for name := range strings.FieldsSeq(names) {
-		if address := symbol(s.library, name); address != 0 {
+		if address := s.library.Symbol(name); address != 0 {
 			return address
 		}
 	}
@@ -75,7 +77,7 @@ func (s *session) address(names string) uintptr {
 // predefined returns one of the library's own identifiers, such as H5T_IEEE_F64LE.
 func (s *session) predefined(name string) id {
 	if address := s.address(name + "_g"); address != 0 {
-		return *pointer[id](address)
+		return *dl.Pointer[id](address)
 	}
 	return 0
 }
@@ -86,7 +88,7 @@ func (s *session) word(name string, args ...uintptr) int64 {
 	if s.err != nil {
 		return 0
 	}
-	return int64(invoke(fn, args...))
+	return int64(dl.Call(fn, args...))
 }
 
 // call calls a function that returns an int, which is negative after a failure.
@@ -112,7 +114,7 @@ func (s *session) properties(class string) id {
 func (s *session) close(opened id) {
 	if at := slices.Index(s.opened, opened); at >= 0 {
 		s.opened = slices.Delete(s.opened, at, at+1)
-		s.check("closing", int64(int32(invoke(s.address("H5Idec_ref"), opened))))
+		s.check("closing", int64(int32(dl.Call(s.address("H5Idec_ref"), opened))))
 	}
 }
 
@@ -131,27 +133,18 @@ type errorRecord struct {
 
 var (
 	collectError = sync.OnceValue(func() uintptr {
-		return cFunction(func(_ uint32, e *errorRecord, _ uintptr) uintptr { return collect(e.description) })
+		return dl.Callback(func(_ uint32, e *errorRecord, _ uintptr) uintptr { return collect(e.description) })
 	})
 	// collectName suits H5Ovisit and H5Aiterate of every version.
 	collectName = sync.OnceValue(func() uintptr {
-		return cFunction(func(_ id, name *byte, _, _ uintptr) uintptr { return collect(name) })
+		return dl.Callback(func(_ id, name *byte, _, _ uintptr) uintptr { return collect(name) })
 	})
 	systemError = regexp.MustCompile(`(?s)^([^:,]*).*error message = '([^']*)'.*`)
 )
 
 func collect(text *byte) uintptr {
-	collected = append(collected, goString(text))
+	collected = append(collected, dl.String(text))
 	return 0
-}
-
-// goString copies a C string.
-func goString(text *byte) string {
-	n := 0
-	for text != nil && *(*byte)(unsafe.Add(unsafe.Pointer(text), n)) != 0 {
-		n++
-	}
-	return string(unsafe.Slice(text, n))
 }
 
 // check turns a negative result into the session's error, with the library's innermost reason.
@@ -160,9 +153,9 @@ func (s *session) check(name string, result int64) int64 {
 		return result
 	}
 	collected = nil
-	if walk := symbol(s.library, "H5Ewalk2"); walk != 0 {
+	if walk := s.library.Symbol("H5Ewalk2"); walk != 0 {
 		const innermostFirst = 0
-		invoke(walk, 0, innermostFirst, collectError(), 0)
+		dl.Call(walk, 0, innermostFirst, collectError(), 0)
 	}
 	reason := append(collected, name+" failed")[0]
 	switch {
@@ -188,6 +181,3 @@ func pin[T any](s *session, data []T) uintptr {
 }
 
 func (s *session) text(text string) uintptr { return pin(s, append([]byte(text), 0)) }
-
-// pointer converts an address that C has given.
-func pointer[T any](address uintptr) *T { return *(**T)(unsafe.Pointer(&address)) }

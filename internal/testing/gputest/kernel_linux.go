@@ -15,10 +15,10 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 
 	"github.com/pencilfft/pencil/internal/device/cuda"
+	"github.com/pencilfft/pencil/internal/dl"
 )
 
 //go:embed cuda.inc
@@ -35,12 +35,11 @@ extern "C" void launchEmulated(const dim3 *shape, const char *values) { emulator
 		if err != nil {
 			return 0, fmt.Errorf("the kernel %s does not compile:\n%w", name, err)
 		}
-		library, err := purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_LOCAL)
+		library, err := dl.Open(path, dl.Private)
 		if err != nil {
 			return 0, err
 		}
-		entry, err := purego.Dlsym(library, "launchEmulated")
-		return cuda.Kernel(entry), err
+		return cuda.Kernel(library.Symbol("launchEmulated")), nil
 	}))
 	return once.(func() (cuda.Kernel, error))()
 }
@@ -85,6 +84,6 @@ func (e *emulator) Launch(s cuda.Stream, k cuda.Kernel, shape cuda.Shape, args [
 	dimensions := []uint32{uint32(g[0]), uint32(g[1]), uint32(g[2]), uint32(b[0]), uint32(b[1]), uint32(b[2]), uint32(shape.SharedBytes)}
 	args = slices.Clone(args)
 	return e.enqueue(s, func() {
-		purego.SyscallN(uintptr(k), uintptr(unsafe.Pointer(&dimensions[0])), uintptr(unsafe.Pointer(unsafe.SliceData(args))))
+		dl.Call(uintptr(k), uintptr(unsafe.Pointer(&dimensions[0])), uintptr(unsafe.Pointer(unsafe.SliceData(args))))
 	})
 }

@@ -7,15 +7,14 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/ebitengine/purego"
-
 	"github.com/pencilfft/pencil/internal/communicator/mpi"
+	"github.com/pencilfft/pencil/internal/dl"
 )
 
 // A Program plays a C program that calls MPI itself, in a launched process. It
 // panics where that would crash.
 type Program struct {
-	library uintptr
+	library dl.Library
 	World   uintptr // MPI_COMM_WORLD
 }
 
@@ -35,24 +34,19 @@ func StartMPI(level int) *Program {
 		panic(err)
 	}
 	p := new(Program)
-	if p.library, err = purego.Dlopen(library.Name, purego.RTLD_NOW|purego.RTLD_GLOBAL); err != nil {
+	if p.library, err = dl.Open(library.Name, dl.Global); err != nil {
 		panic(err)
 	}
 	runtime.LockOSThread()
 	p.Result("MPI_Init_thread", 0, 0, uintptr(level))
 	const mpichWorld = 0x44000000
-	p.World = cmp.Or(p.symbol("ompi_mpi_comm_world"), mpichWorld)
+	p.World = cmp.Or(p.library.Symbol("ompi_mpi_comm_world"), mpichWorld)
 	return p
-}
-
-func (p *Program) symbol(name string) uintptr {
-	address, _ := purego.Dlsym(p.library, name)
-	return address
 }
 
 // Call calls an MPI function.
 func (p *Program) Call(function string, args ...uintptr) {
-	if code, _, _ := purego.SyscallN(p.symbol(function), args...); int32(code) != 0 {
+	if code := dl.Call(p.library.Symbol(function), args...); int32(code) != 0 {
 		panic(function + " failed")
 	}
 }
@@ -69,12 +63,11 @@ func (p *Program) Result(function string, args ...uintptr) uintptr {
 
 // Calls returns how many MPI calls the process has made, under Config.ThreadSingle.
 func (p *Program) Calls() int64 {
-	address := p.symbol("single_calls")
-	return (*(**atomic.Int64)(unsafe.Pointer(&address))).Load()
+	return dl.Pointer[atomic.Int64](p.library.Symbol("single_calls")).Load()
 }
 
 // Finalize ends MPI, as a C program does on its way out.
 func (p *Program) Finalize() {
 	p.Call("MPI_Finalize")
-	purego.SyscallN(p.symbol("__cxa_finalize"), 0) // the handlers that C's exit runs
+	dl.Call(p.library.Symbol("__cxa_finalize"), 0) // the handlers that C's exit runs
 }

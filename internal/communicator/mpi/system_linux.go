@@ -5,35 +5,11 @@ package mpi
 import (
 	"unsafe"
 
-	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 )
 
-// rtldNoLoad makes dlopen find only a library that is already loaded.
-const rtldNoLoad = 4
-
-func dlopen(name string, mode loadMode) (uintptr, error) {
-	if mode == alreadyLoaded && name == "" {
-		return purego.RTLD_DEFAULT, nil
-	}
-	flags := [...]int{private: purego.RTLD_LOCAL, global: purego.RTLD_GLOBAL, alreadyLoaded: rtldNoLoad}
-	return purego.Dlopen(name, purego.RTLD_LAZY|flags[mode])
-}
-
-func dlclose(library uintptr) error { return purego.Dlclose(library) }
-
-func symbol(library uintptr, name string) uintptr {
-	address, _ := purego.Dlsym(library, name)
-	return address
-}
-
-func invoke(fn uintptr, args []uintptr) uintptr {
-	result, _, _ := purego.SyscallN(fn, args...)
-	return result
-}
-
-// newCallback returns the address of a C function that calls f, whatever its arguments.
-func newCallback(f func() uintptr) uintptr { return purego.NewCallback(f) }
+// errPlatform says why MPI cannot work on this system, if it cannot.
+var errPlatform error
 
 func threadID() int64 { return int64(unix.Gettid()) }
 

@@ -1,0 +1,58 @@
+//go:build (linux || darwin) && (amd64 || arm64)
+
+package dl
+
+import (
+	"runtime"
+
+	"github.com/ebitengine/purego"
+)
+
+// Process stands for the program and all the libraries that it has opened as [Global].
+const Process Library = purego.RTLD_DEFAULT
+
+// Open loads a library, given its path or a name for the loader to search for.
+func Open(name string, mode Mode) (Library, error) {
+	noLoad := 4 // RTLD_NOLOAD
+	if runtime.GOOS == "darwin" {
+		noLoad = 16
+	}
+	flags := [...]int{Private: purego.RTLD_LOCAL, Global: purego.RTLD_GLOBAL, Loaded: noLoad}
+	// The loader keeps the cause of a failure for the thread that failed, and a second
+	// call fetches it. On another thread, that would find no cause or a different one.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	handle, err := purego.Dlopen(name, purego.RTLD_LAZY|flags[mode])
+	return Library(handle), err
+}
+
+// Close undoes one Open. The last one unloads the library, and runs its exit handlers.
+func (l Library) Close() error {
+	runtime.LockOSThread() // as in Open
+	defer runtime.UnlockOSThread()
+	return purego.Dlclose(uintptr(l))
+}
+
+// Symbol returns the address of a function or variable, or 0 if the library lacks it.
+func (l Library) Symbol(name string) uintptr {
+	address, _ := purego.Dlsym(uintptr(l), name)
+	return address
+}
+
+// Call calls a C function whose arguments and result are words. A pointer that is converted in the
+// list of arguments lasts for the call; other Go memory must be on the heap, and be kept alive.
+//
+//go:uintptrescapes
+func Call(function uintptr, args ...uintptr) uintptr {
+	result, _, _ := purego.SyscallN(function, args...)
+	return result
+}
+
+// Func returns a C function as a Go one, for arguments that are not all words.
+func Func[F any](address uintptr) (f F) {
+	purego.RegisterFunc(&f, address)
+	return f
+}
+
+// Callback returns the address of a C function that calls f. It is never freed.
+func Callback[F any](f F) uintptr { return purego.NewCallback(f) }
