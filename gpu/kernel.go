@@ -10,6 +10,7 @@ import (
 	"github.com/pencilfft/pencil/internal/device"
 	"github.com/pencilfft/pencil/internal/device/cuda"
 	"github.com/pencilfft/pencil/internal/memory"
+	"github.com/pencilfft/pencil/internal/number"
 )
 
 // A Kernel is a compiled function of CUDA C++. It needs no closing, and a rank's
@@ -76,7 +77,7 @@ func (s Shape) resolve() (cuda.Shape, error) {
 	launch := cuda.Shape{SharedBytes: s.SharedBytes}
 	for axis, threads := range s.Threads {
 		block := max(s.Block[axis], 1)
-		launch.Block[axis], launch.Grid[axis] = block, (threads+block-1)/block
+		launch.Block[axis], launch.Grid[axis] = block, number.CeilDiv(threads, block)
 		if min(threads, s.Block[axis], s.SharedBytes, launch.Grid[axis]) < 0 || max(block, launch.Grid[axis], s.SharedBytes) > math.MaxInt32 {
 			return launch, errors.New("a count is out of range")
 		}

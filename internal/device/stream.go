@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/pencilfft/pencil/internal/device/cuda"
+	"github.com/pencilfft/pencil/internal/number"
 )
 
 // A Stream queues work on a rank's card. Goroutines may share it.
@@ -84,7 +85,7 @@ const Threads = 256
 // Cover shapes a launch for a kernel that loops over so many items in steps of the whole grid.
 func Cover(items int) cuda.Shape {
 	const mostBlocks = 1 << 14
-	return cuda.Shape{Grid: [3]int{max(1, min((items+Threads-1)/Threads, mostBlocks)), 1, 1}, Block: [3]int{Threads, 1, 1}}
+	return cuda.Shape{Grid: [3]int{max(1, min(number.CeilDiv(items, Threads), mostBlocks)), 1, 1}, Block: [3]int{Threads, 1, 1}}
 }
 
 // Closed reports whether Close has been called.

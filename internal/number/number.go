@@ -54,3 +54,6 @@ func Squared[T Elem](value T) float64 {
 	z := Widen(value)
 	return real(z)*real(z) + imag(z)*imag(z)
 }
+
+// CeilDiv returns a/b, rounded up. a must not be negative, and b must be positive.
+func CeilDiv(a, b int) int { return (a + b - 1) / b }

@@ -63,7 +63,8 @@ func seal(name string, code []byte) []byte {
 	return append(sum[:], code...)
 }
 
-// store renames a draft, so that no reader finds half an entry.
+// store renames a draft, so that no reader finds half an entry. Unlike package atomicfile, it does
+// not wait for the disk, and replaces a link in a shared folder without following it.
 func (c cache) store(name string, entry []byte) {
 	_ = os.MkdirAll(string(c), 0o700) // a failure shows in the next call
 	draft, err := os.CreateTemp(string(c), name)

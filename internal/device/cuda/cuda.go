@@ -6,7 +6,11 @@
 // reserves them in the process, so the collector never takes one for its own.
 package cuda
 
-import "unsafe"
+import (
+	"encoding/binary"
+	"math"
+	"unsafe"
+)
 
 // Handles of CUDA's objects.
 type (
@@ -113,4 +117,16 @@ func RealType(bytes int) string {
 		return "float"
 	}
 	return "double"
+}
+
+// AppendReals appends numbers to a table, as that type.
+func AppendReals(table []byte, bytes int, values ...float64) []byte {
+	for _, v := range values {
+		if bytes == 4 {
+			table = binary.NativeEndian.AppendUint32(table, math.Float32bits(float32(v)))
+		} else {
+			table = binary.NativeEndian.AppendUint64(table, math.Float64bits(v))
+		}
+	}
+	return table
 }

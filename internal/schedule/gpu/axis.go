@@ -8,6 +8,7 @@ import (
 	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/device/cuda"
 	"github.com/pencilfft/pencil/internal/memory"
+	"github.com/pencilfft/pencil/internal/number"
 	"github.com/pencilfft/pencil/internal/schedule"
 )
 
@@ -71,6 +72,6 @@ func (p *axisPass) Run(dst, src array.View) {
 	if l := p.along(dst, axis); axis != decomp.X && l.outerStride%bankBytes == 0 && l.inner*l.innerStride >= shortestPitchedRow {
 		a.width = memory.RoundUp(l.inner*l.innerStride, bankBytes) / l.innerStride * parts // blocks then store whole cache lines
 	}
-	p.shape.Grid = [3]int{ceilDiv(a.width*a.outers, p.code.lines), 1, 1}
+	p.shape.Grid = [3]int{number.CeilDiv(a.width*a.outers, p.code.lines), 1, 1}
 	p.launch(dst)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/pencilfft/pencil/internal/device"
 	"github.com/pencilfft/pencil/internal/device/cuda"
 	"github.com/pencilfft/pencil/internal/kernel"
+	"github.com/pencilfft/pencil/internal/number"
 	"github.com/pencilfft/pencil/internal/schedule"
 )
 
@@ -93,14 +94,14 @@ const mostBandThreads = 1 << 17
 func (b *passBuilder) SolveBand(l array.View, axis decomp.Pencil, d schedule.Division, scale [2]float64) Pass {
 	p, band := &bandSolve{passBuilder: b, layout: l, axis: axis}, d.Band
 	equations, reach := equationsOf(d), band.Matrix.Reach()
-	p.args.equations = b.upload(unsafe.Slice((*byte)(unsafe.Pointer(&equations[0])), len(equations)*int(unsafe.Sizeof(equations[0]))))
+	p.args.equations = b.Upload(unsafe.Slice((*byte)(unsafe.Pointer(&equations[0])), len(equations)*int(unsafe.Sizeof(equations[0]))))
 	terms := make([]float64, 3*len(d.S))
 	for line := range d.S {
 		if terms[3*line], terms[3*line+1] = d.S[line], d.T[line]; band.Indefinite != nil {
 			terms[3*line+2] = band.Indefinite[line]
 		}
 	}
-	p.args.terms, p.args.shift, p.args.scale = b.upload(communicator.Bytes(terms)), d.Shift, scale
+	p.args.terms, p.args.shift, p.args.scale = b.Upload(communicator.Bytes(terms)), d.Shift, scale
 	p.args.length, p.args.parts = len(equations), l.Stride[0]/b.realBytes
 	p.args.takesMean, p.args.sumsToZero = len(band.Mean), len(band.ZeroSum)
 	if band.Matrix.Form() == kernel.RowSums {
@@ -117,7 +118,7 @@ func (b *passBuilder) SolveBand(l array.View, axis decomp.Pencil, d schedule.Div
 	const blockThreads = 64 // small blocks spread few lines over the card
 	threads := min(len(d.S)*p.args.parts, mostBandThreads)
 	width := min(threads, blockThreads)
-	p.shape = cuda.Shape{Grid: [3]int{ceilDiv(threads, width), 1, 1}, Block: [3]int{width, 1, 1}}
+	p.shape = cuda.Shape{Grid: [3]int{number.CeilDiv(threads, width), 1, 1}, Block: [3]int{width, 1, 1}}
 	b.lines.bytes = max(b.lines.bytes, 8*slots*len(equations)*width*p.shape.Grid[0])
 	return p
 }

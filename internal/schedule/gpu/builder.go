@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/pencilfft/pencil/internal/communicator"
 	"github.com/pencilfft/pencil/internal/device"
 	"github.com/pencilfft/pencil/internal/device/cuda"
 )
@@ -18,15 +17,14 @@ var linesSource string
 // scratch. Its first error stops it, and comes out of Finish. One goroutine at a
 // time may use it and its passes.
 type passBuilder struct {
+	*device.Arena
 	stream    *device.Stream
 	realBytes int
-	err       error
 	generated bool // whether any pass is a generated kernel
 
 	double *passBuilder // nil unless some passes need more precision
 
-	memories []*device.Memory
-	plans    map[string]cuda.Plan // by the FFT, as it prints
+	plans map[string]cuda.Plan // by the FFT, as it prints
 
 	// Passes run one at a time, so all share these.
 	work, lines, ring scratch // for cuFFT; for the lines of a general pass or a bandSolve; for a planePass
@@ -38,20 +36,7 @@ type scratch struct {
 }
 
 func newPassBuilder(s *device.Stream, realBytes int) *passBuilder {
-	return &passBuilder{stream: s, realBytes: realBytes, plans: map[string]cuda.Plan{}}
-}
-
-// Alloc returns device memory that lasts until Close.
-func (b *passBuilder) Alloc(bytes int) []byte {
-	if b.err != nil {
-		return nil
-	}
-	m, err := b.stream.Rank().Alloc(bytes)
-	if b.err = err; err != nil {
-		return nil
-	}
-	b.memories = append(b.memories, m)
-	return m.Bytes()
+	return &passBuilder{Arena: device.NewArena(s), stream: s, realBytes: realBytes, plans: map[string]cuda.Plan{}}
 }
 
 // Finish readies the passes that have been made.
@@ -59,17 +44,15 @@ func (b *passBuilder) Finish() error {
 	for _, s := range []*scratch{&b.work, &b.lines, &b.ring} {
 		s.data = device.Address(b.Alloc(s.bytes))
 	}
-	if b.double != nil && b.err == nil {
+	if b.double != nil && b.Err == nil {
 		return b.double.Finish()
 	}
-	return b.err
+	return b.Err
 }
 
 // ScratchBytes returns the builder's device memory.
-func (b *passBuilder) ScratchBytes() (bytes int) {
-	for _, m := range b.memories {
-		bytes += len(m.Bytes())
-	}
+func (b *passBuilder) ScratchBytes() int {
+	bytes := b.Bytes()
 	if b.double != nil {
 		bytes += b.double.ScratchBytes()
 	}
@@ -83,9 +66,7 @@ func (b *passBuilder) Close() {
 	for _, plan := range b.plans {
 		rank.Must(rank.Card.ClosePlan(plan))
 	}
-	for _, m := range b.memories {
-		m.Release()
-	}
+	b.Release()
 	if b.double != nil {
 		b.double.Close()
 	}
@@ -99,8 +80,8 @@ func (b *passBuilder) prelude() string {
 }
 
 func (b *passBuilder) compile(source, name string) (k cuda.Kernel) {
-	if b.err == nil {
-		k, b.err = b.stream.Rank().Card.Compile(b.prelude()+source, name)
+	if b.Err == nil {
+		k, b.Err = b.stream.Rank().Card.Compile(b.prelude()+source, name)
 	}
 	return k
 }
@@ -108,12 +89,12 @@ func (b *passBuilder) compile(source, name string) (k cuda.Kernel) {
 func (b *passBuilder) plan(f cuda.FFT) cuda.Plan {
 	f.RealBytes = b.realBytes
 	key := fmt.Sprint(f)
-	if plan, ok := b.plans[key]; ok || b.err != nil {
+	if plan, ok := b.plans[key]; ok || b.Err != nil {
 		return plan
 	}
 	plan, bytes, err := b.stream.Rank().Card.NewPlan(f)
 	if err != nil {
-		b.err = fmt.Errorf("cannot plan %d transforms of %v points: %w", f.Batch, f.Points, err)
+		b.Err = fmt.Errorf("cannot plan %d transforms of %v points: %w", f.Batch, f.Points, err)
 		return 0
 	}
 	b.plans[key], b.work.bytes = plan, max(b.work.bytes, bytes)
@@ -125,34 +106,14 @@ func (b *passBuilder) transform(plan cuda.Plan, dst, src unsafe.Pointer, backwar
 	rank.Must(rank.Card.Transform(b.stream.Handle(), plan, dst, src, b.work.data, backward))
 }
 
-func (b *passBuilder) upload(table []byte) unsafe.Pointer {
-	memory := b.Alloc(len(table))
-	if b.err == nil {
-		b.err = b.stream.CopyNow(memory, table)
-	}
-	return device.Address(memory)
-}
-
-// appendReals appends numbers in the given precision.
-func appendReals(table []byte, realBytes int, values ...float64) []byte {
-	for _, v := range values {
-		if realBytes == 4 {
-			table = append(table, communicator.Bytes([]float32{float32(v)})...)
-		} else {
-			table = append(table, communicator.Bytes([]float64{v})...)
-		}
-	}
-	return table
-}
-
 // uploadPairs returns n pairs of numbers in the given precision, such as the kernels' Complex.
 func (b *passBuilder) uploadPairs(realBytes, n int, pair func(i int) (float64, float64)) unsafe.Pointer {
 	var table []byte
 	for i := range n {
 		first, second := pair(i)
-		table = appendReals(table, realBytes, first, second)
+		table = cuda.AppendReals(table, realBytes, first, second)
 	}
-	return b.upload(table)
+	return b.Upload(table)
 }
 
 // uploadMatrix returns the kernels' Rows. Terms with a factor of zero bring each to m.terms.
@@ -166,9 +127,9 @@ func (b *passBuilder) uploadMatrix(m matrix) unsafe.Pointer {
 			table = binary.NativeEndian.AppendUint32(table, uint32(t.from))
 		}
 		for _, t := range terms[:count] {
-			table = appendReals(table, b.realBytes, real(t.factor), imag(t.factor))
+			table = cuda.AppendReals(table, b.realBytes, real(t.factor), imag(t.factor))
 		}
 		table = append(table, make([]byte, -len(table)&15)...)
 	}
-	return b.upload(table)
+	return b.Upload(table)
 }

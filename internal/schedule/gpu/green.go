@@ -32,8 +32,8 @@ type weighing struct {
 // Weigh returns the pass that multiplies by both scales, and by d's Green's function.
 func (b *passBuilder) Weigh(l array.View, axis decomp.Pencil, d schedule.Division, scale [2]float64) Pass {
 	p := &weighing{passBuilder: b, kernel: b.compile(defineDivisor(b.divisorBytes(d))+greenSource, "weigh"), layout: l, axis: axis}
-	p.args.weights, p.args.length, p.args.scale = b.upload(d.Green.Weights), l.Size()[axis], scale
-	p.args.starts, p.args.folds = b.upload(communicator.Bytes(d.Green.Starts)), b.upload(communicator.Bytes(d.Green.Folds))
+	p.args.weights, p.args.length, p.args.scale = b.Upload(d.Green.Weights), l.Size()[axis], scale
+	p.args.starts, p.args.folds = b.Upload(communicator.Bytes(d.Green.Starts)), b.Upload(communicator.Bytes(d.Green.Folds))
 	if axis == decomp.X {
 		p.args.alongFirst = 1
 	}

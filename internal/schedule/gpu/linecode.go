@@ -9,6 +9,7 @@ import (
 
 	"github.com/pencilfft/pencil/internal/kernel"
 	"github.com/pencilfft/pencil/internal/memory"
+	"github.com/pencilfft/pencil/internal/number"
 )
 
 //go:embed transform.cu
@@ -100,12 +101,10 @@ func (c lineCode) packed() bool { return c.realPoints() && c.period()%2 == 0 }
 // held returns the most complex values that a thread has in any stage.
 func (c lineCode) held() (most int) {
 	for _, radix := range c.radices {
-		most = max(most, ceilDiv(c.length/radix, c.threads)*radix)
+		most = max(most, number.CeilDiv(c.length/radix, c.threads)*radix)
 	}
 	return most
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 // stages returns for each stage its span, the length of the transforms that it joins,
 // and 1 if its results need padding against bank conflicts in shared memory.

@@ -49,8 +49,8 @@ func (r *Runner) mapAlone(s *schedule.Schedule, op *schedule.Op) []task {
 
 func (r *Runner) newMapping(f *elementwise.Function, box array.Box, compile func() (*elementwise.Kernel, error)) *mapping {
 	m := &mapping{Function: f, box: box}
-	if r.builder.err == nil {
-		if m.kernel, r.builder.err = compile(); m.kernel != nil {
+	if r.builder.Err == nil {
+		if m.kernel, r.builder.Err = compile(); m.kernel != nil {
 			r.mappings = append(r.mappings, m)
 		}
 	}

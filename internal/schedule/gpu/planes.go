@@ -9,6 +9,7 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/memory"
+	"github.com/pencilfft/pencil/internal/number"
 )
 
 //go:embed planes.cu
@@ -66,11 +67,11 @@ func (p *planePass) shapeRing() bool {
 		return false
 	}
 	// The least lag gives every running block a tile of its own. With nearly twice that, a tile seldom has to wait.
-	least, spare := ceilDiv(running, tiles), 1
+	least, spare := number.CeilDiv(running, tiles), 1
 	if !p.inDst {
 		spare += least
 	}
-	lag := min(ceilDiv(running*19/10, tiles), room-spare)
+	lag := min(number.CeilDiv(running*19/10, tiles), room-spare)
 	if a.lag, a.ring = min(lag, a.planes), a.planes; !p.inDst {
 		a.ring = min(lag+spare, a.planes)
 	}
@@ -90,12 +91,12 @@ func (p *planePass) shapeBlock() {
 		y.lines *= 2
 	}
 	threads := y.lines * y.threads
-	x.lines = ceilDiv(threads, x.threads) // the last may lack threads, and then is never wanted
+	x.lines = number.CeilDiv(threads, x.threads) // the last may lack threads, and then is never wanted
 	p.tables[0] = memory.RoundUp(max(x.sharedBytes(), y.sharedBytes()), 16)
 	for i, t := range p.steps {
 		a := &p.args.own
 		a.lines[i] = p.along(p.middle, t.Pencil).inner * t.parts()
-		a.tiles[i] = ceilDiv(a.lines[i], threads/p.codes[i].threads)
+		a.tiles[i] = number.CeilDiv(a.lines[i], threads/p.codes[i].threads)
 		p.tables[i+1] = p.tables[i] + p.codes[i].tableBytes()
 	}
 	const noticeBytes = 64 // for the kernel's two Tiles and its flag
@@ -107,7 +108,7 @@ func (p *planePass) shapeBlock() {
 func (p *planePass) build(scale float64) Pass {
 	const firstPlane = 32 // as in the kernel
 	a := &p.args.own
-	a.scale, a.counters = scale, p.upload(make([]byte, 4*(firstPlane+2*a.planes)))
+	a.scale, a.counters = scale, p.Upload(make([]byte, 4*(firstPlane+2*a.planes)))
 	if !p.inDst {
 		p.ring.bytes = max(p.ring.bytes, a.ring*p.middle.Stride[2])
 	}

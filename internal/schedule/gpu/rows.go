@@ -8,6 +8,7 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/array/elementwise"
 	"github.com/pencilfft/pencil/internal/device/cuda"
+	"github.com/pencilfft/pencil/internal/number"
 )
 
 //go:embed rows.cu
@@ -37,7 +38,7 @@ func (r *Runner) mapOnChip(f *elementwise.Function, t *lineTransform) []task {
 			b.prelude() + transformSource + c.define("Along") + rowsSource
 		m := r.newMapping(f, t.points.Box, func() (*elementwise.Kernel, error) { return elementwise.Within(r.Stream, f, source, "throughRows") })
 		shape := cuda.Shape{
-			Grid:  [3]int{ceilDiv(count, rows), 1, 1},
+			Grid:  [3]int{number.CeilDiv(count, rows), 1, 1},
 			Block: [3]int{c.lines * c.threads, 1, 1}, SharedBytes: c.sharedBytes(),
 		}
 		b.generated = true

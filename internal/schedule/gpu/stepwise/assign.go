@@ -29,7 +29,7 @@ func (r *Runner) newAssignments(visited *schedule.Array, all []schedule.Assignme
 		}
 		for _, l := range [...]*schedule.Layer{a.To, a.From} {
 			if _, made := r.layers[l]; l != nil && !made {
-				r.layers[l] = array.Dense(a.Box, r.plan.RealBytes, device.Address(r.alloc(a.Box.Len()*r.plan.RealBytes)))
+				r.layers[l] = array.Dense(a.Box, r.plan.RealBytes, device.Address(r.tables.AllocZeroed(a.Box.Len()*r.plan.RealBytes)))
 			}
 		}
 		parts = append(parts, a)

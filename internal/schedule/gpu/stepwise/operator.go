@@ -8,8 +8,10 @@ import (
 
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/communicator"
+	"github.com/pencilfft/pencil/internal/device/cuda"
 	"github.com/pencilfft/pencil/internal/kernel"
 	"github.com/pencilfft/pencil/internal/kernel/scheme"
+	"github.com/pencilfft/pencil/internal/number"
 	"github.com/pencilfft/pencil/internal/schedule"
 )
 
@@ -63,9 +65,9 @@ func stencilReach(op scheme.Operator) int {
 func (r *Runner) operator(o schedule.Operator, segments int) operator {
 	key := fmt.Sprintf("%#v %d", o, segments)
 	if _, made := r.operators[key]; !made && r.plan.RealBytes == 4 {
-		r.operators[key] = newOperator[float32](o, segments, 0x1p-28, r.upload)
+		r.operators[key] = newOperator[float32](o, segments, 0x1p-28, r.tables.Upload)
 	} else if !made {
-		r.operators[key] = newOperator[float64](o, segments, 0x1p-57, r.upload)
+		r.operators[key] = newOperator[float64](o, segments, 0x1p-57, r.tables.Upload)
 	}
 	return r.operators[key]
 }
@@ -92,7 +94,7 @@ func newOperator[T decomp.Real](o schedule.Operator, segments int, negligible fl
 	}
 	for back := range 2 {
 		var inTurn []*sweep[T]
-		for s := range (n + points - 1) / points {
+		for s := range number.CeilDiv(n, points) {
 			inTurn = append(inTurn, &rows[s].sweeps[back])
 		}
 		if back == 1 {
@@ -112,7 +114,7 @@ func newOperator[T decomp.Real](o schedule.Operator, segments int, negligible fl
 	}
 	op.endRows = upload(endRows(slices.Concat(equations[:from], equations[to:], kernel.Tridiagonal{{}})))
 	if f.Corners != nil {
-		op.corners = upload(rounded[T](slices.Concat(f.Ends[:], f.Corners, make([]float64, segments*points-n))))
+		op.corners = upload(cuda.AppendReals(nil, number.RealBytes[T](), slices.Concat(f.Ends[:], f.Corners, make([]float64, segments*points-n))...))
 	}
 	return op
 }
@@ -178,12 +180,4 @@ func endRows(equations kernel.Tridiagonal) []byte {
 		}
 	}
 	return communicator.Bytes(rows)
-}
-
-func rounded[T decomp.Real](values []float64) []byte {
-	table := make([]T, len(values))
-	for i, value := range values {
-		table[i] = T(value)
-	}
-	return communicator.Bytes(table)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/pencilfft/pencil/internal/communicator"
 	"github.com/pencilfft/pencil/internal/device"
 	"github.com/pencilfft/pencil/internal/device/cuda"
+	"github.com/pencilfft/pencil/internal/number"
 	"github.com/pencilfft/pencil/internal/schedule"
 )
 
@@ -68,7 +69,7 @@ func (r *Runner) newPass(s *schedule.Schedule, of *schedule.Pass) *pass {
 	segments := 0
 	for _, a := range w.arrays {
 		p.arrays = append(p.arrays, &s.Arrays[a])
-		segments = max(segments, (r.plan.Dense(s.Arrays[a], r.rank).Size()[p.axis]+points-1)/points)
+		segments = max(segments, number.CeilDiv(r.plan.Dense(s.Arrays[a], r.rank).Size()[p.axis], points))
 	}
 	p.lines, p.factors, p.operators = make([]lines, len(p.arrays)), make([]float64, len(p.sources)), make([]operator, max(len(w.operators), 1))
 	for i, o := range w.operators {
@@ -76,7 +77,7 @@ func (r *Runner) newPass(s *schedule.Schedule, of *schedule.Pass) *pass {
 	}
 	if count := p.header[0].lines; len(w.operators) == 0 {
 		width := min(device.Threads, count)
-		p.shape = cuda.Shape{Grid: [3]int{(count + width - 1) / width, segments, 1}, Block: [3]int{width, 1, 1}}
+		p.shape = cuda.Shape{Grid: [3]int{number.CeilDiv(count, width), segments, 1}, Block: [3]int{width, 1, 1}}
 	} else {
 		p.shapeBlocks(segments, r.plan.RealBytes)
 	}
@@ -109,7 +110,7 @@ func (p *pass) shapeBlocks(segments, realBytes int) {
 	}
 	p.header[0].pitch = pitch
 	p.shape = cuda.Shape{
-		Grid: [3]int{(count + width - 1) / width, 1, 1}, Block: [3]int{width, segments, 1},
+		Grid: [3]int{number.CeilDiv(count, width), 1, 1}, Block: [3]int{width, segments, 1},
 		SharedBytes: realBytes * (2*margin + width*(pitch+mostEndRows+2*(segments+group-1))),
 	}
 }

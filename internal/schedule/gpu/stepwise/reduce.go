@@ -51,7 +51,7 @@ func (r *Runner) newReduction(s *schedule.Schedule, op *schedule.Op, box decomp.
 	parts := max(min(device.MostPartials/planes, rows/block[1]), 1)
 	d.shape = cuda.Shape{Grid: [3]int{planes * parts, 1, 1}, Block: block, SharedBytes: 8 * device.Threads}
 	d.firstPlane, d.partials = box.Lo[axis], make([]float64, planes*parts*d.Quantity.Width())
-	d.onCard = r.alloc(8 * len(d.partials))
+	d.onCard = r.tables.AllocZeroed(8 * len(d.partials))
 	d.args = reductionArgs{partials: device.Address(d.onCard), size: size, count: len(op.In), quantity: int(d.Quantity), parts: parts, sign: d.Sign}
 	if d.ByY {
 		d.args.byY = 1
@@ -65,7 +65,7 @@ func (r *Runner) newReduction(s *schedule.Schedule, op *schedule.Op, box decomp.
 		}
 		own := weights[box.Lo[axis]:] // other boxes may start here and end later
 		if r.weights[&own[0]] == nil {
-			r.weights[&own[0]] = r.upload(communicator.Bytes(own))
+			r.weights[&own[0]] = r.tables.Upload(communicator.Bytes(own))
 		}
 		d.args.weights[axis] = r.weights[&own[0]]
 	}

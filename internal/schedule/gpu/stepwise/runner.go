@@ -31,13 +31,11 @@ type Runner struct {
 	branch  *device.Branch
 	buffers *buffers.Set
 
-	memories   []*device.Memory
-	tableBytes int
-	err        error                      // the first in making the passes
-	kernels    map[[2]string]*cuda.Kernel // by source and name
-	operators  map[string]operator
-	layers     map[*schedule.Layer]array.View
-	weights    map[*float64]unsafe.Pointer // by the first of the host's
+	tables    *device.Arena              // whose Err is the first in making the passes
+	kernels   map[[2]string]*cuda.Kernel // by source and name
+	operators map[string]operator
+	layers    map[*schedule.Layer]array.View
+	weights   map[*float64]unsafe.Pointer // by the first of the host's
 
 	passes  []*pass
 	steps   [][]func() error // by schedule
@@ -63,16 +61,17 @@ func New(g *decomp.Grid, p *schedule.Plan) (*Runner, error) {
 		r.branch, err = device.Of(ranks).NewBranch()
 	}
 	if err = agree(err); err == nil {
+		r.tables = device.NewArena(r.branch.Stream)
 		r.buffers, err = buffers.New(g, p)
 	}
 	if err == nil {
 		for _, s := range p.Schedules {
 			r.steps = append(r.steps, r.prepare(s))
 		}
-		if r.err == nil {
-			r.err = r.compile()
+		if err = r.tables.Err; err == nil {
+			err = r.compile()
 		}
-		err = agree(r.err)
+		err = agree(err)
 	}
 	if err != nil {
 		r.Close()
@@ -157,27 +156,6 @@ func (r *Runner) compile() error {
 	return cmp.Or(errs...)
 }
 
-// alloc returns zeroed device memory that lasts until Close, or nil after an error.
-func (r *Runner) alloc(bytes int) []byte {
-	if r.err != nil {
-		return nil
-	}
-	m, err := r.branch.Rank().AllocZeroed(bytes)
-	if r.err = err; err != nil {
-		return nil
-	}
-	r.memories, r.tableBytes = append(r.memories, m), r.tableBytes+bytes
-	return m.Bytes()
-}
-
-func (r *Runner) upload(table []byte) unsafe.Pointer {
-	memory := r.alloc(len(table))
-	if r.err == nil {
-		r.err = r.branch.CopyNow(memory, table)
-	}
-	return device.Address(memory)
-}
-
 // view returns where an array of the current run lies.
 func (r *Runner) view(a *schedule.Array) array.View { return r.buffers.Whole(a, r.fields, 0).View }
 
@@ -216,7 +194,7 @@ func (r *Runner) Refresh() {
 }
 
 // ScratchBytes returns the size of this rank's buffers, tables and exchanges.
-func (r *Runner) ScratchBytes() int { return r.tableBytes + r.buffers.ScratchBytes() }
+func (r *Runner) ScratchBytes() int { return r.tables.Bytes() + r.buffers.ScratchBytes() }
 
 // Counters returns this rank's totals for the exchanges.
 func (r *Runner) Counters() exchange.Counters { return r.buffers.Counters() }
@@ -227,8 +205,5 @@ func (r *Runner) Close() {
 	if r.buffers != nil {
 		r.buffers.Close()
 	}
-	for _, m := range r.memories {
-		m.Release()
-	}
-	r.memories = nil
+	r.tables.Release()
 }
