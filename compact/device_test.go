@@ -1,6 +1,7 @@
 package compact_test
 
 import (
+	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -119,5 +120,25 @@ func TestLongestLineOnDevice(t *testing.T) {
 			return 7
 		})
 		assert.Equal(t, slices.Repeat([]float64{7}, len(u.Data())), u.Data(), "the ghosts")
+	})
+}
+
+func TestPast31BitsOnDevice(t *testing.T) {
+	gputest.RunLarge(t, 2, func(t *ranktest.T, g *decomp.Grid) {
+		const angle = "(2 * pi * (i / nx + j / ny + k / nz))"
+		for p := range decomp.Z + 1 {
+			plan, err := compact.New[float32](g, p, compact.Config{Length: 2 * math.Pi})
+			require.NoError(t, err)
+			var fields [2]*decomp.Field[float32]
+			for i := range fields {
+				fields[i], err = decomp.NewField[float32](g, p)
+				require.NoError(t, err)
+			}
+			du, u := fields[0], fields[1]
+			gputest.EachPoint(t, g, u, "u = sin"+angle+";")
+			require.NoError(t, plan.Apply(du, u))
+			assert.InDelta(t, 0, gputest.EachPoint(t, g, du, "maxima[0] = fabs(u - cos"+angle+");"), 5e-4, "along %v", p)
+			require.NoError(t, errors.Join(plan.Close(), du.Close(), u.Close()))
+		}
 	})
 }
