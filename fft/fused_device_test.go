@@ -110,7 +110,7 @@ func TestRandomFusedPlansOnDevice(t *testing.T) {
 			}
 			for seed := range count {
 				rng := rand.New(rand.NewPCG(uint64(seed), uint64(200+c.Size())))
-				tr := fusedTrial{drawTrial(rng, c.Size(), []transpose.Method{transpose.Auto, transpose.Pipelined}), [4]int{rng.IntN(3), 1 + rng.IntN(3), 1 + rng.IntN(4), rng.IntN(3)}, ""}
+				tr := fusedTrial{drawTrial(rng, c.Size(), []transpose.Method{transpose.Auto, transpose.Pipelined}), [4]int{2 * rng.IntN(3), 1 + rng.IntN(3), 1 + rng.IntN(4), 2 * rng.IntN(3)}, ""}
 				tr.Config.Engine, tr.Config.InPlace, tr.Config.DestroyInput = fft.Auto, false, false
 				if rule := fft.Rule(rng.IntN(3)); rule != fft.KeepAll && slices.Min(tr.Grid.Size[:]) > 1 {
 					tr.Config.Dealias, tr.Config.Modes = rule, [3]int{}
@@ -123,6 +123,16 @@ func TestRandomFusedPlansOnDevice(t *testing.T) {
 				}
 				t.Run(fmt.Sprintf("seed %d: %+v", seed, tr), func(t *ranktest.T) { pick(rng, checks...)(t, c, tr) })
 			}
+		})
+	})
+}
+
+// The work arrays hold only the inputs and outputs, however many fields the caller gives.
+func TestMoreSourcesAndDestinationsOnDevice(t *testing.T) {
+	gputest.Run(t, ranktest.Config{Ranks: 2, Backends: ranktest.Goroutines}, func(t *ranktest.T, c *comm.Comm) {
+		t.Sizes(c, []int{1, 2}, func(t *ranktest.T, c *comm.Comm) {
+			tr := trial{Grid: decomp.Config{Size: [3]int{6, 5, 7}}}
+			checkFusedOnDevice[float64, complex128](t, c, fusedTrial{tr, [4]int{5, 1, 2, 4}, "before"})
 		})
 	})
 }

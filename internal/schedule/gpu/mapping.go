@@ -66,7 +66,7 @@ func (r *Runner) runMapping(tasks []task, dst, at batch, atSource bool) batch {
 		if len(tasks) > 1 {
 			layout = tasks[1].Src
 		}
-		to = r.spare(at, layout)[:m.Outputs]
+		to = r.spare(at, layout, m.Outputs)
 	}
 	for n := range at {
 		m.kernel.Set(n, at[n].View)

@@ -140,7 +140,7 @@ func (r *Runner) enqueue(tasks []task, dst, src batch) error {
 			continue
 		}
 		if t.Rigid && !r.suits(at, t.Src) || t.Destroys && at.is(src) {
-			at = r.copy(r.spare(at, t.Src), at)
+			at = r.copy(r.spare(at, t.Src, len(at)), at)
 		}
 		to := dst
 		if !r.canStay(tasks[i+1:], dst) || t.Rigid && !r.suits(dst, t.Dst) || at.is(src) && spoils(t, dst, src) {
@@ -149,7 +149,7 @@ func (r *Runner) enqueue(tasks []task, dst, src batch) error {
 				layout = tasks[i+1].Src // which saves a copy if that task is rigid
 			}
 			if to = at; !t.InPlace || at.is(src) || !alike(at[0].View, layout) {
-				to = r.spare(at, layout)
+				to = r.spare(at, layout, len(at))
 			}
 		}
 		if t.pass == nil {
@@ -214,9 +214,8 @@ func spoils(t *task, dst, src batch) bool {
 	return false
 }
 
-// spare returns a work array other than the one in use, with the given layout and as many fields.
-// The result's capacity holds the rest of its fields, which have that layout too.
-func (r *Runner) spare(inUse batch, layout array.View) batch {
+// spare returns a work array other than the one in use, with the given layout and number of fields.
+func (r *Runner) spare(inUse batch, layout array.View, fields int) batch {
 	b := r.work[0]
 	if b.is(inUse) {
 		b = r.work[1]
@@ -224,7 +223,7 @@ func (r *Runner) spare(inUse batch, layout array.View) batch {
 	for i := range b {
 		b[i].Box, b[i].Stride = layout.Box, layout.Stride
 	}
-	return b[:len(inUse)]
+	return b[:fields]
 }
 
 func (r *Runner) copy(dst, src batch) batch {
