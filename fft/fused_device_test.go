@@ -110,7 +110,7 @@ func TestRandomFusedPlansOnDevice(t *testing.T) {
 			}
 			for seed := range count {
 				rng := rand.New(rand.NewPCG(uint64(seed), uint64(200+c.Size())))
-				tr := fusedTrial{drawTrial(rng, c.Size(), []transpose.Method{transpose.Auto, transpose.Pipelined}), [4]int{2 * rng.IntN(3), 1 + rng.IntN(3), 1 + rng.IntN(4), 2 * rng.IntN(3)}, ""}
+				tr := fusedTrial{drawTrial(rng, c.Size(), []transpose.Method{transpose.Auto, transpose.Pipelined}), [4]int{rng.IntN(5), 1 + rng.IntN(3), 1 + rng.IntN(4), rng.IntN(5)}, ""}
 				tr.Config.Engine, tr.Config.InPlace, tr.Config.DestroyInput = fft.Auto, false, false
 				if rule := fft.Rule(rng.IntN(3)); rule != fft.KeepAll && slices.Min(tr.Grid.Size[:]) > 1 {
 					tr.Config.Dealias, tr.Config.Modes = rule, [3]int{}

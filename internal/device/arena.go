@@ -11,6 +11,7 @@ type Arena struct {
 
 	stream   *Stream
 	memories []*Memory
+	bytes    int
 }
 
 // NewArena returns an empty arena that uploads on s.
@@ -30,7 +31,7 @@ func (a *Arena) add(alloc func(*Rank, int) (*Memory, error), bytes int) []byte {
 	if a.Err = err; err != nil {
 		return nil
 	}
-	a.memories = append(a.memories, m)
+	a.memories, a.bytes = append(a.memories, m), a.bytes+bytes
 	return m.Bytes()
 }
 
@@ -43,13 +44,8 @@ func (a *Arena) Upload(table []byte) unsafe.Pointer {
 	return Address(memory)
 }
 
-// Bytes returns the size of all that the arena holds.
-func (a *Arena) Bytes() (bytes int) {
-	for _, m := range a.memories {
-		bytes += len(m.Bytes())
-	}
-	return bytes
-}
+// Bytes returns the size of all that has been allocated. Release leaves it alone, so the two may overlap.
+func (a *Arena) Bytes() int { return a.bytes }
 
 // Release frees it all, after the card's queued work. It may be repeated, and does nothing to a nil *Arena.
 func (a *Arena) Release() {

@@ -10,11 +10,12 @@ type Library uintptr
 // A Mode says how to open a library.
 type Mode int
 
-// The modes. Under each, a function's own references are resolved at its first call.
+// The modes, which may be joined with |.
 const (
-	Private Mode = iota // its symbols are found only through its handle
-	Global              // libraries that are opened later, such as its plug-ins, find them too
-	Loaded              // it is found only if the process already has it
+	Private Mode = 0 // its symbols are found only through its handle
+	Global  Mode = 1 // libraries that are opened later, such as its plug-ins, find them too
+	Loaded  Mode = 2 // it is found only if the process already has it
+	Now     Mode = 4 // a function that it needs and lacks is an error at once, and not a crash at the first call
 )
 
 // String copies a C string. A null pointer gives the empty one.

@@ -73,3 +73,13 @@ double sample_half(double x) { return x / 2; }
 	require.NoError(t, err)
 	assert.NotZero(t, dl.Process.Symbol(unique))
 }
+
+func TestNowFindsAMissingFunction(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "libneedy.so")
+	ranktest.BuildLibrary(t, path, "int sample_missing(void);\nint sample_needy(void) { return sample_missing(); }\n")
+	_, err := dl.Open(path, dl.Now)
+	assert.ErrorContains(t, err, "sample_missing")
+	library, err := dl.Open(path, dl.Private)
+	require.NoError(t, err)
+	require.NoError(t, library.Close())
+}

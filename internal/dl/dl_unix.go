@@ -13,17 +13,27 @@ const Process Library = purego.RTLD_DEFAULT
 
 // Open loads a library, given its path or a name for the loader to search for.
 func Open(name string, mode Mode) (Library, error) {
-	noLoad := 4 // RTLD_NOLOAD
-	if runtime.GOOS == "darwin" {
-		noLoad = 16
-	}
-	flags := [...]int{Private: purego.RTLD_LOCAL, Global: purego.RTLD_GLOBAL, Loaded: noLoad}
 	// The loader keeps the cause of a failure for the thread that failed, and a second
 	// call fetches it. On another thread, that would find no cause or a different one.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	handle, err := purego.Dlopen(name, purego.RTLD_LAZY|flags[mode])
+	handle, err := purego.Dlopen(name, mode.flags())
 	return Library(handle), err
+}
+
+// flags returns dlopen's.
+func (m Mode) flags() int {
+	binding, scope, noLoad := purego.RTLD_LAZY, purego.RTLD_LOCAL, 0
+	if m&Now != 0 {
+		binding = purego.RTLD_NOW
+	}
+	if m&Global != 0 {
+		scope = purego.RTLD_GLOBAL
+	}
+	if m&Loaded != 0 {
+		noLoad = map[string]int{"linux": 4, "darwin": 16}[runtime.GOOS] // RTLD_NOLOAD
+	}
+	return binding | scope | noLoad
 }
 
 // Close undoes one Open. The last one unloads the library, and runs its exit handlers.

@@ -35,11 +35,15 @@ extern "C" void launchEmulated(const dim3 *shape, const char *values) { emulator
 		if err != nil {
 			return 0, fmt.Errorf("the kernel %s does not compile:\n%w", name, err)
 		}
-		library, err := dl.Open(path, dl.Private)
+		library, err := dl.Open(path, dl.Private|dl.Now)
 		if err != nil {
 			return 0, err
 		}
-		return cuda.Kernel(library.Symbol("launchEmulated")), nil
+		entry := library.Symbol("launchEmulated")
+		if entry == 0 {
+			return 0, fmt.Errorf("%s has no launchEmulated", path)
+		}
+		return cuda.Kernel(entry), nil
 	}))
 	return once.(func() (cuda.Kernel, error))()
 }

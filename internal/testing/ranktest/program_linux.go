@@ -34,7 +34,7 @@ func StartMPI(level int) *Program {
 		panic(err)
 	}
 	p := new(Program)
-	if p.library, err = dl.Open(library.Name, dl.Global); err != nil {
+	if p.library, err = dl.Open(library.Name, dl.Global|dl.Now); err != nil {
 		panic(err)
 	}
 	runtime.LockOSThread()
