@@ -26,8 +26,10 @@ var versions = map[ranktest.Backend]string{
 const (
 	// selfCheck follows pencil, and fails if a transform is wrong.
 	selfCheck = " bench fft --size 12x9x8 --repeats 1 --json"
+	// linger ends a rank that never starts MPI. If such ranks exit at once, Open MPI 5.0's launcher sometimes waits for good.
+	linger = "; sleep 0.5"
 	// sayHost prints a process's rank, its host, and the user that it logged in as.
-	sayHost = `sh -c 'echo $PMI_RANK$OMPI_COMM_WORLD_RANK $CLUSTER_USER@$(uname -n)'`
+	sayHost = `sh -c 'echo $PMI_RANK$OMPI_COMM_WORLD_RANK $CLUSTER_USER@$(uname -n)` + linger + `'`
 )
 
 // A site runs shell scripts in which $pencil is the command and $launcher an mpirun.
@@ -166,8 +168,8 @@ func (s site) checkOpenMPISettings(t *testing.T) {
 		assert.Equal(t, line+"\n"+line+"\n", result.Stdout, result.Stderr)
 		assert.NotContains(t, result.Stderr, "variable file")
 	}
-	twice(s.onNodes(t, `export OMPI_MCA_mca_base_env_list=B=b; `+run+`sh -c 'echo "$PENCIL_A $*"' sh --tune --size '$B'`), "a; b --tune --size $B")
-	twice(s.onNodes(t, run+`--launcher-arg={-x,B=b,--bind-to,none} sh -c 'echo $B'`), "b")
+	twice(s.onNodes(t, `export OMPI_MCA_mca_base_env_list=B=b; `+run+`sh -c 'echo "$PENCIL_A $*"`+linger+`' sh --tune --size '$B'`), "a; b --tune --size $B")
+	twice(s.onNodes(t, run+`--launcher-arg={-x,B=b,--bind-to,none} sh -c 'echo $B`+linger+`'`), "b")
 	checkHosts(t, s.onNodes(t, run+`--launcher-arg={--mca,orte_keep_fqdn_hostnames,1} `+sayHost), "w.1.invalid w.2.invalid")
 
 	tuned := s.run(t, nil, `"$launcher" -n 1 "$pencil" bench transpose --autotune --size 8 --repeats 1 --json`)
