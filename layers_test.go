@@ -16,8 +16,8 @@ const module = "github.com/pencilfft/pencil/"
 
 // layers lists every package, lowest first. One may import only from earlier rows.
 var layers = [][]string{
-	{"internal/memory", "internal/dl"},
-	{"internal/memory/cleanup", "internal/device/cuda", "internal/enum", "internal/format/atomicfile", "internal/format/filetype", "internal/format/hdf5", "internal/format/npy", "internal/format/records", "internal/kernel", "internal/tool/launch", "internal/communicator/mpi", "internal/communicator/request", "internal/number", "internal/team"},
+	{"internal/memory", "internal/dl", "internal/number"},
+	{"internal/memory/cleanup", "internal/device/cuda", "internal/enum", "internal/format/atomicfile", "internal/format/filetype", "internal/format/hdf5", "internal/format/npy", "internal/format/records", "internal/kernel", "internal/tool/launch", "internal/communicator/mpi", "internal/communicator/request", "internal/team"},
 	{"internal/communicator", "internal/sharedmem/region", "internal/kernel/scheme", "internal/array"},
 	{"comm"},
 	{"internal/sharedmem"},

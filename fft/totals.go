@@ -8,6 +8,7 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/array/access"
 	"github.com/pencilfft/pencil/internal/memory"
+	"github.com/pencilfft/pencil/internal/number"
 	"github.com/pencilfft/pencil/internal/schedule"
 )
 
@@ -55,7 +56,7 @@ func (t *totals) reset(values []float64) {
 }
 
 func piecesOfRow(box decomp.Box) int {
-	return (box.Size()[0] + schedule.MapWidth - 1) / schedule.MapWidth
+	return number.CeilDiv(box.Size()[0], schedule.MapWidth)
 }
 
 // row returns the values of one function's row, or of the piece of it that starts at i.

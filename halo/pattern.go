@@ -7,6 +7,7 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/array/guard"
 	"github.com/pencilfft/pencil/internal/exchange"
+	"github.com/pencilfft/pencil/internal/number"
 )
 
 // maxImages bounds a plan's list of blocks when a depth wraps round many times.
@@ -113,7 +114,7 @@ func (p pattern) reach(box decomp.Box, shift [3]int, sign int) decomp.Box {
 func (p pattern) wraps() (count [3]int) {
 	for axis, n := range p.layout.Size {
 		if p.periodic[axis] {
-			count[axis] = (p.depth[axis] + n - 1) / n
+			count[axis] = number.CeilDiv(p.depth[axis], n)
 		}
 	}
 	return count

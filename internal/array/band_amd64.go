@@ -2,7 +2,11 @@
 
 package array
 
-import "github.com/klauspost/cpuid/v2"
+import (
+	"github.com/klauspost/cpuid/v2"
+
+	"github.com/pencilfft/pencil/internal/number"
+)
 
 const (
 	// bandAhead is lookAhead for a band. It is less, since bricks tend to be a power of two apart, and so share the caches' sets.
@@ -35,7 +39,7 @@ func (b *Band) start() bandRow {
 		return bandRow{}
 	}
 	bytes := b.rowBytes()
-	ahead := b.First + (bandAhead+bytes-1)/bytes
+	ahead := b.First + number.CeilDiv(bandAhead, bytes)
 	return bandRow{b.Parts, b.First % b.PlaneRows, b.First / b.PlaneRows, ahead % b.PlaneRows, ahead / b.PlaneRows, b.PlaneRows}
 }
 

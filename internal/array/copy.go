@@ -3,6 +3,7 @@ package array
 import (
 	"unsafe"
 
+	"github.com/pencilfft/pencil/internal/number"
 	"github.com/pencilfft/pencil/internal/team"
 )
 
@@ -123,7 +124,7 @@ const cacheLine = 64
 func (b *block) narrow(worker, workers int) bool {
 	var skip extent
 	var end int
-	lines := (b.Bytes + cacheLine - 1) / cacheLine
+	lines := number.CeilDiv(b.Bytes, cacheLine)
 	switch enough := min(8*workers, max(b.Planes, b.Rows, lines)); {
 	case b.Planes >= enough:
 		skip.Planes, end = team.Share(b.Planes, worker, workers)

@@ -6,6 +6,8 @@ import (
 	"unsafe"
 
 	"github.com/klauspost/cpuid/v2"
+
+	"github.com/pencilfft/pencil/internal/number"
 )
 
 const (
@@ -72,7 +74,7 @@ func (b *block) streamLongRows(plane int) {
 }
 
 func (b *block) streamShortRows(plane int, packed bool) {
-	ahead := min((lookAhead+b.Bytes-1)/b.Bytes, mostRowsAhead, b.Rows)
+	ahead := min(number.CeilDiv(lookAhead, b.Bytes), mostRowsAhead, b.Rows)
 	r := run{
 		bytes: b.Bytes, dstRow: b.dst.Row, srcRow: b.src.Row,
 		dstAhead: ahead * b.dst.Row, srcAhead: ahead * b.src.Row,

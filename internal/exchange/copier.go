@@ -6,6 +6,7 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/array/access"
+	"github.com/pencilfft/pencil/internal/number"
 	"github.com/pencilfft/pencil/internal/team"
 )
 
@@ -88,7 +89,7 @@ func (c *copier) advance(at *cursor, count int, locate locator) bool {
 		left, planes := size[2]-at.plane, 0
 		if left > 0 {
 			planeBytes := size[0] * size[1] * c.elemSize * c.batch
-			planes = min(left, (budget-bytes+planeBytes-1)/planeBytes)
+			planes = min(left, number.CeilDiv(budget-bytes, planeBytes))
 			for field := range c.batch {
 				for block := range at.blocks {
 					if c.together > 1 { // a place lasts only until the next is located

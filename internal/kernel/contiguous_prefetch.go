@@ -1,5 +1,7 @@
 package kernel
 
+import "github.com/pencilfft/pencil/internal/number"
+
 // linesAhead holds the tables by which [Contiguous] fetches the lines of a later Run.
 type linesAhead struct {
 	runs runTable // empty on a machine whose routines take none; the prefetchers then work
@@ -23,7 +25,7 @@ func (c *Contiguous) newLinesAhead(a Axis) linesAhead {
 		if len(l.runs) == 0 {
 			pieces = max(1, bytes/pieceBytes)
 		}
-		l.starts[s], l.spans[s] = make([]int, pieces*c.lines), (bytes/c.RowBytes()+pieces-1)/pieces
+		l.starts[s], l.spans[s] = make([]int, pieces*c.lines), number.CeilDiv(bytes/c.RowBytes(), pieces)
 	}
 	return l
 }

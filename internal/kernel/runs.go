@@ -1,5 +1,7 @@
 package kernel
 
+import "github.com/pencilfft/pencil/internal/number"
+
 // A runTable is the cheapest way to fetch ahead, for programs of butterflies. Each iteration of those takes a
 // fixed number of its entries, and each entry holds, by side, the offset of runBytes to fetch.
 // A side with fewer runs than there are entries repeats them.
@@ -21,7 +23,7 @@ func newRunTable(entries int) runTable { return make(runTable, entries, entries+
 
 // lay spreads a side's rows, of which so many bytes are to be fetched, over the table.
 func (t runTable) lay(s Side, rows []int, bytes int) {
-	perRow := (bytes + runBytes - 1) / runBytes
+	perRow := number.CeilDiv(bytes, runBytes)
 	for i := range t {
 		run := i * len(rows) * perRow / len(t)
 		t[i][s] = rows[run/perRow] + min(run%perRow*runBytes, max(bytes-runBytes, 0))

@@ -1,6 +1,10 @@
 package kernel
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/pencilfft/pencil/internal/number"
+)
 
 // TileGroup runs several tiles of neighbouring lines at once. Memory serves a
 // column of single cache lines several times slower than the same bytes in longer
@@ -190,7 +194,7 @@ func (a *TileGroup) load(src unsafe.Pointer, t Traffic) (fused bool) {
 	} else if t.Next[Source] != 0 {
 		lead := s.count
 		if a.Crowded {
-			lead = min((leadRows+reads-1)/reads, s.count)
+			lead = min(number.CeilDiv(leadRows, reads), s.count)
 		}
 		if done = s.count - lead; done > 0 {
 			a.prefetch(Source, uintptr(src), inField[lead*reads:], c.columns*groups, 2*done*writes*c.columns)

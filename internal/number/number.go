@@ -1,5 +1,5 @@
 // Package number converts between the element types of fields, which Go's
-// generics cannot do across real and complex.
+// generics cannot do across real and complex, and has other small arithmetic.
 package number
 
 // Elem is decomp.Elem.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/communicator"
+	"github.com/pencilfft/pencil/internal/number"
 )
 
 // burst is the most chunks that one pull asks for, or one step copies, before
@@ -136,7 +137,7 @@ func (s *server) send(chunk *slot) {
 func (s *server) pull() {
 	for !s.accepted.empty() {
 		c := s.accepted.front()
-		chunks := min(burst, (len(s.in.slots)+1)/2, (c.bytes-c.begun+chunkBytes-1)/chunkBytes)
+		chunks := min(burst, (len(s.in.slots)+1)/2, number.CeilDiv(c.bytes-c.begun, chunkBytes))
 		if s.in.free() < chunks {
 			return
 		}

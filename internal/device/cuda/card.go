@@ -47,7 +47,7 @@ func init() {
 		if f.status(cuGetErrorString, uintptr(code), f.word(0)) != 0 {
 			return fmt.Sprint("error ", code)
 		}
-		return dl.String(dl.Pointer[byte](f.words[0]))
+		return dl.String((*byte)(f.pointer()))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/kernel"
 	"github.com/pencilfft/pencil/internal/memory"
+	"github.com/pencilfft/pencil/internal/number"
 	"github.com/pencilfft/pencil/internal/team"
 )
 
@@ -35,7 +36,7 @@ func (w *acrossWorker) run(c *cell, job *Job, lines decomp.Box) {
 	}
 	head := w.linesBeforeAlignment(c, job, lines.Lo, width, runs)
 	several, perTile := w.tile.Tiles() > 1, w.program.Lines()*w.tile.Tiles()
-	tiles := (width - head + perTile - 1) / perTile
+	tiles := number.CeilDiv(width-head, perTile)
 	next, end := team.Share(tiles*runs, job.Share, job.Shares)
 	for next < end {
 		corner := lines.Lo

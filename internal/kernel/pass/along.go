@@ -6,6 +6,7 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/kernel"
+	"github.com/pencilfft/pencil/internal/number"
 	"github.com/pencilfft/pencil/internal/team"
 )
 
@@ -58,7 +59,7 @@ func (k walk) line(i int) (point [3]int, exists bool) {
 func (w *alongWorker) run(c *cell, job *Job, lines decomp.Box) {
 	size, perTile := lines.Size(), len(w.table)
 	k := walk{lines}
-	lo, hi := team.Share((size[1]*size[2]+perTile-1)/perTile, job.Share, job.Shares)
+	lo, hi := team.Share(number.CeilDiv(size[1]*size[2], perTile), job.Share, job.Shares)
 	for first := lo * perTile; first < hi*perTile; first += perTile {
 		corner, _ := k.line(first)
 		regular := corner[1]+perTile <= lines.Hi[1]

@@ -5,6 +5,7 @@ import (
 	"github.com/pencilfft/pencil/internal/array"
 	"github.com/pencilfft/pencil/internal/kernel"
 	"github.com/pencilfft/pencil/internal/memory"
+	"github.com/pencilfft/pencil/internal/number"
 )
 
 // A group of tiles moves runs of up to longestRun bytes. It takes at most a groupShare-th of what its lines do.
@@ -56,8 +57,8 @@ func (p *Pass) tilesAtOnce(like *Job) int {
 
 // evenGroups returns the least multiple of kernel.RunTiles that takes a row of tiles in as few groups as the most does.
 func evenGroups(width, most int) int {
-	groups := max((width+most-1)/most, 1)
-	return memory.RoundUp(max((width+groups-1)/groups, 1), kernel.RunTiles)
+	groups := max(number.CeilDiv(width, most), 1)
+	return memory.RoundUp(max(number.CeilDiv(width, groups), 1), kernel.RunTiles)
 }
 
 // mostTiles returns how many tiles, up to a limit, make the longest runs.

@@ -10,6 +10,7 @@ import (
 	"github.com/pencilfft/pencil/internal/kernel"
 	"github.com/pencilfft/pencil/internal/kernel/pass"
 	"github.com/pencilfft/pencil/internal/memory"
+	"github.com/pencilfft/pencil/internal/number"
 	"github.com/pencilfft/pencil/internal/schedule"
 	"github.com/pencilfft/pencil/internal/team"
 )
@@ -112,8 +113,8 @@ func (m *mapPass) run(thread int, job *pass.Job) {
 	if m.axis == decomp.Z {
 		other, width, lo, hi = 0, schedule.MapWidth, all.Lo[0], all.Hi[0]
 	}
-	alongY := (all.Size()[1] + m.rows - 1) / m.rows
-	first, end := team.Share(alongY*((hi-lo+width-1)/width), job.Share, job.Shares)
+	alongY := number.CeilDiv(all.Size()[1], m.rows)
+	first, end := team.Share(alongY*number.CeilDiv(hi-lo, width), job.Share, job.Shares)
 	for n := first; n < end && m.ranks.Err() == nil; n++ {
 		box := all
 		box.Lo[1], box.Lo[other] = all.Lo[1]+n%alongY*m.rows, lo+n/alongY*width

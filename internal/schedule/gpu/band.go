@@ -94,7 +94,7 @@ const mostBandThreads = 1 << 17
 func (b *passBuilder) SolveBand(l array.View, axis decomp.Pencil, d schedule.Division, scale [2]float64) Pass {
 	p, band := &bandSolve{passBuilder: b, layout: l, axis: axis}, d.Band
 	equations, reach := equationsOf(d), band.Matrix.Reach()
-	p.args.equations = b.Upload(unsafe.Slice((*byte)(unsafe.Pointer(&equations[0])), len(equations)*int(unsafe.Sizeof(equations[0]))))
+	p.args.equations = b.Upload(communicator.Bytes(equations))
 	terms := make([]float64, 3*len(d.S))
 	for line := range d.S {
 		if terms[3*line], terms[3*line+1] = d.S[line], d.T[line]; band.Indefinite != nil {

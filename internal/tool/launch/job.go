@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/pencilfft/pencil/internal/number"
 )
 
 // Job describes a run in the terms of `pencil run`, whose flags its errors name.
@@ -145,7 +147,7 @@ func (j Job) ranksOn(list *hostList) ([]int, error) {
 	}
 	if placed < j.Ranks {
 		return nil, fmt.Errorf("--np is %d, but the %d hosts of %s have room for %d; add hosts, or set --ppn to %d",
-			j.Ranks, n, list.source, placed, (j.Ranks+n-1)/n)
+			j.Ranks, n, list.source, placed, number.CeilDiv(j.Ranks, n))
 	}
 	return counts, nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pencilfft/pencil/bench"
 	"github.com/pencilfft/pencil/decomp"
+	"github.com/pencilfft/pencil/internal/number"
 	"github.com/pencilfft/pencil/internal/schedule"
 	"github.com/pencilfft/pencil/transpose"
 )
@@ -109,7 +110,7 @@ func (m Machine) Predict(j Job) (Prediction, error) {
 		return Prediction{}, fmt.Errorf("pencil: %w", err)
 	}
 
-	p := Prediction{Modelled: true, Job: j, Nodes: (j.Ranks + j.RanksPerNode - 1) / j.RanksPerNode}
+	p := Prediction{Modelled: true, Job: j, Nodes: number.CeilDiv(j.Ranks, j.RanksPerNode)}
 	samples := min(p.Nodes, max(2, blocksToList/j.nodeBlocks()))
 	for i := range samples {
 		// The last node is always among them, for the last ranks have the largest boxes.

@@ -4,6 +4,7 @@ import (
 	"github.com/pencilfft/pencil/decomp"
 	"github.com/pencilfft/pencil/internal/exchange"
 	"github.com/pencilfft/pencil/internal/memory"
+	"github.com/pencilfft/pencil/internal/number"
 	"github.com/pencilfft/pencil/transpose"
 )
 
@@ -112,7 +113,7 @@ func (t traffic) wireTime() float64 {
 	messages := float64(max(t.out.messages, t.in.messages)) * t.chunks()
 	switch ranks := t.end - t.first; t.Method {
 	case transpose.Shm: // one for each pair of nodes, which the ranks take turns to send
-		messages = float64((max(t.out.nodes, t.in.nodes) + ranks - 1) / ranks)
+		messages = float64(number.CeilDiv(max(t.out.nodes, t.in.nodes), ranks))
 	case transpose.RMA: // an offer, a get and a receipt
 		messages *= 3
 	case transpose.Offload: // the proxies send those of all the ranks
